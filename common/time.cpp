@@ -1,0 +1,102 @@
+#include "common/time.hpp"
+
+#include <cctz/time_zone.h>
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "common/error.hpp"
+#include "common/text.hpp"
+
+namespace rota {
+namespace {
+
+struct DurationUnit {
+  std::string_view suffix;
+  Duration length;
+};
+
+constexpr std::array<DurationUnit, 5> duration_units{
+    {{"d", 24h}, {"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}};
+constexpr Duration longest_duration = 36525 * 24h;
+
+}  // namespace
+
+Time wall_now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+Now read_clocks() {
+  return {wall_now(), std::chrono::floor<Duration>(std::chrono::steady_clock::now())};
+}
+
+std::string format_time(Time time) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss clock(time - day);
+  std::string text =
+      fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}"), static_cast<int>(date.year()),
+                  static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                  clock.hours().count(), clock.minutes().count(), clock.seconds().count());
+  if (clock.subseconds() != 0ms) {
+    text += fmt::format(FMT_COMPILE(".{:03}"), clock.subseconds().count());
+  }
+  return text += 'Z';
+}
+
+Time parse_time(std::string_view text) {
+  constexpr cctz::time_point<cctz::seconds> end_of_year_9999{cctz::seconds(253402300800)};
+  cctz::time_point<cctz::seconds> whole;
+  cctz::detail::femtoseconds fraction{};
+  const bool parsed = text.size() <= 64 && text.find('\0') == std::string_view::npos &&
+                      cctz::detail::parse("%E4Y-%m-%d%ET%H:%M:%E*S%Ez", std::string(text),
+                                          cctz::utc_time_zone(), &whole, &fraction);
+  if (!parsed || whole.time_since_epoch() < 0s || whole >= end_of_year_9999) {
+    throw Error(Cause::invalid, fmt::format("\"{}\" is not an RFC 3339 time from 1970 on, such as "
+                                            "2027-03-01T09:30:00Z or 2027-03-01T17:30:00+08:00",
+                                            utf8_prefix(text, 64)));
+  }
+  return whole + std::chrono::floor<Duration>(fraction);
+}
+
+std::string format_duration(Duration duration) {
+  if (duration <= 0ms) return "0s";
+  std::string text;
+  for (const DurationUnit& unit : duration_units) {
+    if (duration >= unit.length) text += fmt::format("{}{}", duration / unit.length, unit.suffix);
+    duration %= unit.length;
+  }
+  return text;
+}
+
+Duration parse_duration(std::string_view text) {
+  const auto refuse = [text](std::string_view problem) {
+    return Error(Cause::invalid, fmt::format("\"{}\" {}", utf8_prefix(text, 64), problem));
+  };
+  constexpr std::string_view malformed = "is not a duration such as 500ms, 90s, 1h30m or 30d";
+  if (text.empty()) throw refuse(malformed);
+
+  Duration total{};
+  const auto* allowed = duration_units.begin();  // Units go from large to small, each once.
+  for (std::string_view rest = text; !rest.empty();) {
+    std::uint64_t amount = 0;
+    const auto [end, status] = std::from_chars(rest.data(), rest.data() + rest.size(), amount);
+    if (status == std::errc::invalid_argument) throw refuse(malformed);
+    rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
+    const std::string_view suffix = rest.substr(0, rest.find_first_of("0123456789"));
+    rest.remove_prefix(suffix.size());
+
+    const auto* unit = std::find_if(allowed, duration_units.end(),
+                                    [suffix](const auto& each) { return each.suffix == suffix; });
+    if (unit == duration_units.end()) throw refuse(malformed);
+    allowed = unit + 1;
+    if (status != std::errc() ||
+        amount > static_cast<std::uint64_t>((longest_duration - total) / unit->length)) {
+      throw refuse("is longer than the limit of 100 years");
+    }
+    total += static_cast<std::int64_t>(amount) * unit->length;
+  }
+  return total;
+}
+
+}  // namespace rota

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "scheduler/core/executor.hpp"
+#include "scheduler/core/job.hpp"
+#include "scheduler/core/ring.hpp"
+
+namespace rota {
+
+/// Whether the executor has the job's `executor_labels` and can run its task.
+bool can_run(const Executor& executor, const JobSpec& spec);
+
+/// The job's `hash_key`, or its id in decimal.
+std::string hash_key_of(const Job& job);
+
+/// Where each hashed job goes, as an index into ring.members(), or nothing if no executor can
+/// run it. `executors` runs parallel to ring.members(), with null for one that is out of routing.
+/// `jobs` is in order of id. With `max_load_factor`, a job that finds its owner full walks on.
+std::vector<std::optional<std::size_t>> assign(const Ring& ring,
+                                               std::span<const Executor* const> executors,
+                                               std::span<const Job> jobs);
+
+}  // namespace rota

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/protocol.hpp"
+#include "scheduler/core/alert.hpp"
+#include "scheduler/core/executor.hpp"
+#include "scheduler/core/flow.hpp"
+#include "scheduler/core/group.hpp"
+#include "scheduler/core/job.hpp"
+#include "scheduler/core/run.hpp"
+
+namespace rota {
+
+/// The numbers that never go back.
+struct Counters {
+  JobId next_job = 1;
+  RunId next_run = 1;
+  std::int64_t next_sequence = 1;
+  /// The wall clock at the last commit.
+  Time clock;
+};
+
+struct JobChange {
+  Job job;
+  /// Who made it, for the revision.
+  std::string actor;
+  /// False when only the names of upstream jobs changed, which makes no revision.
+  bool new_revision = true;
+};
+
+/// A trigger's `Idempotency-Key`, which is honoured for a day.
+struct IdempotencyKey {
+  JobId job = 0;
+  std::string key;
+  RunId run = 0;
+  Time at;
+};
+inline constexpr Duration idempotency_window = 24h;
+
+/// What to add to a group's chart counters for one minute.
+struct Tally {
+  std::string group;
+  Time minute;
+  /// A late result takes one from `lost`, so these may be negative.
+  OutcomeCounts counts;
+  /// Scheduled fires that were handed to an executor, and how late.
+  std::int64_t started = 0;
+  Duration lateness_sum{};
+  Duration lateness_max{};
+};
+
+/// Everything that the core decided between two commits. It is stored whole or not at all, and
+/// the deletions are applied before the rest.
+struct Batch {
+  std::int64_t number = 0;
+  Counters counters;
+
+  std::vector<std::string> deleted_groups;
+  /// Their runs stay until retention takes them.
+  std::vector<JobId> deleted_jobs;
+  /// Only `group` and `id` are set.
+  std::vector<Executor> deleted_executors;
+
+  // A key may appear more than once in these, and then the last one holds. Names may pass from
+  // one job to another, so that they are unique only once all of `jobs` is applied.
+  std::vector<Group> groups;
+  std::vector<JobChange> jobs;
+  std::vector<Executor> executors;
+  std::vector<Flow> flows;
+  std::vector<FlowStep> flow_steps;
+
+  /// Each job appears at most once. A new job always has one.
+  std::vector<JobStatus> job_statuses;
+  /// In order of id. Each run appears at most once in the two lists.
+  std::vector<Run> new_runs;
+  /// A change never touches `job`, `fire`, `previous`, `number`, `attempt`, `trigger` or `group`.
+  std::vector<Run> changed_runs;
+  /// Never overlapping what is stored.
+  std::vector<LogChunk> logs;
+
+  std::vector<IdempotencyKey> idempotency_keys;
+  std::vector<MembershipChange> membership_changes;
+  std::vector<Alert> alerts;
+  std::vector<Tally> tallies;
+};
+
+/// The stored state that a core starts from.
+struct Snapshot {
+  std::string installation;
+  /// Higher than that of any earlier leader.
+  std::int64_t epoch = 1;
+  Counters counters;
+  /// The database was restored from a backup and has not been committed to since, so whatever
+  /// was due or open in it may have run. The store has already moved the counters forward.
+  bool restored = false;
+
+  std::vector<Group> groups;
+  /// In order of id, with `job_statuses` parallel to it.
+  std::vector<Job> jobs;
+  std::vector<JobStatus> job_statuses;
+  std::vector<Executor> executors;
+  /// In order of id.
+  std::vector<Run> open_runs;
+  std::vector<FlowGraph> running_flows;
+  /// Those within the window, oldest first.
+  std::vector<IdempotencyKey> idempotency_keys;
+};
+
+}  // namespace rota

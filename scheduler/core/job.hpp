@@ -1,0 +1,141 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/task.hpp"
+#include "common/text.hpp"
+#include "common/time.hpp"
+#include "scheduler/core/alert.hpp"
+#include "scheduler/core/run.hpp"
+#include "scheduler/core/schedule.hpp"
+#include "scheduler/core/sparse.hpp"
+
+namespace rota {
+
+enum class Overlap : std::uint8_t { queue, skip, replace, allow };
+constexpr auto names_of(Overlap) {
+  return std::to_array<std::string_view>({"queue", "skip", "replace", "allow"});
+}
+
+enum class OverlapScope : std::uint8_t { group, executor };
+constexpr auto names_of(OverlapScope) {
+  return std::to_array<std::string_view>({"group", "executor"});
+}
+
+enum class Misfire : std::uint8_t { run_once, skip, run_all };
+constexpr auto names_of(Misfire) {
+  return std::to_array<std::string_view>({"run_once", "skip", "run_all"});
+}
+
+/// How an upstream job must end. `always` also holds when it was skipped or cancelled.
+enum class Condition : std::uint8_t { success, failure, always };
+constexpr auto names_of(Condition) {
+  return std::to_array<std::string_view>({"success", "failure", "always"});
+}
+
+/// One entry of `after`. A draft gives `name` (and `group`, if another) or else `job`. The core
+/// fills in all three and keeps them current.
+struct Upstream {
+  JobId job = 0;
+  std::string group;
+  std::string name;
+  Condition on = Condition::success;
+
+  bool operator==(const Upstream&) const = default;
+};
+
+struct Retry {
+  std::int32_t max = 0;
+  bool on_lost = false;
+  Duration backoff = 10s;
+
+  bool operator==(const Retry&) const = default;
+};
+
+/// Write-only values. In a draft, an empty value keeps the stored one of that name.
+struct Secrets {
+  TextMap env;
+  TextMap headers;
+
+  bool operator==(const Secrets&) const = default;
+};
+
+/// The fields that most jobs leave out.
+struct JobOptions {
+  std::string description;
+  std::string owner;
+  TextMap labels;
+  TextMap env;
+  Secrets secrets;
+  TextMap executor_labels;
+  std::optional<std::string> hash_key;
+  std::string workdir;
+  std::string user;
+  std::vector<Upstream> after;
+  AlertRules alerts;
+
+  bool operator==(const JobOptions&) const = default;
+};
+
+/// A job as its author defines it.
+struct JobSpec {
+  std::string name;
+  std::string group;
+  Schedule schedule;
+  Task task;
+  std::string params;
+  Route route = Route::consistent_hash;
+  Overlap overlap = Overlap::queue;
+  OverlapScope overlap_scope = OverlapScope::group;
+  Misfire misfire = Misfire::run_once;
+  std::int32_t max_queued = 100;
+  Duration misfire_grace = 10s;
+  /// Zero means none.
+  Duration timeout{};
+  Retry retry;
+  bool paused = false;
+  Sparse<JobOptions> options;
+
+  bool operator==(const JobSpec&) const = default;
+};
+
+/// A job as a request states it, before stored values fill in what it leaves out.
+struct JobDraft {
+  JobSpec spec;
+  bool paused_given = false;
+  bool secrets_given = false;
+  /// For imports: the id that the job must have, if it is new.
+  std::optional<JobId> id;
+};
+
+/// One revision of a job.
+struct Job {
+  JobId id = 0;
+  std::int32_t revision = 0;
+  Time created_at;
+  Time updated_at;
+  std::shared_ptr<const JobSpec> spec;
+};
+
+/// What changes as a job runs. It is stored apart from the job, in a narrow row.
+struct JobStatus {
+  JobId job = 0;
+  std::optional<Time> next_due;
+  /// The head of the job's chain of runs, and its length.
+  RunId last_run = 0;
+  std::int64_t run_count = 0;
+  OutcomeCounts counts;
+  /// The outcomes of the last 15 fires, as RunStates in four bits each, the newest lowest.
+  /// Zero bits mean that there was no such fire.
+  std::int64_t recent = 0;
+  std::optional<Time> last_success_at;
+  Sparse<Trouble> trouble;
+};
+
+}  // namespace rota

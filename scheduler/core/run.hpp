@@ -1,0 +1,167 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/task.hpp"
+#include "common/text.hpp"
+#include "common/time.hpp"
+#include "scheduler/core/sparse.hpp"
+
+namespace rota {
+
+// The numbers of the enums in this file are stored: add new ones at the end.
+
+enum class RunState : std::uint8_t {
+  pending,
+  running,
+  succeeded,
+  failed,
+  timed_out,
+  cancelled,
+  lost,
+  skipped,
+};
+constexpr auto names_of(RunState) {
+  return std::to_array<std::string_view>(
+      {"pending", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"});
+}
+
+constexpr bool is_finished(RunState state) { return state > RunState::running; }
+constexpr bool is_failure(RunState state) {
+  return state == RunState::failed || state == RunState::timed_out || state == RunState::lost;
+}
+
+/// What caused a fire.
+enum class Trigger : std::uint8_t { schedule, manual, flow, backfill, rerun };
+constexpr auto names_of(Trigger) {
+  return std::to_array<std::string_view>({"schedule", "manual", "flow", "backfill", "rerun"});
+}
+
+/// Why a run waits or was skipped.
+enum class Reason : std::uint8_t {
+  none,
+  overlap,
+  no_slot,
+  no_executor,
+  backoff,
+  misfire,
+  folded,
+  queue_full,
+  overload,
+  paused,
+  job_changed,
+  upstream,
+  restored,
+};
+constexpr auto names_of(Reason) {
+  return std::to_array<std::string_view>({"none", "overlap", "no_slot", "no_executor", "backoff",
+                                          "misfire", "folded", "queue_full", "overload", "paused",
+                                          "job_changed", "upstream", "restored"});
+}
+
+/// Why a run went to its executor: the route's own choice, or the next one after a failure to
+/// hand it over.
+enum class Choice : std::uint8_t { first, next, requested };
+
+enum class Route : std::uint8_t {
+  consistent_hash,
+  round_robin,
+  random,
+  first,
+  last,
+  least_frequently_used,
+  least_recently_used,
+  least_loaded,
+  failover,
+  busyover,
+  broadcast,
+};
+constexpr auto names_of(Route) {
+  return std::to_array<std::string_view>({"consistent_hash", "round_robin", "random", "first",
+                                          "last", "least_frequently_used", "least_recently_used",
+                                          "least_loaded", "failover", "busyover", "broadcast"});
+}
+
+/// The parts of a run that the usual one does not have. Stored as one JSON value.
+struct RunDetails {
+  /// A trigger's overrides.
+  std::optional<std::string> params;
+  std::optional<std::string> hash_key;
+  /// A trigger's restriction to these executors.
+  std::vector<std::string> executors;
+  /// Who triggered it.
+  std::string actor;
+  TextMap inputs;
+  std::string output;
+  std::optional<int> progress;
+  /// For a back-off: when it may start.
+  std::optional<Time> not_before;
+  /// For a skipped stretch: how many due times it stands for, and the last of them.
+  std::int64_t count = 1;
+  std::optional<Time> last_scheduled_at;
+  /// Finished here, but perhaps still going on its executor, so it counts for `overlap`.
+  bool held = false;
+
+  bool operator==(const RunDetails&) const = default;
+};
+
+/// One attempt of one shard of a fire, or the record of skipped due times.
+struct Run {
+  RunId id = 0;
+  JobId job = 0;
+  /// The id of the fire's first run.
+  RunId fire = 0;
+  /// The id of the flow that it is a step of, or zero.
+  RunId flow = 0;
+  /// The job's run before this one, or zero. The chain stands in for an index by job.
+  RunId previous = 0;
+  /// Its position among the job's runs, from 1.
+  std::int64_t number = 0;
+  /// The sequence of its start, or zero while it has none.
+  std::int64_t sequence = 0;
+  std::int64_t log_size = 0;
+  std::int32_t revision = 0;
+  std::int32_t attempt = 1;
+  std::int32_t shard_index = 0;
+  std::int32_t shard_total = 1;
+  std::optional<int> exit_code;
+  RunState state = RunState::pending;
+  Trigger trigger = Trigger::schedule;
+  Reason reason = Reason::none;
+  Route route = Route::consistent_hash;
+  Choice choice = Choice::first;
+  /// The core still has business with it, so it is loaded at start and never pruned. Every
+  /// unfinished run is open.
+  bool open = true;
+  Time scheduled_at;
+  std::optional<Time> started_at;
+  std::optional<Time> finished_at;
+  std::string group;
+  std::string executor;
+  std::string message;
+  Sparse<RunDetails> details;
+};
+
+/// How many runs ended in each finished state.
+class OutcomeCounts {
+ public:
+  std::int64_t& operator[](RunState state) { return counts_[index(state)]; }
+  std::int64_t operator[](RunState state) const { return counts_[index(state)]; }
+  bool operator==(const OutcomeCounts&) const = default;
+
+ private:
+  static constexpr std::size_t index(RunState state) {
+    return static_cast<std::size_t>(state) - static_cast<std::size_t>(RunState::succeeded);
+  }
+  std::array<std::int64_t, 6> counts_{};
+};
+
+inline constexpr std::array finished_states{RunState::succeeded, RunState::failed,
+                                            RunState::timed_out, RunState::cancelled,
+                                            RunState::lost,      RunState::skipped};
+
+}  // namespace rota

@@ -1,0 +1,214 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/protocol.hpp"
+#include "common/time.hpp"
+#include "scheduler/core/batch.hpp"
+
+namespace rota {
+
+namespace core {
+struct State;
+}
+
+struct Settings {
+  /// Silence after which an executor leaves routing. Also how long known executors are awaited
+  /// after a start.
+  Duration offline_after = 4500ms;
+  /// Silence after which its runs are lost.
+  Duration lost_after = 30s;
+  /// How long a run that may still be going counts for `overlap`.
+  Duration lost_hold = 5min;
+  /// The most runs that may be open at once. Past it, fires are skipped and triggers refused.
+  std::size_t max_open_runs = 500'000;
+  std::uint64_t seed = 0;
+};
+
+struct TriggerRequest {
+  std::optional<std::string> params;
+  std::optional<std::string> hash_key;
+  /// Restricts the run to these executors, which must be known in the job's group.
+  std::vector<std::string> executors;
+  std::string idempotency_key;
+  std::string actor;
+};
+
+struct Triggered {
+  RunId id = 0;
+  /// Absent when the idempotency key names an earlier run, which the store then has.
+  std::optional<Run> run;
+};
+
+struct ApplyRequest {
+  /// Created or replaced first. An empty token keeps the stored one, and a new group needs one.
+  std::vector<Group> groups;
+  std::vector<JobDraft> jobs;
+  /// Groups whose jobs are deleted unless `jobs` names them.
+  std::vector<std::string> prune;
+  bool dry_run = false;
+  std::string actor;
+};
+
+/// One job of an apply. `before` is absent if it was created and `after` if it was deleted.
+/// Their specs are the same pointer if it was unchanged.
+struct Applied {
+  std::optional<Job> before;
+  std::optional<Job> after;
+};
+
+struct ExecutorKey {
+  std::string group;
+  std::string id;
+
+  auto operator<=>(const ExecutorKey&) const = default;
+};
+
+/// A run that an executor is believed to have.
+struct Assigned {
+  RunId run = 0;
+  JobId job = 0;
+  std::int64_t sequence = 0;
+  /// False while its start has not been taken by take_orders().
+  bool sent = false;
+};
+
+/// Running totals since the core started, and present levels, for /metrics and the overview.
+struct Metrics {
+  static constexpr std::array<std::int64_t, 12> lateness_bounds_ms{
+      1, 2, 5, 10, 25, 50, 100, 250, 1000, 5000, 30000, 300000};
+
+  OutcomeCounts finished;
+  std::array<std::int64_t, names_of(Reason{}).size()> skipped{};
+  /// From due time to hand-over. Not cumulative, and the last is for all that are later still.
+  std::array<std::int64_t, lateness_bounds_ms.size() + 1> lateness{};
+  Duration lateness_sum{};
+  std::int64_t jobs = 0;
+  std::int64_t pending = 0;
+  std::int64_t running = 0;
+  std::array<std::int64_t, names_of(ExecutorState{}).size()> executors{};
+};
+
+/// The deterministic core: time and events in, decisions out. It does no I/O and reads no clock.
+///
+/// One thread owns it. Decisions collect in a batch, and nothing that follows from them may leave
+/// the process until that batch is committed. A member that throws Error has changed nothing.
+/// Pointers and references that it returns last until the next call that is not const.
+class Scheduler {
+ public:
+  Scheduler(Settings settings, Snapshot snapshot, Now now);
+  ~Scheduler();
+
+  // Time and commits
+
+  /// Sets the time for the calls that follow.
+  void set_time(Now now);
+  Now now() const;
+  /// Acts on what is due, up to `max_fires` due times.
+  void advance(std::size_t max_fires = 4096);
+  /// When advance() next has work, which may be now.
+  Tick next_wake() const;
+
+  /// Roughly how many rows the next batch would have. Zero means that there is nothing to commit.
+  std::size_t uncommitted() const;
+  /// Hands over the decisions so far. The batch before it must have been committed.
+  Batch take_batch();
+  /// Says that the batch last taken is on disk, which releases its orders.
+  void committed();
+
+  // Groups
+
+  const Group* find_group(std::string_view name) const;
+  std::vector<Group> groups() const;
+  std::size_t job_count(std::string_view group) const;
+  /// Creates or replaces. An empty token keeps the stored one, and `created_at` is set here.
+  const Group& put_group(Group group);
+  /// Refused while it has jobs.
+  void delete_group(std::string_view name);
+
+  // Jobs
+
+  const Job* find_job(JobId id) const;
+  const Job* find_job(std::string_view group, std::string_view name) const;
+  /// Like find_job, but throws if there is none.
+  const Job& job(JobId id) const;
+  const JobStatus& job_status(JobId id) const;
+  /// In order of id.
+  std::vector<Job> jobs_in(std::string_view group) const;
+
+  const Job& create_job(JobDraft draft, const std::string& actor);
+  /// With `if_revision`, it is refused as stale unless that is the present revision.
+  const Job& replace_job(JobId id, JobDraft draft, std::optional<std::int32_t> if_revision,
+                         const std::string& actor);
+  const Job& set_paused(JobId id, bool paused, const std::string& actor);
+  /// Cancels its runs. Refused while other jobs wait for it.
+  void delete_job(JobId id);
+  /// All or nothing. The answer has `jobs` in order, then the pruned ones.
+  std::vector<Applied> apply(ApplyRequest request);
+
+  // Runs
+
+  Triggered trigger(JobId id, TriggerRequest request);
+  /// Fires the due times in [from, to], at most 10,000 of them, and returns their first runs.
+  std::vector<Run> backfill(JobId id, Time from, Time to, const std::string& actor);
+  /// A new fire with the due time, overrides and inputs of a finished run.
+  Run rerun(const Run& finished, const std::string& actor);
+  /// An open run. Any other is only in the store.
+  const Run* find_run(RunId id) const;
+  /// Cancels every unfinished run of this run's fire. Refused if there is none.
+  Run cancel(RunId id, const std::string& actor);
+  /// Stops a run that may still be going from counting for `overlap`.
+  Run release(RunId id);
+  /// Makes every later run id higher than `floor`.
+  void raise_run_ids(RunId floor);
+
+  // Flows
+
+  /// A running flow. Any other is only in the store.
+  const FlowGraph* find_flow(RunId id) const;
+  void cancel_flow(RunId id, const std::string& actor);
+  /// Runs the steps that failed or were cancelled again, and then those that they held up.
+  /// `stored` is used unless the flow is still running.
+  void rerun_flow(FlowGraph stored, const std::string& actor);
+
+  // Executors. The caller has checked the token with Group::accepts().
+
+  /// Joins the executor or keeps it in routing. Refused as a conflict if another live executor has
+  /// its id. For `xxl-job`, only `group`, `id`, `presence` and `profile` are read.
+  void heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::string_view address);
+  /// Takes it out of routing at once. Its runs are lost if it stays silent.
+  void disconnect(const ExecutorKey& key, std::string_view cause);
+  /// Ignores whatever concerns a run that is not this executor's.
+  void report(Report report);
+
+  /// The executors of this protocol that have got new committed orders since the last call.
+  std::vector<ExecutorKey> take_ready(Protocol protocol);
+  /// The committed orders for an executor. Call it only when they can be written at once: from
+  /// here on, the starts count as possibly delivered. Those that a `rota` executor's next
+  /// heartbeat does not acknowledge are offered again.
+  Orders take_orders(const ExecutorKey& key, std::size_t max_starts);
+  std::vector<Assigned> assigned_to(const ExecutorKey& key) const;
+
+  const Executor* find_executor(const ExecutorKey& key) const;
+  /// In order of group and id. An empty name means every group.
+  std::vector<ExecutorStatus> executors(std::string_view group) const;
+  void set_drained(const ExecutorKey& key, bool drained);
+  /// Forgets an offline executor.
+  void delete_executor(const ExecutorKey& key);
+
+  Metrics metrics() const;
+  const std::string& installation() const;
+  std::int64_t epoch() const;
+
+ private:
+  std::unique_ptr<core::State> state_;
+};
+
+}  // namespace rota

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "common/http/server.hpp"
+#include "scheduler/runtime/services.hpp"
+
+namespace rota {
+
+/// Passes calls to the leader while this scheduler follows.
+class Forwarder {
+ public:
+  /// `local` takes a waiting call if this scheduler becomes the leader itself.
+  Forwarder(Services& services, http::Handler local);
+  ~Forwarder();
+
+  /// From any thread. It does not block, and it always answers.
+  void forward(http::Request request, http::Responder responder);
+  /// Whether a leader is known, so that calls can be served.
+  bool ready() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace rota

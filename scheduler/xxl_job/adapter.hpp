@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "common/http/server.hpp"
+#include "scheduler/runtime/services.hpp"
+
+namespace rota::xxl_job {
+
+/// Plays the part of an XXL-JOB admin toward its executors and the scripts that manage it.
+class Adapter {
+ public:
+  /// Before the engine starts. Management calls are translated and passed to `rest_api`, so they
+  /// obey its permissions.
+  Adapter(Services& services, http::Handler rest_api);
+  ~Adapter();
+
+  /// Whether the request is for this adapter. It is asked before the REST API.
+  static bool handles(const http::Request& head);
+  /// From any thread. It does not block, and it always answers.
+  void handle(http::Request request, http::Responder responder);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rota::xxl_job
