@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 
 #include "common/error.hpp"
@@ -45,18 +46,18 @@ std::string format_time(Time time) {
 }
 
 Time parse_time(std::string_view text) {
-  constexpr cctz::time_point<cctz::seconds> end_of_year_9999{cctz::seconds(253402300800)};
-  cctz::time_point<cctz::seconds> whole;
-  cctz::detail::femtoseconds fraction{};
+  constexpr Time end_of_year_9999 = from_millis(253'402'300'800'000);
+  std::string upper(text);
+  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  Time time;
   const bool parsed = text.size() <= 64 && text.find('\0') == std::string_view::npos &&
-                      cctz::detail::parse("%E4Y-%m-%d%ET%H:%M:%E*S%Ez", std::string(text),
-                                          cctz::utc_time_zone(), &whole, &fraction);
-  if (!parsed || whole.time_since_epoch() < 0s || whole >= end_of_year_9999) {
+                      cctz::parse("%E4Y-%m-%dT%H:%M:%E*S%Ez", upper, cctz::utc_time_zone(), &time);
+  if (!parsed || time < Time() || time >= end_of_year_9999) {
     throw Error(Cause::invalid, fmt::format("\"{}\" is not an RFC 3339 time from 1970 on, such as "
                                             "2027-03-01T09:30:00Z or 2027-03-01T17:30:00+08:00",
                                             utf8_prefix(text, 64)));
   }
-  return whole + std::chrono::floor<Duration>(fraction);
+  return time;
 }
 
 std::string format_duration(Duration duration) {
