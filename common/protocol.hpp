@@ -27,6 +27,11 @@ inline constexpr std::size_t max_report_bytes = 16 << 20;
 inline constexpr std::int64_t max_log_bytes = 64 << 20;
 inline constexpr std::size_t max_message_bytes = 1024;
 inline constexpr std::size_t max_output_bytes = 4096;
+inline constexpr int max_weight = 100;
+inline constexpr int max_slots = 1'000'000;
+
+/// Throws Error unless `id` can name an executor: 1 to 255 bytes, without spaces or controls.
+void check_executor_id(std::string_view id);
 
 /// What an executor offers.
 struct ExecutorProfile {

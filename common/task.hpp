@@ -46,5 +46,7 @@ struct Task {
 /// Validates as it reads. Throws Error.
 Task read_task(JsonValue json);
 void write_task(JsonWriter& json, const Task& task);
+/// HTTP headers that are safe to send: real names, and values of one line. Throws Error.
+TextMap read_headers(JsonValue json);
 
 }  // namespace rota

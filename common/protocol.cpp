@@ -1,0 +1,356 @@
+#include "common/protocol.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "common/json_reader.hpp"
+#include "common/json_writer.hpp"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t max_wire_name_bytes = 255;
+constexpr std::size_t max_wire_names = 10'000;
+constexpr std::size_t max_executor_labels = 100;
+constexpr std::size_t max_wire_items = 4 * static_cast<std::size_t>(max_slots);
+constexpr std::size_t max_retained_document_bytes = 1 << 20;
+constexpr std::int64_t last_wire_millis = 253'402'300'799'999;  // The end of the year 9999.
+
+/// Parses with this thread's buffers, unless the message is so large that it would pin them.
+template <class Read>
+auto decode_with(std::string_view text, Read read) {
+  if (text.size() > max_retained_document_bytes) {
+    JsonDocument once;
+    return read(once.parse(text));
+  }
+  thread_local JsonDocument reused;
+  return read(reused.parse(text));
+}
+
+/// One pass over an object. Null counts as absent.
+template <class Visit>
+void each_field(JsonValue json, Visit visit) {
+  json.each_member([&visit](std::string_view key, JsonValue value) {
+    if (!value.is_null()) visit(key, value);
+  });
+}
+
+template <class Read>
+auto read_wire_list(JsonValue json, std::size_t most, Read read) {
+  std::vector<decltype(read(json))> items;
+  const std::size_t size = json.size();
+  if (size > most) json.fail(fmt::format("must have at most {} items", most));
+  json.each_item([&](JsonValue item) {
+    items.push_back(read(item));
+    if (items.size() == 1) items.reserve(std::min<std::size_t>(size, 4096));
+  });
+  return items;
+}
+
+template <class Item, class Write>
+void write_wire_list(JsonWriter& json, std::string_view key, const std::vector<Item>& items,
+                     Write write) {
+  if (items.empty()) return;
+  json.key(key).begin_array();
+  for (const Item& item : items) {
+    write(json.begin_object(), item);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+int read_wire_int(JsonValue json, int min, int max = std::numeric_limits<int>::max()) {
+  return static_cast<int>(json.integer(min, max));
+}
+
+Time read_wire_time(JsonValue json) { return from_millis(json.integer(0, last_wire_millis)); }
+std::string read_wire_name(JsonValue json) { return json.text(max_wire_name_bytes); }
+
+std::string read_required_name(JsonValue json) {
+  if (json.view().empty()) json.fail("must not be empty");
+  return read_wire_name(json);
+}
+
+std::string read_executor_id(JsonValue json) {
+  const std::string_view id = json.view();
+  json.checked([id] { check_executor_id(id); });
+  return std::string(id);
+}
+
+/// What a task printed is no reason to refuse its result, so it is cut and cleaned instead.
+std::string read_clipped(JsonValue json, std::size_t max_bytes) {
+  std::string text(utf8_prefix(json.view(), max_bytes));
+  std::ranges::replace(text, '\0', ' ');
+  return text;
+}
+
+ExecutorProfile read_profile(JsonValue json) {
+  ExecutorProfile profile;
+  const auto names = [](JsonValue list) {
+    return read_wire_list(list, max_wire_names, read_required_name);
+  };
+  each_field(json, [&](std::string_view key, JsonValue value) {
+    if (key == "slots") profile.slots = read_wire_int(value, 0, max_slots);
+    if (key == "inline_slots") profile.inline_slots = read_wire_int(value, 0, max_slots);
+    if (key == "weight") profile.weight = read_wire_int(value, 1, max_weight);
+    if (key == "interpreters") profile.interpreters = names(value);
+    if (key == "handlers") profile.handlers = names(value);
+    if (key == "inline_handlers") profile.inline_handlers = names(value);
+    if (key == "version") profile.version = read_wire_name(value);
+    if (key == "labels") {
+      profile.labels = value.text_map();
+      if (profile.labels.size() > max_executor_labels) {
+        value.fail(fmt::format("must have at most {} entries", max_executor_labels));
+      }
+    }
+    if (key == "tasks") {
+      profile.tasks = read_wire_list(value, names_of(TaskKind{}).size(),
+                                     [](JsonValue kind) { return kind.choice<TaskKind>(); });
+    }
+  });
+  return profile;
+}
+
+void write_profile(JsonWriter& json, const ExecutorProfile& profile) {
+  json.begin_object()
+      .field("slots", profile.slots)
+      .field_if_set("inline_slots", profile.inline_slots)
+      .field("weight", profile.weight)
+      .field_if_set("labels", profile.labels)
+      .field_if_set("tasks", profile.tasks)
+      .field_if_set("interpreters", profile.interpreters)
+      .field_if_set("handlers", profile.handlers)
+      .field_if_set("inline_handlers", profile.inline_handlers)
+      .field_if_set("version", profile.version)
+      .end_object();
+}
+
+Heartbeat read_heartbeat(JsonValue json) {
+  Heartbeat heartbeat;
+  heartbeat.group = read_required_name(json.at("group"));
+  heartbeat.id = read_executor_id(json.at("id"));
+  heartbeat.incarnation = read_required_name(json.at("incarnation"));
+  each_field(json, [&](std::string_view key, JsonValue value) {
+    if (key == "replaces") heartbeat.replaces = read_wire_name(value);
+    if (key == "beat") heartbeat.beat = value.integer();
+    if (key == "installation") heartbeat.installation = read_wire_name(value);
+    if (key == "epoch") heartbeat.epoch = value.integer();
+    if (key == "sequence") heartbeat.sequence = value.integer();
+    if (key == "presence") heartbeat.presence = value.choice<Presence>();
+    if (key == "profile") heartbeat.profile = read_profile(value);
+    if (key == "holding") {
+      heartbeat.holding =
+          read_wire_list(value, max_wire_items, [](JsonValue run) { return run.integer(1); });
+    }
+  });
+  return heartbeat;
+}
+
+void read_start_option(Start& start, std::string_view key, JsonValue value) {
+  if (key == "attempt") start.attempt = read_wire_int(value, 1);
+  if (key == "shard_index") start.shard_index = read_wire_int(value, 0);
+  if (key == "shard_total") start.shard_total = read_wire_int(value, 1);
+  if (key == "params") start.params = value.view();
+  if (key == "timeout") start.timeout = Duration(value.integer(0, last_wire_millis));
+  if (key == "env") start.env = value.text_map();
+  if (key == "secret_env") start.secret_env = value.text_map();
+  if (key == "secret_headers") start.secret_headers = value.text_map();
+  if (key == "workdir") start.workdir = value.text();
+  if (key == "user") start.user = value.text();
+  if (key == "inputs") start.inputs = value.text_map();
+}
+
+Start read_start(JsonValue json) {
+  Start start;
+  bool has_task = false;
+  each_field(json, [&](std::string_view key, JsonValue value) {
+    if (key == "sequence") {
+      start.sequence = value.integer(1);
+    } else if (key == "run") {
+      start.run = value.integer(1);
+    } else if (key == "job") {
+      start.job = value.integer();
+    } else if (key == "job_name") {
+      start.job_name = value.view();
+    } else if (key == "scheduled_at") {
+      start.scheduled_at = from_millis(value.integer(-last_wire_millis, last_wire_millis));
+    } else if (key == "task") {
+      start.task = read_task(value);
+      has_task = true;
+    } else {
+      read_start_option(start, key, value);
+    }
+  });
+  if (start.sequence == 0 || start.run == 0 || !has_task) json.fail("needs sequence, run and task");
+  return start;
+}
+
+void write_start(JsonWriter& json, const Start& start) {
+  json.field("sequence", start.sequence)
+      .field("run", start.run)
+      .field("job", start.job)
+      .field("job_name", start.job_name)
+      .field("scheduled_at", to_millis(start.scheduled_at));
+  write_task(json.key("task"), start.task);
+  if (start.attempt != 1) json.field("attempt", start.attempt);
+  if (start.shard_total != 1) json.field("shard_total", start.shard_total);
+  json.field_if_set("shard_index", start.shard_index)
+      .field_if_set("params", start.params)
+      .field_if_set("timeout", start.timeout.count())
+      .field_if_set("env", start.env)
+      .field_if_set("secret_env", start.secret_env)
+      .field_if_set("secret_headers", start.secret_headers)
+      .field_if_set("workdir", start.workdir)
+      .field_if_set("user", start.user)
+      .field_if_set("inputs", start.inputs);
+}
+
+Stop read_stop(JsonValue json) {
+  const auto job = json.find("job");
+  return {json.at("run").integer(1), job ? job->integer() : 0};
+}
+
+Orders read_orders(JsonValue json) {
+  Orders orders;
+  orders.installation = read_wire_name(json.at("installation"));
+  orders.epoch = json.at("epoch").integer();
+  if (const auto starts = json.find("starts")) {
+    orders.starts = read_wire_list(*starts, max_wire_items, read_start);
+  }
+  if (const auto stops = json.find("stops")) {
+    orders.stops = read_wire_list(*stops, max_wire_items, read_stop);
+  }
+  return orders;
+}
+
+Result read_result(JsonValue json) {
+  Result result;
+  bool has_outcome = false;
+  each_field(json, [&](std::string_view key, JsonValue value) {
+    if (key == "run") {
+      result.run = value.integer(1);
+    } else if (key == "sequence") {
+      result.sequence = value.integer();
+    } else if (key == "outcome") {
+      result.outcome = value.choice<Outcome>();
+      has_outcome = true;
+    } else if (key == "started_at") {
+      result.started_at = read_wire_time(value);
+    } else if (key == "finished_at") {
+      result.finished_at = read_wire_time(value);
+    } else if (key == "exit_code") {
+      result.exit_code = read_wire_int(value, std::numeric_limits<int>::min());
+    } else if (key == "message") {
+      result.message = read_clipped(value, max_message_bytes);
+    } else if (key == "output") {
+      result.output = read_clipped(value, max_output_bytes);
+    }
+  });
+  if (result.run == 0 || !has_outcome) json.fail("needs run and outcome");
+  return result;
+}
+
+void write_result(JsonWriter& json, const Result& result) {
+  json.field("run", result.run)
+      .field_if_set("sequence", result.sequence)
+      .field("outcome", result.outcome);
+  if (result.started_at) json.field("started_at", to_millis(*result.started_at));
+  if (result.finished_at) json.field("finished_at", to_millis(*result.finished_at));
+  json.field_if_set("exit_code", result.exit_code)
+      .field_if_set("message", result.message)
+      .field_if_set("output", result.output);
+}
+
+LogChunk read_log_chunk(JsonValue json) {
+  const auto offset = json.find("offset");
+  return {json.at("run").integer(1), offset ? offset->integer(0, std::int64_t{1} << 60) : 0,
+          read_clipped(json.at("text"), max_report_bytes)};
+}
+
+Progress read_progress(JsonValue json) {
+  const auto message = json.find("message");
+  return {json.at("run").integer(1),
+          static_cast<int>(std::clamp(json.at("percent").number(), 0.0, 100.0)),
+          message ? read_clipped(*message, max_message_bytes) : std::string()};
+}
+
+Report read_report(JsonValue json) {
+  Report report;
+  report.group = read_required_name(json.at("group"));
+  report.id = read_executor_id(json.at("id"));
+  each_field(json, [&](std::string_view key, JsonValue value) {
+    if (key == "installation") report.installation = read_wire_name(value);
+    if (key == "logs") report.logs = read_wire_list(value, max_wire_items, read_log_chunk);
+    if (key == "progress") report.progress = read_wire_list(value, max_wire_items, read_progress);
+    if (key == "results") report.results = read_wire_list(value, max_wire_items, read_result);
+  });
+  return report;
+}
+
+}  // namespace
+
+void check_executor_id(std::string_view id) {
+  const auto unfit = [](unsigned char c) { return c <= ' ' || c == 0x7F; };
+  if (id.empty() || id.size() > max_wire_name_bytes || std::ranges::any_of(id, unfit)) {
+    throw Error(Cause::invalid, "must be 1 to 255 bytes long, without spaces or line breaks");
+  }
+}
+
+std::string encode(const Heartbeat& heartbeat) {
+  JsonWriter json;
+  json.begin_object()
+      .field("group", heartbeat.group)
+      .field("id", heartbeat.id)
+      .field("incarnation", heartbeat.incarnation)
+      .field_if_set("replaces", heartbeat.replaces)
+      .field("beat", heartbeat.beat)
+      .field_if_set("installation", heartbeat.installation)
+      .field("epoch", heartbeat.epoch)
+      .field("sequence", heartbeat.sequence)
+      .field_if_set("presence", heartbeat.presence)
+      .field_if_set("holding", heartbeat.holding);
+  write_profile(json.key("profile"), heartbeat.profile);
+  return json.end_object().take();
+}
+
+std::string encode(const Orders& orders) {
+  JsonWriter json;
+  json.begin_object().field("installation", orders.installation).field("epoch", orders.epoch);
+  write_wire_list(json, "starts", orders.starts, write_start);
+  write_wire_list(json, "stops", orders.stops, [](JsonWriter& item, const Stop& stop) {
+    item.field("run", stop.run).field("job", stop.job);
+  });
+  return json.end_object().take();
+}
+
+std::string encode(const Report& report) {
+  JsonWriter json;
+  json.begin_object()
+      .field("group", report.group)
+      .field("id", report.id)
+      .field_if_set("installation", report.installation);
+  write_wire_list(json, "logs", report.logs, [](JsonWriter& item, const LogChunk& chunk) {
+    item.field("run", chunk.run).field("offset", chunk.offset).field("text", chunk.text);
+  });
+  write_wire_list(json, "progress", report.progress, [](JsonWriter& item, const Progress& step) {
+    item.field("run", step.run).field("percent", step.percent);
+    item.field_if_set("message", step.message);
+  });
+  write_wire_list(json, "results", report.results, write_result);
+  return json.end_object().take();
+}
+
+std::string encode(const ExecutorProfile& profile) {
+  JsonWriter json;
+  write_profile(json, profile);
+  return json.take();
+}
+
+Heartbeat decode_heartbeat(std::string_view json) { return decode_with(json, read_heartbeat); }
+Orders decode_orders(std::string_view json) { return decode_with(json, read_orders); }
+Report decode_report(std::string_view json) { return decode_with(json, read_report); }
+ExecutorProfile decode_profile(std::string_view json) { return decode_with(json, read_profile); }
+
+}  // namespace rota
