@@ -1,0 +1,148 @@
+tags:
+  - { name: Executors, description: 'The agents that run jobs. An id may be a URL, so it travels in
+        the body.' }
+paths:
+  /executors:
+    get:
+      operationId: listExecutors
+      summary: List executors, by group and id
+      parameters:
+        - { $ref: '#/components/parameters/group' }
+        - name: state
+          in: query
+          schema: { $ref: '#/components/schemas/ExecutorState' }
+        - { $ref: '#/components/parameters/limit' }
+        - { $ref: '#/components/parameters/cursor' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next_cursor]
+                additionalProperties: false
+                properties:
+                  items:
+                    type: array
+                    items: { $ref: '#/components/schemas/Executor' }
+                  next_cursor: { $ref: '#/components/schemas/Cursor' }
+  /executors/drain:
+    post:
+      operationId: drainExecutor
+      summary: Send an executor no new runs
+      description: It outlasts restarts of the executor.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/ExecutorKey' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Executor' }
+  /executors/undrain:
+    post:
+      operationId: undrainExecutor
+      summary: Put a drained executor back in routing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/ExecutorKey' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Executor' }
+  /executors/forget:
+    post:
+      operationId: forgetExecutor
+      summary: Forget an offline executor
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/ExecutorKey' }
+      responses:
+        '204': { description: Done. }
+components:
+  schemas:
+    ExecutorKey:
+      type: object
+      required: [group, id]
+      additionalProperties: false
+      properties:
+        group: { type: string }
+        id: { type: string }
+    ExecutorState:
+      type: string
+      enum: [online, draining, offline]
+    ExecutorCounts:
+      type: object
+      required: [online, draining, offline]
+      additionalProperties: false
+      properties:
+        online: { type: integer }
+        draining: { type: integer }
+        offline: { type: integer }
+    Executor:
+      type: object
+      required:
+        [
+          group,
+          id,
+          state,
+          drained,
+          protocol,
+          address,
+          version,
+          weight,
+          slots,
+          inline_slots,
+          running,
+          waiting,
+          started,
+          labels,
+          tasks,
+          interpreters,
+          handlers,
+          inline_handlers,
+          joined_at,
+          last_heartbeat_at,
+        ]
+      additionalProperties: false
+      properties:
+        group: { type: string }
+        id: { type: string }
+        state: { $ref: '#/components/schemas/ExecutorState' }
+        drained: { type: boolean, description: Drained through the API. }
+        protocol:
+          type: string
+          enum: [rota, xxl-job]
+        address: { type: string }
+        version: { type: string }
+        weight: { type: integer }
+        slots: { type: integer }
+        inline_slots: { type: integer }
+        running: { type: integer }
+        waiting: { type: integer, description: Runs that wait for one of its slots. }
+        started: { type: integer, description: Runs sent to it since this scheduler took the lead. }
+        labels: { $ref: '#/components/schemas/TextMap' }
+        tasks:
+          type: array
+          items: { type: string }
+        interpreters:
+          type: array
+          items: { type: string }
+        handlers:
+          type: array
+          items: { type: string }
+        inline_handlers:
+          type: array
+          items: { type: string }
+        joined_at: { $ref: '#/components/schemas/Time' }
+        last_heartbeat_at: { $ref: '#/components/schemas/Time' }

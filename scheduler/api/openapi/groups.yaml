@@ -1,0 +1,196 @@
+tags:
+  - {
+      name: Groups,
+      description: 'Sets of executors that share a token, and the jobs that run on them.',
+    }
+paths:
+  /groups:
+    get:
+      operationId: listGroups
+      summary: List groups
+      parameters:
+        - { $ref: '#/components/parameters/limit' }
+        - { $ref: '#/components/parameters/cursor' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next_cursor]
+                additionalProperties: false
+                properties:
+                  items:
+                    type: array
+                    items: { $ref: '#/components/schemas/Group' }
+                  next_cursor: { $ref: '#/components/schemas/Cursor' }
+    post:
+      operationId: createGroup
+      summary: Create a group
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/GroupInput' }
+      responses:
+        '201':
+          description: The group, with its `token`.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Group' }
+  /groups/{name}:
+    parameters:
+      - name: name
+        in: path
+        schema: { type: string }
+        required: true
+    get:
+      operationId: getGroup
+      summary: Read a group
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Group' }
+    put:
+      operationId: replaceGroup
+      summary: Replace a group
+      description: An omitted `token` is kept. A new one ends the old one at once.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/GroupInput' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Group' }
+    delete:
+      operationId: deleteGroup
+      summary: Delete a group that has no jobs
+      responses:
+        '204': { description: Done. }
+  /groups/{name}/rotate-token:
+    parameters:
+      - name: name
+        in: path
+        schema: { type: string }
+        required: true
+    post:
+      operationId: rotateGroupToken
+      summary: Replace the executor token
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                token: { type: string, description: Generated unless given. }
+                grace: { $ref: '#/components/schemas/Duration', description: How long the old token
+                      still works. 24h by default. }
+      responses:
+        '200':
+          description: The group, with its new `token`.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Group' }
+components:
+  schemas:
+    GroupInput:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: { type: string }
+        token: { type: string, description: The executor token. Generated unless given. }
+        description: { type: string }
+        ring: { $ref: '#/components/schemas/Ring' }
+        alerts: { $ref: '#/components/schemas/AlertRules' }
+        addresses:
+          type: array
+          items: { type: string }
+          description: XXL-JOB executors that belong to the group without registering.
+        created_at: { description: Ignored. }
+        status: { description: Ignored. }
+    Group:
+      type: object
+      required: [name, created_at, status]
+      additionalProperties: false
+      properties:
+        name: { type: string }
+        token: { type: string, description: Only on creation and rotation. }
+        description: { type: string }
+        ring: { $ref: '#/components/schemas/Ring' }
+        alerts: { $ref: '#/components/schemas/AlertRules' }
+        addresses:
+          type: array
+          items: { type: string }
+          description: XXL-JOB executors that belong to the group without registering.
+        created_at: { $ref: '#/components/schemas/Time' }
+        status:
+          type: object
+          required: [jobs, executors, previous_token_until]
+          additionalProperties: false
+          properties:
+            jobs: { type: integer }
+            executors: { $ref: '#/components/schemas/ExecutorCounts' }
+            previous_token_until:
+              oneOf:
+                - { $ref: '#/components/schemas/Time' }
+                - { type: 'null' }
+              description: Until when the token before the last rotation works.
+    Ring:
+      type: object
+      additionalProperties: false
+      properties:
+        scheme:
+          type: string
+          enum: [balanced, xxl-job, dubbo, fnv1]
+        virtual_nodes:
+          type: [integer, 'null']
+          description: Points per unit of weight. By default, the scheme's own number.
+        max_load_factor:
+          type: [number, 'null']
+          description: Caps each executor at this multiple of its share of the hashed jobs.
+    AlertRules:
+      type: object
+      description: What a job leaves out comes from its group.
+      additionalProperties: false
+      properties:
+        channels:
+          type: [array, 'null']
+          items: { type: string }
+        events:
+          type: [array, 'null']
+          items:
+            type: string
+            enum:
+              [
+                failed,
+                timed_out,
+                lost,
+                recovered,
+                running_too_long,
+                skipped,
+                no_success,
+                executor_offline,
+                no_executors,
+              ]
+        running_longer_than:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+        no_success_within:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+        summary_every:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }

@@ -1,0 +1,797 @@
+tags:
+  - {
+      name: Jobs,
+      description: docs/jobs.md describes each field. A job that was fetched can be edited
+        and sent back.,
+    }
+paths:
+  /jobs:
+    get:
+      operationId: listJobs
+      summary: List and search jobs
+      parameters:
+        - { $ref: '#/components/parameters/group' }
+        - name: name
+          in: query
+          schema: { type: string }
+          description: Exactly this name. With `group`, it looks one job up.
+        - name: q
+          in: query
+          schema: { type: string }
+          description: Part of the name, in any letter case.
+        - name: paused
+          in: query
+          schema: { type: boolean }
+        - name: last_outcome
+          in: query
+          schema:
+            type: array
+            items: { $ref: '#/components/schemas/RunState' }
+          description: The outcome of the last fire, as a comma-separated list.
+          explode: false
+        - name: label
+          in: query
+          schema: { type: string }
+          description: '`NAME=VALUE`.'
+        - name: owner
+          in: query
+          schema: { type: string }
+        - name: sort
+          in: query
+          schema:
+            type: string
+            enum: [id, -id, name, -name, next_fire_at, -next_fire_at, updated_at, -updated_at]
+          description: '`id` by default. A minus reverses the order.'
+        - name: form
+          in: query
+          schema:
+            type: string
+            enum: [full, brief]
+          description: '`brief` leaves out the settings that have their defaults.'
+        - { $ref: '#/components/parameters/limit' }
+        - { $ref: '#/components/parameters/cursor' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next_cursor]
+                additionalProperties: false
+                properties:
+                  items:
+                    type: array
+                    items: { $ref: '#/components/schemas/Job' }
+                  next_cursor: { $ref: '#/components/schemas/Cursor' }
+    post:
+      operationId: createJob
+      summary: Create a job
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/JobInput' }
+      responses:
+        '201':
+          description: Created.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Job' }
+  /jobs/counts:
+    get:
+      operationId: countJobs
+      summary: Count the jobs that match
+      parameters:
+        - { $ref: '#/components/parameters/group' }
+        - name: name
+          in: query
+          schema: { type: string }
+          description: Exactly this name. With `group`, it looks one job up.
+        - name: q
+          in: query
+          schema: { type: string }
+          description: Part of the name, in any letter case.
+        - name: paused
+          in: query
+          schema: { type: boolean }
+        - name: last_outcome
+          in: query
+          schema:
+            type: array
+            items: { $ref: '#/components/schemas/RunState' }
+          description: The outcome of the last fire, as a comma-separated list.
+          explode: false
+        - name: label
+          in: query
+          schema: { type: string }
+          description: '`NAME=VALUE`.'
+        - name: owner
+          in: query
+          schema: { type: string }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/JobCounts' }
+  /jobs/apply:
+    post:
+      operationId: applyJobs
+      summary: Create or update groups and jobs by name, all or nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                groups:
+                  type: array
+                  items: { $ref: '#/components/schemas/GroupInput' }
+                  description: Changing one needs its administrator.
+                jobs:
+                  type: array
+                  items: { $ref: '#/components/schemas/JobInput' }
+                  description: Up to 100,000. Omitted `paused` and secrets keep their stored values.
+                dry_run: { type: boolean }
+                prune:
+                  type: array
+                  items: { type: string }
+                  description: Groups whose other jobs are deleted.
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/ApplyResult' }
+  /jobs/bulk:
+    post:
+      operationId: bulkJobs
+      summary: Act on up to 1,000 jobs, each on its own
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [action, ids]
+              additionalProperties: false
+              properties:
+                action:
+                  type: string
+                  enum: [pause, resume, trigger, delete]
+                ids:
+                  type: array
+                  items: { type: integer }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/BulkResult' }
+  /jobs/{id}:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    get:
+      operationId: getJob
+      summary: Read a job
+      responses:
+        '200':
+          description: The job. `ETag` has its revision.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Job' }
+    put:
+      operationId: replaceJob
+      summary: Replace a job
+      parameters:
+        - name: If-Match
+          in: header
+          schema: { type: string }
+          description: 'The `ETag`: the revision in quotes. The answer is 412 if the job has changed
+            since.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: '#/components/schemas/JobInput' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Job' }
+    delete:
+      operationId: deleteJob
+      summary: Delete a job and cancel its runs
+      parameters:
+        - name: If-Match
+          in: header
+          schema: { type: string }
+          description: 'The `ETag`: the revision in quotes. The answer is 412 if the job has changed
+            since.'
+      responses:
+        '204': { description: Done. }
+  /jobs/{id}/trigger:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: triggerJob
+      summary: Run a job now, even a paused one
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          schema: { type: string }
+          description: A repeat within a day answers with the same run.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                params: { type: string }
+                hash_key: { type: string }
+                executors:
+                  type: array
+                  items: { type: string }
+                  description: Only these executors, which the group must have.
+      responses:
+        '202':
+          description: The fire's first run.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Run' }
+  /jobs/{id}/pause:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: pauseJob
+      summary: Pause a job
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Job' }
+  /jobs/{id}/resume:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: resumeJob
+      summary: Resume a job from now on
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Job' }
+  /jobs/{id}/backfill:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: backfillJob
+      summary: Fire the due times of a past range, at most 10,000
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [from, to]
+              additionalProperties: false
+              properties:
+                from: { $ref: '#/components/schemas/Time' }
+                to: { $ref: '#/components/schemas/Time' }
+      responses:
+        '202':
+          description: The first run of each fire.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next_cursor]
+                additionalProperties: false
+                properties:
+                  items:
+                    type: array
+                    items: { $ref: '#/components/schemas/Run' }
+                  next_cursor: { $ref: '#/components/schemas/Cursor' }
+  /jobs/{id}/revisions:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    get:
+      operationId: listRevisions
+      summary: List revisions, newest first
+      parameters:
+        - { $ref: '#/components/parameters/limit' }
+        - { $ref: '#/components/parameters/cursor' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next_cursor]
+                additionalProperties: false
+                properties:
+                  items:
+                    type: array
+                    items: { $ref: '#/components/schemas/Revision' }
+                  next_cursor: { $ref: '#/components/schemas/Cursor' }
+  /jobs/{id}/revisions/{revision}:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+      - name: revision
+        in: path
+        schema: { type: integer }
+        required: true
+    get:
+      operationId: getRevision
+      summary: Read a revision
+      parameters:
+        - name: compare
+          in: query
+          schema: { type: integer }
+          description: The revision that `changes` starts from. The one before by default.
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Revision' }
+  /jobs/{id}/revisions/{revision}/restore:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+      - name: revision
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: restoreRevision
+      summary: Make a new revision from an old one
+      description: '`paused` and the secrets stay as they are now.'
+      parameters:
+        - name: If-Match
+          in: header
+          schema: { type: string }
+          description: 'The `ETag`: the revision in quotes. The answer is 412 if the job has changed
+            since.'
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Job' }
+  /schedules/preview:
+    post:
+      operationId: previewSchedule
+      summary: The next due times of a schedule
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [schedule]
+              additionalProperties: false
+              properties:
+                schedule: { $ref: '#/components/schemas/Schedule' }
+                after: { $ref: '#/components/schemas/Time', description: Now by default. }
+                count: { type: integer, description: '10 by default, and up to 1,000.' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [times]
+                additionalProperties: false
+                properties:
+                  times:
+                    type: array
+                    items: { $ref: '#/components/schemas/Time' }
+components:
+  schemas:
+    JobDefinition:
+      type: object
+      required: [name, group, task]
+      additionalProperties: false
+      properties:
+        name: { type: string, description: Unique in its group. }
+        group: { type: string }
+        description: { type: string }
+        owner: { type: string }
+        labels: { $ref: '#/components/schemas/TextMap' }
+        schedule:
+          oneOf:
+            - { $ref: '#/components/schemas/Schedule' }
+            - { type: 'null' }
+        task: { $ref: '#/components/schemas/Task' }
+        params: { type: string, description: Handed to the task as data. }
+        route: { $ref: '#/components/schemas/Route' }
+        hash_key:
+          type: [string, 'null']
+          description: The id in decimal by default.
+        executor_labels: { $ref: '#/components/schemas/TextMap' }
+        overlap:
+          type: string
+          enum: [queue, skip, replace, allow]
+        overlap_scope:
+          type: string
+          enum: [group, executor]
+        max_queued: { type: integer }
+        misfire:
+          type: string
+          enum: [run_once, skip, run_all]
+        misfire_grace: { $ref: '#/components/schemas/Duration' }
+        timeout:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+        retry:
+          type: object
+          additionalProperties: false
+          properties:
+            max: { type: integer }
+            backoff: { $ref: '#/components/schemas/Duration' }
+            on_lost: { type: boolean }
+        after:
+          type: array
+          items: { $ref: '#/components/schemas/Upstream' }
+        env: { $ref: '#/components/schemas/TextMap' }
+        secrets:
+          type: object
+          description: Write-only. Answers have null for each value, and null keeps the stored one.
+          additionalProperties: false
+          properties:
+            env:
+              type: object
+              additionalProperties:
+                type: [string, 'null']
+            headers:
+              type: object
+              additionalProperties:
+                type: [string, 'null']
+        workdir: { type: string }
+        user: { type: string }
+        alerts: { $ref: '#/components/schemas/AlertRules' }
+        paused: { type: boolean }
+    JobInput:
+      type: object
+      required: [name, group, task]
+      additionalProperties: false
+      properties:
+        name: { type: string, description: Unique in its group. }
+        group: { type: string }
+        description: { type: string }
+        owner: { type: string }
+        labels: { $ref: '#/components/schemas/TextMap' }
+        schedule:
+          oneOf:
+            - { $ref: '#/components/schemas/Schedule' }
+            - { type: 'null' }
+        task: { $ref: '#/components/schemas/Task' }
+        params: { type: string, description: Handed to the task as data. }
+        route: { $ref: '#/components/schemas/Route' }
+        hash_key:
+          type: [string, 'null']
+          description: The id in decimal by default.
+        executor_labels: { $ref: '#/components/schemas/TextMap' }
+        overlap:
+          type: string
+          enum: [queue, skip, replace, allow]
+        overlap_scope:
+          type: string
+          enum: [group, executor]
+        max_queued: { type: integer }
+        misfire:
+          type: string
+          enum: [run_once, skip, run_all]
+        misfire_grace: { $ref: '#/components/schemas/Duration' }
+        timeout:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+        retry:
+          type: object
+          additionalProperties: false
+          properties:
+            max: { type: integer }
+            backoff: { $ref: '#/components/schemas/Duration' }
+            on_lost: { type: boolean }
+        after:
+          type: array
+          items: { $ref: '#/components/schemas/Upstream' }
+        env: { $ref: '#/components/schemas/TextMap' }
+        secrets:
+          type: object
+          description: Write-only. Answers have null for each value, and null keeps the stored one.
+          additionalProperties: false
+          properties:
+            env:
+              type: object
+              additionalProperties:
+                type: [string, 'null']
+            headers:
+              type: object
+              additionalProperties:
+                type: [string, 'null']
+        workdir: { type: string }
+        user: { type: string }
+        alerts: { $ref: '#/components/schemas/AlertRules' }
+        paused: { type: boolean }
+        import_id: { type: integer, description: 'In apply, for administrators of all groups: the id
+              that the job gets if it is new. Refused if that id was ever used.' }
+        id: { description: Ignored. }
+        revision: { description: Ignored. }
+        created_at: { description: Ignored. }
+        updated_at: { description: Ignored. }
+        next_fire_at: { description: Ignored. }
+        status: { description: Ignored. }
+    Job:
+      type: object
+      required: [id, revision, created_at, updated_at, next_fire_at, status, name, group, task]
+      additionalProperties: false
+      properties:
+        id: { type: integer }
+        revision: { type: integer }
+        created_at: { $ref: '#/components/schemas/Time' }
+        updated_at: { $ref: '#/components/schemas/Time' }
+        next_fire_at:
+          oneOf:
+            - { $ref: '#/components/schemas/Time' }
+            - { type: 'null' }
+        status: { $ref: '#/components/schemas/JobStatus' }
+        name: { type: string, description: Unique in its group. }
+        group: { type: string }
+        description: { type: string }
+        owner: { type: string }
+        labels: { $ref: '#/components/schemas/TextMap' }
+        schedule:
+          oneOf:
+            - { $ref: '#/components/schemas/Schedule' }
+            - { type: 'null' }
+        task: { $ref: '#/components/schemas/Task' }
+        params: { type: string, description: Handed to the task as data. }
+        route: { $ref: '#/components/schemas/Route' }
+        hash_key:
+          type: [string, 'null']
+          description: The id in decimal by default.
+        executor_labels: { $ref: '#/components/schemas/TextMap' }
+        overlap:
+          type: string
+          enum: [queue, skip, replace, allow]
+        overlap_scope:
+          type: string
+          enum: [group, executor]
+        max_queued: { type: integer }
+        misfire:
+          type: string
+          enum: [run_once, skip, run_all]
+        misfire_grace: { $ref: '#/components/schemas/Duration' }
+        timeout:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+        retry:
+          type: object
+          additionalProperties: false
+          properties:
+            max: { type: integer }
+            backoff: { $ref: '#/components/schemas/Duration' }
+            on_lost: { type: boolean }
+        after:
+          type: array
+          items: { $ref: '#/components/schemas/Upstream' }
+        env: { $ref: '#/components/schemas/TextMap' }
+        secrets:
+          type: object
+          description: Write-only. Answers have null for each value, and null keeps the stored one.
+          additionalProperties: false
+          properties:
+            env:
+              type: object
+              additionalProperties:
+                type: [string, 'null']
+            headers:
+              type: object
+              additionalProperties:
+                type: [string, 'null']
+        workdir: { type: string }
+        user: { type: string }
+        alerts: { $ref: '#/components/schemas/AlertRules' }
+        paused: { type: boolean }
+    JobStatus:
+      type: object
+      required: [last_run, runs, outcomes, recent, last_success_at]
+      additionalProperties: false
+      properties:
+        last_run:
+          type: [integer, 'null']
+        runs: { type: integer }
+        outcomes: { $ref: '#/components/schemas/Outcomes' }
+        recent:
+          type: array
+          items: { $ref: '#/components/schemas/RunState' }
+          description: The outcomes of the last 15 fires, newest first.
+        last_success_at:
+          oneOf:
+            - { $ref: '#/components/schemas/Time' }
+            - { type: 'null' }
+    JobCounts:
+      type: object
+      required: [total, active, paused, failing]
+      additionalProperties: false
+      properties:
+        total: { type: integer }
+        active: { type: integer }
+        paused: { type: integer }
+        failing: { type: integer, description: 'The last fire failed, timed out or was lost.' }
+    Schedule:
+      type: object
+      description: One of `cron`, `every`, `delay` and `at`.
+      additionalProperties: false
+      properties:
+        cron: { type: string }
+        timezone: { type: string, description: UTC by default. }
+        every: { $ref: '#/components/schemas/Duration' }
+        delay: { $ref: '#/components/schemas/Duration' }
+        at: { $ref: '#/components/schemas/Time' }
+        start: { $ref: '#/components/schemas/Time' }
+        end: { $ref: '#/components/schemas/Time' }
+        jitter: { $ref: '#/components/schemas/Duration' }
+        exclude: { description: Dates and daily windows. See docs/schedules.md. }
+    Task:
+      type: object
+      description: One of `command`, `script`, `http` and `handler`.
+      additionalProperties: false
+      properties:
+        command: { type: string }
+        script: { type: string }
+        interpreter: { type: string }
+        http:
+          type: object
+          required: [url]
+          additionalProperties: false
+          properties:
+            url: { type: string }
+            method: { type: string }
+            headers: { $ref: '#/components/schemas/TextMap' }
+            body: { type: string }
+        handler: { type: string }
+    Route:
+      type: string
+      enum:
+        [
+          consistent_hash,
+          round_robin,
+          random,
+          first,
+          last,
+          least_frequently_used,
+          least_recently_used,
+          least_loaded,
+          failover,
+          busyover,
+          broadcast,
+        ]
+    Condition:
+      type: string
+      enum: [success, failure, always]
+    Upstream:
+      description: A job by name or id. Answers have the object, with every member.
+      oneOf:
+        - type: [string, integer]
+        - type: object
+          required: [job]
+          additionalProperties: false
+          properties:
+            job:
+              type: [string, integer]
+            group: { type: string }
+            id: { type: integer }
+            on: { $ref: '#/components/schemas/Condition' }
+    Revision:
+      type: object
+      required: [revision, at, actor, job, changes]
+      additionalProperties: false
+      properties:
+        revision: { type: integer }
+        at: { $ref: '#/components/schemas/Time' }
+        actor: { type: string }
+        job: { $ref: '#/components/schemas/JobDefinition' }
+        changes:
+          type: array
+          items: { $ref: '#/components/schemas/Change' }
+          description: Since the revision before.
+    BulkResult:
+      type: object
+      required: [items]
+      additionalProperties: false
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [id, ok]
+            additionalProperties: false
+            properties:
+              id: { type: integer }
+              ok: { type: boolean }
+              run: { type: integer, description: The run that a trigger or a retry made. }
+              error: { type: string }
+    ApplyAction:
+      type: string
+      enum: [created, updated, unchanged, deleted]
+    ApplyResult:
+      type: object
+      description: The counts are of jobs.
+      required: [dry_run, created, updated, unchanged, deleted, groups, jobs]
+      additionalProperties: false
+      properties:
+        dry_run: { type: boolean }
+        created: { type: integer }
+        updated: { type: integer }
+        unchanged: { type: integer }
+        deleted: { type: integer }
+        groups:
+          type: array
+          items:
+            type: object
+            required: [name, action]
+            additionalProperties: false
+            properties:
+              name: { type: string }
+              action: { $ref: '#/components/schemas/ApplyAction' }
+              changes:
+                type: array
+                items: { $ref: '#/components/schemas/Change' }
+              token: { type: string, description: The token that was generated for a new group. }
+        jobs:
+          type: array
+          items:
+            type: object
+            required: [id, group, name, action]
+            additionalProperties: false
+            properties:
+              id:
+                type: [integer, 'null']
+                description: Null for a job that a dry run would create.
+              group: { type: string }
+              name: { type: string }
+              action: { $ref: '#/components/schemas/ApplyAction' }
+              changes:
+                type: array
+                items: { $ref: '#/components/schemas/Change' }
+                description: For an update.
+          description: In the order of the request, then the pruned ones.

@@ -1,0 +1,304 @@
+tags:
+  - {
+      name: Runs,
+      description: 'A run is one attempt of one shard of a fire, or the record of skipped
+        due times.',
+    }
+paths:
+  /runs:
+    get:
+      operationId: listRuns
+      summary: List runs, newest first
+      parameters:
+        - name: job
+          in: query
+          schema: { type: integer }
+          description: The job's id.
+        - name: state
+          in: query
+          schema:
+            type: array
+            items: { $ref: '#/components/schemas/RunState' }
+          description: A comma-separated list.
+          explode: false
+        - { $ref: '#/components/parameters/group' }
+        - name: executor
+          in: query
+          schema: { type: string }
+        - name: fire
+          in: query
+          schema: { type: integer }
+          description: The attempts and shards of one fire.
+        - name: flow
+          in: query
+          schema: { type: integer }
+        - name: from
+          in: query
+          schema: { $ref: '#/components/schemas/Time' }
+          description: Due at or after this time.
+        - name: to
+          in: query
+          schema: { $ref: '#/components/schemas/Time' }
+          description: Due before this time.
+        - { $ref: '#/components/parameters/limit' }
+        - { $ref: '#/components/parameters/cursor' }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next_cursor]
+                additionalProperties: false
+                properties:
+                  items:
+                    type: array
+                    items: { $ref: '#/components/schemas/Run' }
+                  next_cursor: { $ref: '#/components/schemas/Cursor' }
+  /runs/bulk:
+    post:
+      operationId: bulkRuns
+      summary: Act on up to 1,000 runs, each on its own
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [action, ids]
+              additionalProperties: false
+              properties:
+                action:
+                  type: string
+                  enum: [cancel, retry]
+                ids:
+                  type: array
+                  items: { type: integer }
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/BulkResult' }
+  /runs/{id}:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    get:
+      operationId: getRun
+      summary: Read a run
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Run' }
+  /runs/{id}/cancel:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: cancelRun
+      summary: Cancel every unfinished run of this run's fire
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Run' }
+  /runs/{id}/retry:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: retryRun
+      summary: Run a finished run again, as a new fire
+      responses:
+        '202':
+          description: The new fire's first run.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Run' }
+  /runs/{id}/release:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    post:
+      operationId: releaseRun
+      summary: Stop a run that may still be going from counting for overlap
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Run' }
+  /runs/{id}/log:
+    parameters:
+      - name: id
+        in: path
+        schema: { type: integer }
+        required: true
+    get:
+      operationId: getRunLog
+      summary: Read or follow a run's log
+      description: A piece never splits a character.
+      parameters:
+        - name: offset
+          in: query
+          schema: { type: integer }
+          description: In bytes.
+        - name: limit
+          in: query
+          schema: { type: integer }
+          description: The most bytes to send. All by default.
+        - name: tail
+          in: query
+          schema: { type: integer }
+          description: Start this many bytes before the end.
+        - name: follow
+          in: query
+          schema: { type: boolean }
+          description: Keep sending until the run has finished.
+      responses:
+        '200':
+          description: The log.
+          headers:
+            X-Log-Offset:
+              description: Where the body starts.
+              schema: { type: integer }
+            X-Log-Next-Offset:
+              description: Where to read on. Absent when following.
+              schema: { type: integer }
+            X-Log-Size:
+              description: The size so far.
+              schema: { type: integer }
+            X-Log-Complete:
+              description: Whether the run has finished.
+              schema: { type: boolean }
+          content:
+            text/plain:
+              schema: { type: string }
+components:
+  schemas:
+    RunState:
+      type: string
+      enum: [pending, running, succeeded, failed, timed_out, cancelled, lost, skipped]
+    Run:
+      type: object
+      required:
+        [
+          id,
+          job,
+          job_name,
+          group,
+          fire,
+          flow,
+          revision,
+          state,
+          trigger,
+          actor,
+          executor,
+          attempt,
+          shard_index,
+          shard_total,
+          scheduled_at,
+          started_at,
+          finished_at,
+          exit_code,
+          message,
+          reason,
+          route,
+          routing,
+          progress,
+          count,
+          held,
+          log_size,
+        ]
+      additionalProperties: false
+      properties:
+        id: { type: integer }
+        job: { type: integer }
+        job_name:
+          type: [string, 'null']
+          description: Null once the job is deleted.
+        group: { type: string }
+        fire: { type: integer, description: The id of the fire's first run. }
+        flow:
+          type: [integer, 'null']
+        revision: { type: integer, description: The revision of the job that it ran. }
+        state: { $ref: '#/components/schemas/RunState' }
+        trigger:
+          type: string
+          enum: [schedule, manual, flow, backfill, rerun]
+        actor:
+          type: [string, 'null']
+          description: Who triggered it.
+        executor:
+          type: [string, 'null']
+        attempt: { type: integer }
+        shard_index: { type: integer }
+        shard_total: { type: integer }
+        scheduled_at: { $ref: '#/components/schemas/Time' }
+        started_at:
+          oneOf:
+            - { $ref: '#/components/schemas/Time' }
+            - { type: 'null' }
+        finished_at:
+          oneOf:
+            - { $ref: '#/components/schemas/Time' }
+            - { type: 'null' }
+        exit_code:
+          type: [integer, 'null']
+        message: { type: string, description: 'Why it is in its state, in plain words.' }
+        reason:
+          type: [string, 'null']
+          enum:
+            [
+              overlap,
+              no_slot,
+              no_executor,
+              backoff,
+              misfire,
+              folded,
+              queue_full,
+              overload,
+              paused,
+              job_changed,
+              upstream,
+              restored,
+              null,
+            ]
+          description: Why it waits or was skipped.
+        route: { $ref: '#/components/schemas/Route' }
+        routing:
+          type: [string, 'null']
+          description: Why it went to its executor, in plain words.
+        progress:
+          type: [integer, 'null']
+          description: In percent.
+        count:
+          {
+            type: integer,
+            description: 'How many due times a skipped record stands for, and otherwise
+              1.',
+          }
+        held:
+          { type: boolean, description: 'Finished here, but perhaps still going, so it counts for
+              overlap.' }
+        log_size: { type: integer }
+        last_scheduled_at: { $ref: '#/components/schemas/Time', description: The last due time of a
+              skipped stretch. }
+        not_before: { $ref: '#/components/schemas/Time', description: The end of a back-off. }
+        params: { type: string, description: A trigger's override. }
+        hash_key: { type: string, description: A trigger's override. }
+        inputs: { $ref: '#/components/schemas/TextMap', description: The outputs of upstream jobs. }
+        output: { type: string }
