@@ -23,6 +23,9 @@ class Loop {
   void after(Duration delay, std::function<void()> work);
   /// Joins the thread. Work that has not run is dropped.
   void stop();
+  bool stopped() const;
+  /// Whether the caller is the loop's thread.
+  bool is_current() const;
 
   boost::asio::io_context& context();
 

@@ -44,15 +44,19 @@ struct Response {
   std::string_view header(std::string_view name) const;
 };
 
+/// Whether two header names are the same, in any letter case.
+bool same_name(std::string_view a, std::string_view b);
+
 Response json_response(std::string body, int status = 200);
 /// `application/problem+json` with `title`, `status`, `detail` and, if there is one, `field`.
 Response problem_response(const Error& error);
+Response problem_response(int status, std::string_view detail, std::string_view field = {});
 /// The Error that a problem response reports, or one that describes any other failed response.
 Error response_error(const Response& response);
 
 /// Percent-encodes one path segment or query value.
 std::string url_encode(std::string_view text);
-/// Decodes `a=1&b=2`, as in a query or a form.
+/// Decodes `a=1&b=2`, as in a query or a form. Throws Error.
 Fields parse_form(std::string_view text);
 
 }  // namespace rota::http

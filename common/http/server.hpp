@@ -33,7 +33,7 @@ class Exchange {
 using Responder = std::shared_ptr<Exchange>;
 
 /// Called on the loop's thread, so it must not block. An Error that it throws becomes a problem
-/// response, and any other exception a 500.
+/// response, and any other exception a 500. A HEAD request arrives as a GET.
 using Handler = std::function<void(Request, Responder)>;
 
 struct ServerOptions {
@@ -43,11 +43,15 @@ struct ServerOptions {
   std::string tls_certificate;
   std::string tls_key;
   /// The most body bytes that a request may have, judged from its head before the body is read.
+  /// 1 MiB unless set. An Error that it throws refuses the request.
   std::function<std::size_t(const Request&)> body_limit;
   Duration header_timeout = 10s;
+  /// For a body in either direction, plus a second for every 64 KiB of it.
   Duration body_timeout = 30s;
   Duration idle_timeout = 75s;
   std::size_t max_connections = 20000;
+  /// The bodies of all unanswered requests together. Past it, large requests get a 429.
+  std::size_t max_body_bytes_in_flight = std::size_t{1} << 30;
 };
 
 class Server {

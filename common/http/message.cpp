@@ -1,0 +1,141 @@
+#include "common/http/message.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/url/encode.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "common/http/wire.hpp"
+#include "common/json_reader.hpp"
+#include "common/json_writer.hpp"
+
+namespace rota::http {
+namespace {
+
+std::string_view find_header(const Fields& headers, std::string_view name) {
+  for (const auto& header : headers) {
+    if (same_name(header.first, name)) return header.second;
+  }
+  return {};
+}
+
+/// Only escapes are checked: browsers and curl leave characters such as `[` and `|` as they are.
+std::string url_decode(std::string_view text, bool plus_is_space) {
+  if (text.find_first_of("%+") == std::string_view::npos) return std::string(text);
+  const auto escaped = boost::urls::make_pct_string_view(text);
+  if (!escaped) {
+    throw Error(Cause::invalid, "a % is not followed by two hexadecimal digits; write it as %25");
+  }
+  boost::urls::encoding_opts options;
+  options.space_as_plus = plus_is_space;
+  return escaped->decode(options);
+}
+
+template <class Visit>
+void each_part(std::string_view text, char separator, Visit visit) {
+  while (!text.empty()) {
+    const std::string_view part = text.substr(0, text.find(separator));
+    if (!part.empty()) visit(part);
+    text.remove_prefix(std::min(text.size(), part.size() + 1));
+  }
+}
+
+Cause cause_of(int status) {
+  for (const Cause cause :
+       {Cause::unauthenticated, Cause::forbidden, Cause::not_found, Cause::conflict, Cause::stale,
+        Cause::too_large, Cause::overloaded, Cause::internal}) {
+    if (static_cast<int>(cause) == status) return cause;
+  }
+  return status > 500 ? Cause::unavailable : Cause::invalid;
+}
+
+}  // namespace
+
+bool same_name(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c; };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::string_view Request::header(std::string_view name) const { return find_header(headers, name); }
+
+std::optional<std::string_view> Request::parameter(std::string_view name) const {
+  for (const auto& field : query) {
+    if (field.first == name) return field.second;
+  }
+  return std::nullopt;
+}
+
+std::string_view Request::bearer_token() const {
+  constexpr std::string_view scheme = "Bearer ";
+  const std::string_view value = header("Authorization");
+  if (!same_name(value.substr(0, scheme.size()), scheme)) return {};
+  return value.substr(std::min(value.size(), value.find_first_not_of(' ', scheme.size())));
+}
+
+void Request::parse_target() {
+  if (!target.starts_with('/')) throw Error(Cause::invalid, "the request path must start with /");
+  const std::string_view whole = target;
+  const std::string_view raw_path = whole.substr(0, whole.find('?'));
+  path = url_decode(raw_path, false);
+  segments.clear();
+  segments.reserve(std::ranges::count(raw_path, '/'));
+  each_part(raw_path, '/', [&](auto segment) { segments.push_back(url_decode(segment, false)); });
+  query = parse_form(whole.substr(std::min(whole.size(), raw_path.size() + 1)));
+}
+
+std::string_view Response::header(std::string_view name) const {
+  return find_header(headers, name);
+}
+
+Response json_response(std::string body, int status) {
+  return {status, {{"Content-Type", "application/json"}}, std::move(body)};
+}
+
+Response problem_response(int status, std::string_view detail, std::string_view field) {
+  JsonWriter json;
+  json.begin_object().field("title", reason_phrase(status)).field("status", status);
+  json.field("detail", detail).field_if_set("field", field).end_object();
+  return {status, {{"Content-Type", "application/problem+json"}}, json.take()};
+}
+
+Response problem_response(const Error& error) {
+  return problem_response(static_cast<int>(error.cause()), error.what(), error.field());
+}
+
+Error response_error(const Response& response) {
+  const Cause cause = cause_of(response.status);
+  try {
+    JsonDocument document;
+    const JsonValue problem = document.parse(response.body);
+    std::string_view detail = problem.at("detail").view();
+    const auto named = problem.find("field");
+    const std::string field(named ? named->view() : "");
+    if (named && detail.starts_with(field + ": ")) detail.remove_prefix(field.size() + 2);
+    return {cause, std::string(detail), field};
+  } catch (const Error&) {
+    return {cause, fmt::format("the server answered HTTP {} {}", response.status,
+                               reason_phrase(response.status))};
+  }
+}
+
+std::string url_encode(std::string_view text) {
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
+}
+
+Fields parse_form(std::string_view text) {
+  constexpr std::size_t max_fields = 10000;
+  Fields fields;
+  each_part(text, '&', [&](std::string_view pair) {
+    if (fields.size() == max_fields) {
+      throw Error(Cause::too_large, fmt::format("a form may have {} fields at most", max_fields));
+    }
+    const std::string_view name = pair.substr(0, pair.find('='));
+    const std::string_view value = pair.substr(std::min(pair.size(), name.size() + 1));
+    fields.emplace_back(url_decode(name, true), url_decode(value, true));
+  });
+  return fields;
+}
+
+}  // namespace rota::http

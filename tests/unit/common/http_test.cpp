@@ -1,0 +1,267 @@
+#include <arpa/inet.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <future>
+#include <thread>
+
+#include "common/http/client.hpp"
+#include "common/http/server.hpp"
+#include "tests/support/catch.hpp"
+
+namespace rota::http {
+namespace {
+
+void echo(const Request& request, const Responder& responder) {
+  if (request.path == "/refuse") throw Error(Cause::conflict, "is taken", "name");
+  if (request.path == "/drop") return;
+  responder->send({200,
+                   {{"X-Echo", std::string(request.parameter("q").value_or(""))}},
+                   request.path + request.body});
+}
+
+struct TestSite {
+  explicit TestSite(Handler handler = echo, ServerOptions options = {}) {
+    options.listen = "127.0.0.1:0";
+    server.emplace(loop, std::move(options), std::move(handler));
+  }
+  ~TestSite() { loop.stop(); }
+
+  std::string port() const { return server->url().substr(server->url().rfind(':') + 1); }
+  Reply fetch(Request request) { return Client(loop, server->url()).fetch({std::move(request)}); }
+
+  Loop loop;
+  std::optional<Server> server;
+};
+
+class RawClient {
+ public:
+  explicit RawClient(const TestSite& site) {
+    const sockaddr_in address{AF_INET, htons(std::stoi(site.port())), {htonl(INADDR_LOOPBACK)}};
+    REQUIRE(::connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+    const timeval patience{20, 0};
+    ::setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  }
+  ~RawClient() { ::close(socket_); }
+
+  RawClient& send(const std::string& bytes) {
+    CHECK(::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes));
+    return *this;
+  }
+
+  /// Reads up to `marker`, or else until the server closes.
+  std::string receive(const std::string& marker = "never sent") const {
+    std::string text;
+    char byte = 0;
+    while (!text.ends_with(marker) && ::recv(socket_, &byte, 1, 0) == 1) text += byte;
+    return text;
+  }
+
+ private:
+  int socket_ = ::socket(AF_INET, SOCK_STREAM, 0);
+};
+
+template <class T>
+T awaited(std::promise<T>& promise) {
+  auto future = promise.get_future();
+  REQUIRE(future.wait_for(20s) == std::future_status::ready);
+  return future.get();
+}
+
+TEST_CASE("a target is decoded into segments and a query") {
+  Request request{.target = "/groups/a%2Fb+c/?q=x+y%26z&ids[]=1&flag"};
+  request.parse_target();
+  CHECK(request.segments == std::vector<std::string>{"groups", "a/b+c"});
+  CHECK(request.query == Fields{{"q", "x y&z"}, {"ids[]", "1"}, {"flag", ""}});
+  CHECK(parse_form("a=" + url_encode("é +&=%"))[0].second == "é +&=%");
+  CHECK_THROWS_WITH(parse_form("a=100%"), mentions("%25"));
+  CHECK(Request{.headers = {{"authorization", "bearer  t"}}}.bearer_token() == "t");
+}
+
+TEST_CASE("requests and responses of any size make the round trip") {
+  TestSite site(echo, {.body_limit = [](const Request&) { return 8 << 20; }});
+  Client client(site.loop, site.server->url() + "/base/");
+  for (const std::size_t size : {0, 10, 4096, 40000, 5 << 20, 1}) {
+    const std::string body(size, 'x');
+    const Reply reply = client.fetch({{.method = "POST", .target = "/a b", .body = body}});
+    CHECK((reply.response.body == "/base/a b" + body));
+  }
+}
+
+TEST_CASE("a handler's refusal or silence becomes a problem") {
+  TestSite site;
+  const Error error = response_error(site.fetch({.target = "/refuse"}).response);
+  CHECK(error.cause() == Cause::conflict);
+  CHECK(error.field() == "name");
+  CHECK(error.message() == "is taken");
+  CHECK(site.fetch({.target = "/drop"}).response.status == 500);
+}
+
+TEST_CASE("a line break in a header's value starts no header") {
+  const Response response = TestSite().fetch({.target = "/?q=a%0D%0AX-New:+1"}).response;
+  CHECK(response.header("x-echo") == "a  X-New: 1");
+  CHECK(response.header("X-New").empty());
+}
+
+TEST_CASE("pipelined, HEAD, chunked and 100-continue requests are served") {
+  TestSite site;
+  RawClient client(site);
+  client.send("HEAD /one HTTP/1.1\r\n\r\nGET /two HTTP/1.1\r\n\r\n");
+  CHECK_THAT(client.receive("/two"), mentions("Content-Length: 4\r\n\r\nHTTP/1.1 200"));
+  client.send("POST /3 HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n");
+  CHECK(client.receive("\r\n\r\n") == "HTTP/1.1 100 Continue\r\n\r\n");
+  client.send("1\r\na\r\n2\r\nbc\r\n0\r\n\r\nGET /four HTTP/1.0\r\n\r\n");
+  CHECK_THAT(client.receive(), mentions("/3abcHTTP/1.1 200") && mentions("/four"));
+}
+
+TEST_CASE("bad, huge and slow requests are refused with the cause") {
+  TestSite site(echo, {.body_limit = [](const Request&) { return 100; },
+                       .header_timeout = 300ms,
+                       .body_timeout = 300ms});
+  std::string many_headers;
+  for (int i = 0; i < 9000; ++i) many_headers += "A: b\r\n";
+  const std::string post = "POST / HTTP/1.1\r\n";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"400", "hello there\r\n\r\n"},
+      {"400", "GET /%zz HTTP/1.1\r\n\r\n"},
+      {"400", post + "Transfer-Encoding: gzip\r\n\r\n"},
+      {"400", post + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"},
+      {"431", "GET /" + std::string(100000, 'a')},
+      {"431", post + many_headers + "\r\n"},
+      {"413", post + "Content-Length: 8000000\r\n\r\n" + std::string(8000000, 'a')},
+      {"413", post + "Transfer-Encoding: chunked\r\n\r\nfff\r\n" + std::string(200, 'a')},
+      {"408", post},
+      {"408", post + "Content-Length: 5\r\n\r\nab"}};
+  for (const auto& [status, request] : cases) {
+    CHECK_THAT(RawClient(site).send(request).receive(),
+               mentions("HTTP/1.1 " + status) && mentions("application/problem+json"));
+  }
+  CHECK(site.fetch({.method = "PUT", .body = std::string(9 << 20, 'a')}).response.status == 413);
+}
+
+TEST_CASE("bodies in flight are bounded, and small requests still pass") {
+  std::promise<Responder> held;
+  TestSite site(
+      [&](const Request& request, const Responder& responder) {
+        request.path == "/hold" ? held.set_value(responder) : echo(request, responder);
+      },
+      {.max_body_bytes_in_flight = 150000});
+  const Request large{.method = "POST", .body = std::string(100000, 'a')};
+  RawClient holder(site);
+  holder.send("POST /hold HTTP/1.1\r\nContent-Length: 100000\r\n\r\n" + large.body);
+  const Responder responder = awaited(held);
+  CHECK(site.fetch(large).response.status == 429);
+  CHECK(site.fetch({.method = "POST", .body = "small"}).response.status == 200);
+  responder->send({.body = "done"});
+  holder.receive("done");
+  CHECK(site.fetch(large).response.status == 200);
+}
+
+TEST_CASE("cancelling a held call aborts it on the server") {
+  std::promise<Responder> held;
+  std::promise<void> aborted;
+  std::promise<void> aborted_earlier;
+  std::promise<Reply> reply;
+  TestSite site([&](const Request&, const Responder& responder) {
+    responder->on_abort([&] { aborted.set_value(); });
+    held.set_value(responder);
+  });
+  const auto cancel =
+      Client(site.loop, site.server->url()).send({}, [&](const Reply& r) { reply.set_value(r); });
+  const Responder responder = awaited(held);
+  cancel();
+  awaited(aborted);
+  CHECK(awaited(reply).delivery == Reply::Delivery::unknown);
+  responder->on_abort([&] { aborted_earlier.set_value(); });
+  awaited(aborted_earlier);
+}
+
+TEST_CASE("a stream arrives piece by piece, and a dropped one is not taken for complete") {
+  const bool ended = GENERATE(true, false);
+  TestSite site([&](const Request&, const Responder& responder) {
+    responder->begin_stream({});
+    responder->write("", {});
+    responder->write("one", [=] {
+      responder->write("two", [=] {
+        if (ended) responder->end_stream();
+      });
+    });
+  });
+  std::string text;
+  const Reply reply = Client(site.loop, site.server->url())
+                          .fetch({.on_head = [&](const Response&) { text += "head:"; },
+                                  .on_piece =
+                                      [&](const std::string& piece, const auto& more) {
+                                        text += piece;
+                                        more();
+                                      }});
+  CHECK(text == "head:onetwo");
+  CHECK(reply.answered() == ended);
+}
+
+TEST_CASE("the client tells a request that was not sent from one that may have arrived") {
+  std::vector<Responder> held;
+  Loop loop;
+  TestSite site([&](const Request& request, const Responder& responder) {
+    request.path == "/hold" ? held.push_back(responder) : echo(request, responder);
+  });
+  Client client(loop, site.server->url());
+  const Reply late = client.fetch({{.target = "/hold"}, 50ms});
+  CHECK(late.delivery == Reply::Delivery::unknown);
+  CHECK_THAT(late.failure, mentions("timed out after 50ms"));
+
+  // The server closes the pooled connection while the client's thread is too busy to notice.
+  REQUIRE(client.fetch({}).answered());
+  std::promise<Reply> reply;
+  loop.post([&] {
+    site.server.reset();
+    client.send({}, [&](const Reply& result) { reply.set_value(result); });
+  });
+  const Reply refused = awaited(reply);
+  CHECK(refused.delivery == Reply::Delivery::not_sent);
+  CHECK_THAT(refused.failure, mentions("refused"));
+}
+
+TEST_CASE("unusable addresses are named") {
+  TestSite site;
+  for (const char* url : {"localhost:80", "ftp://a", "http://", "http://a:99999", "http://a/?b"}) {
+    CHECK_THROWS_WITH(Client(site.loop, url), mentions(url));
+  }
+  for (const std::string& listen :
+       std::vector<std::string>{"8080", "127.0.0.1:70000", "127.0.0.1:" + site.port()}) {
+    CHECK_THROWS_WITH(Server(site.loop, {.listen = listen}, echo), mentions(listen));
+  }
+  CHECK_THROWS_WITH(Server(site.loop, {.tls_certificate = "/no.pem", .tls_key = "/no.key"}, echo),
+                    mentions("/no.pem"));
+}
+
+TEST_CASE("TLS verifies the certificate and the host name") {
+  const std::string stem =
+      std::filesystem::temp_directory_path() / ("rota-tls-" + std::to_string(::getpid()));
+  const std::string certificate = stem + ".pem";
+  const std::string key = stem + ".key";
+  const std::string command =
+      "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+      "-addext subjectAltName=DNS:localhost 2>/dev/null -out " +
+      certificate + " -keyout " + key;
+  REQUIRE(std::system(command.c_str()) == 0);
+  TestSite site(echo, {.tls_certificate = certificate, .tls_key = key});
+  const std::string by_name = "https://localhost:" + site.port();
+
+  Client trusting(site.loop, by_name, {.ca_file = certificate});
+  const std::string body(300000, 'x');
+  CHECK((trusting.fetch({{.method = "POST", .body = body}}).response.body == "/" + body));
+  CHECK(trusting.fetch({}).response.body == "/");
+
+  const Reply untrusted = Client(site.loop, by_name).fetch({});
+  CHECK(untrusted.delivery == Reply::Delivery::not_sent);
+  CHECK_THAT(untrusted.failure, mentions("not trusted"));
+  CHECK_THAT(Client(site.loop, site.server->url(), {.ca_file = certificate}).fetch({}).failure,
+             mentions("mismatch"));
+  std::filesystem::remove(certificate);
+  std::filesystem::remove(key);
+}
+
+}  // namespace
+}  // namespace rota::http
