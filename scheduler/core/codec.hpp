@@ -36,6 +36,7 @@ enum class JobForm : std::uint8_t {
 void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form);
 
 /// Reads `name`, `description`, `token` (left empty if absent), `ring`, `alerts` and `addresses`.
+/// It ignores `created_at` and `status`, which the API adds.
 Group read_group(JsonValue json);
 /// Writes the same but `token`.
 void write_group_members(JsonWriter& json, const Group& group);

@@ -1,0 +1,119 @@
+#include "scheduler/core/assignment.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+namespace rota {
+namespace {
+
+bool offers_task(const ExecutorProfile& profile, const Task& task) {
+  const auto has = [](const auto& list, const auto& item) {
+    return std::find(list.begin(), list.end(), item) != list.end();
+  };
+  if (task.kind == TaskKind::handler) {
+    return has(profile.inline_handlers, task.text) || has(profile.handlers, task.text) ||
+           has(profile.handlers, "*");
+  }
+  if (!has(profile.tasks, task.kind)) return false;
+  if (task.kind != TaskKind::script) return true;
+  return profile.interpreters.empty() ? task.interpreter != "groovy"
+                                      : has(profile.interpreters, task.interpreter);
+}
+
+/// Everything about a job that can_run() looks at.
+auto needs_of(const JobSpec& spec) {
+  const Task& task = spec.task;
+  const std::string_view name = task.kind == TaskKind::handler ? task.text : task.interpreter;
+  return std::tuple(task.kind, name, spec.options->executor_labels);
+}
+
+/// Jobs that the same executors can run.
+struct JobClass {
+  std::vector<bool> able;
+  std::vector<std::size_t> jobs;
+};
+
+/// Those with the fewest executors come first, so that others do not take their only places.
+std::vector<JobClass> classify(std::span<const Executor* const> executors,
+                               std::span<const Job> jobs) {
+  std::map<std::vector<bool>, std::vector<std::size_t>> by_executors;
+  std::map<decltype(needs_of(JobSpec())), std::vector<std::size_t>*> by_needs;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    std::vector<std::size_t>*& members = by_needs[needs_of(*jobs[i].spec)];
+    if (members == nullptr) {
+      std::vector<bool> able;
+      for (const Executor* executor : executors) {
+        able.push_back(executor != nullptr && can_run(*executor, *jobs[i].spec));
+      }
+      members = &by_executors[able];
+    }
+    members->push_back(i);
+  }
+  std::vector<JobClass> classes;
+  classes.reserve(by_executors.size());
+  for (auto& [able, members] : by_executors) classes.push_back({able, std::move(members)});
+  std::ranges::stable_sort(
+      classes, {}, [](const JobClass& each) { return std::ranges::count(each.able, true); });
+  return classes;
+}
+
+/// How many jobs each executor may take. Its fair share of a job is its part of the weight of
+/// those that can run the job.
+std::vector<double> load_caps(const Ring& ring, const std::vector<JobClass>& classes) {
+  std::vector<double> caps(ring.members().size());
+  for (const JobClass& each : classes) {
+    const auto weight = [&](std::size_t i) {
+      return each.able[i] ? std::clamp(ring.members()[i].weight, 1, max_ring_weight) : 0;
+    };
+    double total = 0;
+    for (std::size_t i = 0; i < caps.size(); ++i) total += weight(i);
+    for (std::size_t i = 0; i < caps.size() && total > 0; ++i) {
+      caps[i] += static_cast<double>(each.jobs.size()) * weight(i) / total;
+    }
+  }
+  constexpr double rounding_error = 1e-6;
+  for (double& cap : caps) cap = std::ceil(cap * *ring.spec().max_load_factor - rounding_error);
+  return caps;
+}
+
+}  // namespace
+
+bool can_run(const Executor& executor, const JobSpec& spec) {
+  for (const auto& [name, wanted] : spec.options->executor_labels) {
+    const std::string* const value =
+        name == "id" ? &executor.id : find_value(executor.profile.labels, name);
+    if (value == nullptr || *value != wanted) return false;
+  }
+  return offers_task(executor.profile, spec.task);
+}
+
+std::string hash_key_of(const Job& job) {
+  const std::optional<std::string>& key = job.spec->options->hash_key;
+  return key ? *key : std::to_string(job.id);
+}
+
+std::vector<std::optional<std::size_t>> assign(const Ring& ring,
+                                               std::span<const Executor* const> executors,
+                                               std::span<const Job> jobs) {
+  const std::vector<JobClass> classes = classify(executors, jobs);
+  const bool capped = ring.spec().max_load_factor.has_value();
+  std::vector<double> room = capped ? load_caps(ring, classes) : std::vector<double>();
+  std::vector<std::optional<std::size_t>> owners(jobs.size());
+  for (const JobClass& each : classes) {
+    if (std::ranges::count(each.able, true) == 0) continue;
+    const Ring::Accept able = [&](std::size_t i) { return each.able[i]; };
+    const Ring::Accept has_room = [&](std::size_t i) { return each.able[i] && room[i] > 0; };
+    for (const std::size_t job : each.jobs) {
+      const std::string key = hash_key_of(jobs[job]);
+      if (capped) owners[job] = ring.owner(key, has_room);
+      // Overlapping labels can leave all of a job's executors full. It must still run.
+      if (!owners[job]) owners[job] = ring.owner(key, able);
+      if (capped) --room[*owners[job]];
+    }
+  }
+  return owners;
+}
+
+}  // namespace rota

@@ -1,0 +1,400 @@
+#include "scheduler/core/codec.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scheduler/core/members.hpp"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t max_name_bytes = 200;
+constexpr std::size_t max_group_name_bytes = 64;
+constexpr std::size_t max_description_bytes = 4096;
+constexpr std::size_t max_path_bytes = 4096;
+constexpr std::size_t max_hash_key_bytes = 1024;
+constexpr std::size_t max_upstreams = 10'000;
+constexpr std::size_t max_labels = 64;
+constexpr std::size_t max_label_bytes = 512;
+constexpr std::size_t max_variables = 1000;
+constexpr std::size_t max_variables_bytes = 256 << 10;
+constexpr std::size_t max_addresses = 1000;
+
+bool is_ascii_word(std::string_view text, std::string_view signs) {
+  return !text.empty() && std::ranges::all_of(text, [signs](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           signs.find(c) != std::string_view::npos;
+  });
+}
+
+/// C0, DEL and C1, and Unicode's line and paragraph separators.
+bool has_control_character(std::string_view text) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte < 0x20 || byte == 0x7F) return true;
+    if (byte != 0xC2 && byte != 0xE2) continue;
+    const std::string_view rest = text.substr(i);
+    if (rest < "\xC2\xA0" || rest.starts_with("\u2028") || rest.starts_with("\u2029")) return true;
+  }
+  return false;
+}
+
+std::string read_line(JsonValue json, std::size_t max_bytes) {
+  std::string text = json.text(max_bytes);
+  if (has_control_character(text)) json.fail("must be one line, without control characters");
+  return text;
+}
+
+std::string read_name(JsonValue json) {
+  std::string name = read_line(json, max_name_bytes);
+  if (name.find_first_not_of(' ') == std::string::npos) json.fail("must not be empty");
+  return name;
+}
+
+std::string read_group_name(JsonValue json) {
+  std::string name = json.text(max_group_name_bytes);
+  if (!is_ascii_word(name, "._-") || !is_ascii_word(name.substr(0, 1), "")) {
+    json.fail("must be letters, digits, \".\", \"_\" and \"-\", and start with a letter or digit");
+  }
+  return name;
+}
+
+TextMap read_labels(JsonValue json) {
+  TextMap labels = json.text_map();
+  if (labels.size() > max_labels) json.fail(fmt::format("must have at most {} labels", max_labels));
+  json.each_member([](std::string_view name, JsonValue value) {
+    if (has_control_character(name)) value.fail("the name must not have control characters");
+    read_line(value, max_label_bytes);
+  });
+  return labels;
+}
+
+void check_variable(std::string_view name, JsonValue value) {
+  if (!is_ascii_word(name, "_") || (name[0] >= '0' && name[0] <= '9')) {
+    value.fail("a variable's name is letters, digits and \"_\", and starts with no digit");
+  }
+}
+
+void check_header(std::string_view name, JsonValue value) {
+  if (!is_ascii_word(name, "!#$%&'*+-.^_`|~")) {
+    value.fail("a header's name is letters, digits and \"-\", without spaces or a colon");
+  }
+  if (!value.is_null()) read_line(value, max_variables_bytes);
+}
+
+/// Reads variables or headers. A secret may be null, which comes out as empty.
+TextMap read_settings(JsonValue json, void (*check)(std::string_view, JsonValue), bool secret) {
+  TextMap map;
+  std::size_t bytes = 0;
+  json.each_member([&](std::string_view name, JsonValue value) {
+    check(name, value);
+    if (name.size() > max_label_bytes) value.fail("the name is too long");
+    if (secret && value.is_text() && value.view().empty()) {
+      value.fail("must not be empty; null keeps the stored value");
+    }
+    std::string text = secret && value.is_null() ? "" : value.text();
+    // Stored secrets are merged in later, so a bound on their sum could not hold.
+    bytes += secret ? 0 : name.size() + text.size();
+    if (map.size() == max_variables || bytes > max_variables_bytes) {
+      json.fail(fmt::format("must have at most {} entries and {} bytes", max_variables,
+                            max_variables_bytes));
+    }
+    map.emplace_back(name, std::move(text));
+  });
+  std::ranges::sort(map);
+  const auto twice = std::ranges::adjacent_find(map, {}, &TextMap::value_type::first);
+  if (twice != map.end()) json.fail(fmt::format("\"{}\" appears twice", twice->first));
+  return map;
+}
+
+Secrets read_secrets(JsonValue json) {
+  json.allow_only({"env", "headers"});
+  Secrets secrets;
+  if (const auto env = json.find("env")) secrets.env = read_settings(*env, check_variable, true);
+  if (const auto headers = json.find("headers")) {
+    secrets.headers = read_settings(*headers, check_header, true);
+  }
+  return secrets;
+}
+
+void write_secrets(JsonWriter& json, const Secrets& secrets, JobForm form) {
+  const auto write = [&](std::string_view key, const TextMap& map) {
+    if (map.empty() && form != JobForm::full) return;
+    json.key(key).begin_object();
+    for (const auto& [name, value] : map) {
+      form == JobForm::stored && !value.empty() ? json.field(name, value) : json.key(name).null();
+    }
+    json.end_object();
+  };
+  json.begin_object();
+  write("env", secrets.env);
+  write("headers", secrets.headers);
+  json.end_object();
+}
+
+Upstream read_upstream(JsonValue json) {
+  Upstream upstream;
+  JsonValue job = json;
+  if (json.is_object()) {
+    const JsonMembers members(json, {"job", "group", "id", "on"});
+    job = members.at("job");
+    if (const auto group = members.find("group")) upstream.group = read_group_name(*group);
+    if (const auto id = members.find("id")) upstream.job = id->integer(1);
+    if (const auto on = members.find("on")) upstream.on = on->choice<Condition>();
+  }
+  if (job.is_integer()) {
+    upstream.job = job.integer(1);
+  } else if (job.is_text()) {
+    upstream.name = read_name(job);
+  } else {
+    job.fail("must be a job's name or id");
+  }
+  return upstream;
+}
+
+void write_upstreams(JsonWriter& json, const std::vector<Upstream>& upstreams) {
+  json.begin_array();
+  for (const Upstream& upstream : upstreams) {
+    json.begin_object().key("job");
+    upstream.name.empty() ? json.value(upstream.job) : json.value(upstream.name);
+    json.field_if_set("group", upstream.group).field_if_set("id", upstream.job);
+    json.field("on", upstream.on).end_object();
+  }
+  json.end_array();
+}
+
+Retry read_retry(JsonValue json) {
+  const JsonMembers members(json, {"max", "backoff", "on_lost"});
+  Retry retry;
+  if (const auto max = members.find("max")) retry.max = static_cast<int>(max->integer(0, 1000));
+  if (const auto backoff = members.find("backoff")) {
+    retry.backoff = duration_between(*backoff, 0ms, 24h);
+  }
+  if (const auto on_lost = members.find("on_lost")) retry.on_lost = on_lost->boolean();
+  return retry;
+}
+
+/// Reads a list, and keeps the first of equal items.
+template <class Read>
+auto read_distinct(JsonValue json, std::size_t most, Read read) {
+  std::vector<decltype(read(json))> items;
+  each_item_up_to(json, most, [&](JsonValue each) {
+    auto item = read(each);
+    if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
+  });
+  return items;
+}
+
+AlertRules read_alert_rules(JsonValue json) {
+  const JsonMembers members(
+      json, {"channels", "events", "running_longer_than", "no_success_within", "summary_every"});
+  AlertRules rules;
+  if (const auto list = members.find("channels")) {
+    rules.channels = read_distinct(*list, 32, read_name);
+  }
+  if (const auto list = members.find("events")) {
+    rules.events = read_distinct(*list, 32, [](JsonValue v) { return v.choice<AlertEvent>(); });
+  }
+  const auto period = [&members](std::string_view key) {
+    const auto member = members.find(key);
+    return member ? std::optional(duration_between(*member, 100ms)) : std::nullopt;
+  };
+  rules.running_longer_than = period("running_longer_than");
+  rules.no_success_within = period("no_success_within");
+  rules.summary_every = period("summary_every");
+  return rules;
+}
+
+void write_alert_rules(JsonWriter& json, const AlertRules& rules) {
+  json.begin_object().field_if_set("channels", rules.channels).field_if_set("events", rules.events);
+  json.field_if_set("running_longer_than", rules.running_longer_than);
+  json.field_if_set("no_success_within", rules.no_success_within);
+  json.field_if_set("summary_every", rules.summary_every).end_object();
+}
+
+void read_policies(const JsonMembers& job, JobSpec& spec) {
+  if (const auto v = job.find("route")) spec.route = v->choice<Route>();
+  if (const auto v = job.find("overlap")) spec.overlap = v->choice<Overlap>();
+  if (const auto v = job.find("overlap_scope")) spec.overlap_scope = v->choice<OverlapScope>();
+  if (const auto v = job.find("max_queued")) {
+    spec.max_queued = static_cast<std::int32_t>(v->integer(1, 100'000));
+  }
+  if (const auto v = job.find("misfire")) spec.misfire = v->choice<Misfire>();
+  if (const auto v = job.find("misfire_grace")) spec.misfire_grace = duration_between(*v, 100ms);
+  if (const auto v = job.find("timeout")) spec.timeout = v->duration();
+  if (const auto v = job.find("retry")) spec.retry = read_retry(*v);
+}
+
+void read_options(const JsonMembers& job, Sparse<JobOptions>& options) {
+  if (const auto v = job.find("description")) {
+    options.edit().description = v->text(max_description_bytes);
+  }
+  if (const auto v = job.find("owner")) options.edit().owner = read_line(*v, max_name_bytes);
+  if (const auto v = job.find("labels")) options.edit().labels = read_labels(*v);
+  if (const auto v = job.find("env")) options.edit().env = read_settings(*v, check_variable, false);
+  if (const auto v = job.find("secrets")) options.edit().secrets = read_secrets(*v);
+  if (const auto v = job.find("executor_labels")) options.edit().executor_labels = read_labels(*v);
+  if (const auto v = job.find("hash_key")) options.edit().hash_key = v->text(max_hash_key_bytes);
+  if (const auto v = job.find("workdir")) options.edit().workdir = read_line(*v, max_path_bytes);
+  if (const auto v = job.find("user")) options.edit().user = read_line(*v, max_name_bytes);
+  if (const auto v = job.find("alerts")) options.edit().alerts = read_alert_rules(*v);
+  if (const auto v = job.find("after")) {
+    each_item_up_to(*v, max_upstreams,
+                    [&](JsonValue item) { options.edit().after.push_back(read_upstream(item)); });
+  }
+  // A job that is fetched and sent back spells out every default.
+  if (options.edited() && *options == JobOptions()) options = {};
+}
+
+void write_options(JsonWriter& json, const JobOptions& options, JobForm form) {
+  const auto wanted = [form]<class T>(const T& value) {
+    return form == JobForm::full || value != T();
+  };
+  const auto field = [&](std::string_view key, const auto& value) {
+    if (wanted(value)) json.field(key, value);
+  };
+  field("description", options.description);
+  field("owner", options.owner);
+  field("labels", options.labels);
+  field("env", options.env);
+  if (wanted(options.secrets)) write_secrets(json.key("secrets"), options.secrets, form);
+  field("executor_labels", options.executor_labels);
+  field("hash_key", options.hash_key);
+  field("workdir", options.workdir);
+  field("user", options.user);
+  if (wanted(options.after)) write_upstreams(json.key("after"), options.after);
+  if (wanted(options.alerts)) write_alert_rules(json.key("alerts"), options.alerts);
+}
+
+std::string read_token(JsonValue json) {
+  std::string token = json.text(512);
+  if (token == "default_token") {
+    json.fail("is XXL-JOB's public default; choose another, or leave it out to have one generated");
+  }
+  if (token.size() < 8) {
+    json.fail("must be at least 8 characters long; leave it out to have one generated");
+  }
+  const auto fits_a_header = [](char c) { return c >= ' ' && c <= '~'; };
+  if (!std::ranges::all_of(token, fits_a_header) || token.front() == ' ' || token.back() == ' ') {
+    json.fail("must be printable ASCII, with no space or line break at either end");
+  }
+  return token;
+}
+
+std::string read_address(JsonValue json) {
+  std::string address = read_line(json, 255);
+  const bool web = address.starts_with("http://") || address.starts_with("https://");
+  if (!web || address.ends_with("//") || address.find(' ') != std::string::npos) {
+    json.fail("must be an executor's URL, such as http://10.0.0.1:9999/");
+  }
+  return address;
+}
+
+}  // namespace
+
+JobDraft read_job(JsonValue json) {
+  // clang-format off
+  const JsonMembers job(json, {
+      "name", "group", "schedule", "task", "params", "route", "overlap", "overlap_scope",
+      "max_queued", "misfire", "misfire_grace", "timeout", "retry", "paused", "description",
+      "owner", "labels", "env", "secrets", "executor_labels", "hash_key", "workdir", "user",
+      "after", "alerts", "id", "revision", "created_at", "updated_at", "next_fire_at", "status"});
+  // clang-format on
+  JobDraft draft;
+  JobSpec& spec = draft.spec;
+  spec.name = read_name(job.at("name"));
+  spec.group = read_group_name(job.at("group"));
+  if (const auto schedule = job.find("schedule")) spec.schedule = Schedule::read(*schedule);
+  spec.task = read_task(job.at("task"));
+  if (const auto params = job.find("params")) spec.params = params->text();
+  if (const auto paused = job.find("paused")) {
+    spec.paused = paused->boolean();
+    draft.paused_given = true;
+  }
+  read_policies(job, spec);
+  read_options(job, spec.options);
+  draft.secrets_given = job.find("secrets").has_value();
+  return draft;
+}
+
+void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form) {
+  static const JobSpec usual;
+  const bool full = form == JobForm::full;
+  const auto field = [&](std::string_view key, auto member) {
+    if (full || spec.*member != usual.*member) json.field(key, spec.*member);
+  };
+  json.field("name", spec.name).field("group", spec.group);
+  if (spec.schedule.kind() != Schedule::Kind::manual) {
+    spec.schedule.write(json.key("schedule"));
+  } else if (full) {
+    json.key("schedule").null();
+  }
+  write_task(json.key("task"), spec.task);
+  field("params", &JobSpec::params);
+  field("route", &JobSpec::route);
+  field("overlap", &JobSpec::overlap);
+  field("overlap_scope", &JobSpec::overlap_scope);
+  field("max_queued", &JobSpec::max_queued);
+  field("misfire", &JobSpec::misfire);
+  field("misfire_grace", &JobSpec::misfire_grace);
+  if (spec.timeout != 0ms) {
+    json.field("timeout", spec.timeout);
+  } else if (full) {
+    json.key("timeout").null();
+  }
+  if (full || spec.retry != usual.retry) {
+    json.key("retry").begin_object().field("max", spec.retry.max);
+    json.field("backoff", spec.retry.backoff).field("on_lost", spec.retry.on_lost).end_object();
+  }
+  field("paused", &JobSpec::paused);
+  if (full || spec.options.edited()) write_options(json, *spec.options, form);
+}
+
+Group read_group(JsonValue json) {
+  const JsonMembers members(json, {"name", "description", "token", "ring", "alerts", "addresses",
+                                   "created_at", "status"});
+  Group group;
+  group.name = read_group_name(members.at("name"));
+  if (const auto v = members.find("description"))
+    group.description = v->text(max_description_bytes);
+  if (const auto v = members.find("token")) group.token = read_token(*v);
+  if (const auto v = members.find("ring")) group.ring = read_ring(*v);
+  if (const auto v = members.find("alerts")) group.alerts = read_alert_rules(*v);
+  if (const auto v = members.find("addresses")) {
+    group.addresses = read_distinct(*v, max_addresses, read_address);
+  }
+  return group;
+}
+
+void write_group_members(JsonWriter& json, const Group& group) {
+  json.field("name", group.name).field("description", group.description);
+  write_ring(json.key("ring"), group.ring);
+  write_alert_rules(json.key("alerts"), group.alerts);
+  json.field("addresses", group.addresses);
+}
+
+RingSpec read_ring(JsonValue json) {
+  json.allow_only({"scheme", "virtual_nodes", "max_load_factor"});
+  RingSpec ring;
+  if (const auto scheme = json.find("scheme")) ring.scheme = scheme->choice<RingScheme>();
+  if (const auto nodes = json.find("virtual_nodes")) {
+    const int least = ring.scheme == RingScheme::fnv1 ? 0 : 1;
+    ring.virtual_nodes = static_cast<int>(nodes->integer(least, max_virtual_nodes));
+  }
+  if (const auto factor = json.find("max_load_factor")) {
+    ring.max_load_factor = factor->number();
+    if (*ring.max_load_factor < 1 || *ring.max_load_factor > 100) {
+      factor->fail("must be from 1 to 100, such as 1.25");
+    }
+  }
+  return ring;
+}
+
+void write_ring(JsonWriter& json, const RingSpec& ring) {
+  json.begin_object().field("scheme", ring.scheme);
+  json.field_if_set("virtual_nodes", ring.virtual_nodes);
+  json.field_if_set("max_load_factor", ring.max_load_factor).end_object();
+}
+
+}  // namespace rota

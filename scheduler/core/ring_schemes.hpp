@@ -1,0 +1,25 @@
+#pragma once
+
+// What tells one ring scheme from another: where it puts members and keys.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "scheduler/core/ring.hpp"
+
+namespace rota {
+
+using RingProbes = std::array<std::uint32_t, 16>;
+
+/// How many of a key's probes the scheme uses.
+constexpr std::size_t probe_count(RingScheme scheme) {
+  return scheme == RingScheme::balanced ? RingProbes().size() : 1;
+}
+
+RingProbes probes_of(RingScheme scheme, std::string_view key);
+std::vector<std::uint32_t> positions_of(const RingSpec& spec, const RingMember& member);
+
+}  // namespace rota

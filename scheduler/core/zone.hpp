@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/time.hpp"
+
+namespace rota {
+
+/// A reading of a zone's wall clock.
+using LocalTime = std::chrono::local_time<Duration>;
+
+/// Calendars are worked out for the years from the first up to, but without, the second.
+inline constexpr int first_calendar_year = 1970;
+inline constexpr int end_calendar_year = 2200;
+
+/// A time during which a zone's offset from UTC stays the same.
+struct ZoneSpan {
+  Time begin;
+  Time end;
+  Duration offset{};
+  /// How far the clocks jumped at `begin`: positive in spring, negative in autumn.
+  Duration jump{};
+
+  LocalTime local(Time time) const { return LocalTime(time.time_since_epoch() + offset); }
+  Time instant(LocalTime local) const { return Time(local.time_since_epoch() - offset); }
+};
+
+/// An IANA time zone. Each is loaded once and lives as long as the process.
+class Zone {
+ public:
+  /// Safe to call from any thread. Throws Error.
+  static const Zone& named(std::string_view name);
+  static const Zone& utc();
+
+  const std::string& name() const { return name_; }
+  const ZoneSpan& span_at(Time time) const;
+
+ private:
+  explicit Zone(std::string_view name);
+
+  std::string name_;
+  std::vector<ZoneSpan> spans_;
+};
+
+}  // namespace rota
