@@ -20,6 +20,8 @@ constexpr std::size_t max_label_bytes = 512;
 constexpr std::size_t max_variables = 1000;
 constexpr std::size_t max_variables_bytes = 256 << 10;
 constexpr std::size_t max_addresses = 1000;
+/// Leaves room for later ids among the integers that JavaScript can hold.
+constexpr JobId max_import_id = JobId{1} << 48;
 
 bool is_ascii_word(std::string_view text, std::string_view signs) {
   return !text.empty() && std::ranges::all_of(text, [signs](char c) {
@@ -299,7 +301,8 @@ JobDraft read_job(JsonValue json) {
       "name", "group", "schedule", "task", "params", "route", "overlap", "overlap_scope",
       "max_queued", "misfire", "misfire_grace", "timeout", "retry", "paused", "description",
       "owner", "labels", "env", "secrets", "executor_labels", "hash_key", "workdir", "user",
-      "after", "alerts", "id", "revision", "created_at", "updated_at", "next_fire_at", "status"});
+      "after", "alerts", "import_id",
+      "id", "revision", "created_at", "updated_at", "next_fire_at", "status"});
   // clang-format on
   JobDraft draft;
   JobSpec& spec = draft.spec;
@@ -315,6 +318,7 @@ JobDraft read_job(JsonValue json) {
   read_policies(job, spec);
   read_options(job, spec.options);
   draft.secrets_given = job.find("secrets").has_value();
+  if (const auto id = job.find("import_id")) draft.id = id->integer(1, max_import_id);
   return draft;
 }
 

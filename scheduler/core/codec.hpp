@@ -20,7 +20,8 @@ namespace rota {
 ///   "secrets": {"env": {"NAME": "value"}, "headers": {"Authorization": null}}
 ///   "after": ["name", 7, {"job": "name" or 7, "group": "other", "on": "failure"}]
 ///
-/// An entry of `after` may also have an `id`, which is read into Upstream::job.
+/// An entry of `after` may also have an `id`, which is read into Upstream::job. `import_id` is
+/// read into JobDraft::id.
 JobDraft read_job(JsonValue json);
 
 enum class JobForm : std::uint8_t {
