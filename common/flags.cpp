@@ -35,10 +35,6 @@ std::string variable_for(const std::string& name) {
   return variable;
 }
 
-std::string flag_for(const Option& option) {
-  return option.name + (option.form == Option::Form::secret ? "-file" : "");
-}
-
 /// An empty variable counts as unset, as compose files and unit files expect.
 std::optional<std::string> read_variable(const std::string& name) {
   const char* const value = std::getenv(variable_for(name).c_str());
@@ -80,7 +76,7 @@ void store_configured(const Option& option, const std::string& name, JsonValue v
 }
 
 Texts names_for(const Option& option) {
-  if (option.form == Option::Form::secret) return {option.name, flag_for(option)};
+  if (option.form == Option::Form::secret) return {option.name, option.flag()};
   return {option.name};
 }
 
@@ -107,12 +103,15 @@ class Invocation {
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const std::exception& error) {
-      complain(error.what());
+      complain(unknown_command().value_or(error.what()));
       fmt::print(stderr, "See `{} --help`.\n", chosen_path());
       return usage_exit_code;
     }
     try {
-      return chosen().action_();
+      const int exit_code = chosen().action_();
+      if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return exit_code;
+      complain("cannot write to standard output");
+      return 1;
     } catch (const std::exception& error) {
       complain(error.what());
       return 1;
@@ -129,7 +128,9 @@ class Invocation {
           ->type_name("FILE");
     }
     for (const Command& child : command.commands_) {
-      declare(child, *app.add_subcommand(child.name_, child.summary_)->group(child.heading_));
+      CLI::App& added = *app.add_subcommand(child.name_, child.summary_)->group(child.heading_);
+      if (!child.alias_.empty()) added.alias(child.alias_);
+      declare(child, added);
     }
     std::string footer = command.details_;
     if (!command.examples_.empty()) {
@@ -149,7 +150,7 @@ class Invocation {
     if (option.has_variable || command.configurable_)
       help += " [" + variable_for(option.name) + "]";
 
-    std::string names = positional ? option.name : "--" + flag_for(option);
+    std::string names = positional ? option.name : "--" + option.flag();
     if (option.short_name != 0) names = fmt::format("-{},{}", option.short_name, names);
     CLI::Option* const added = value.arity == Value::Arity::none
                                    ? app.add_flag(names)->description(help)
@@ -178,6 +179,13 @@ class Invocation {
     return fmt::to_string(fmt::join(words, " "));
   }
 
+  std::optional<std::string> unknown_command() const {
+    const Texts extras = chosen_apps().back()->remaining();
+    if (chosen().commands_.empty() || extras.empty()) return std::nullopt;
+    return extras.front().starts_with('-') ? extras.front() + " must come after the command"
+                                           : "there is no command \"" + extras.front() + '"';
+  }
+
   void fill_in(const Command& command) {
     for (const Option& option : command.options_) {
       if (from_command_line(option) || from_environment(command, option)) given_.insert(&option);
@@ -190,15 +198,14 @@ class Invocation {
       if (!option.is_required || given_.contains(&option)) continue;
       const bool has_variable = option.has_variable || command.configurable_;
       throw Error(Cause::invalid,
-                  fmt::format("--{}{} is required", flag_for(option),
+                  fmt::format("--{}{} is required", option.flag(),
                               has_variable ? " or " + variable_for(option.name) : ""));
     }
   }
 
   bool from_command_line(const Option& option) const {
     const Texts& texts = parsed_.at(&option)->results();
-    const std::string label =
-        (option.form == Option::Form::argument ? "" : "--") + flag_for(option);
+    const std::string label = (option.form == Option::Form::argument ? "" : "--") + option.flag();
     if (texts.size() > 1 && option.value.arity == Value::Arity::one) {
       throw Error(Cause::invalid, "is given more than once", label);
     }
@@ -206,7 +213,7 @@ class Invocation {
       for (const std::string& text : texts) {
         // CLI11 2.1 reports a flag without a value as an empty text.
         const bool bare = option.value.arity == Value::Arity::none && text.empty();
-        store_named(option, flag_for(option), bare ? "true" : text);
+        store_named(option, option.flag(), bare ? "true" : text);
       }
     } catch (const Error& error) {
       throw error.within(label);
@@ -280,6 +287,11 @@ Command& Command::command(std::string name, std::string summary, std::string hea
   Command& added = commands_.emplace_back(std::move(name), std::move(summary));
   added.heading_ = std::move(heading);
   return added;
+}
+
+Command& Command::alias(std::string name) {
+  alias_ = std::move(name);
+  return *this;
 }
 
 Option& Command::option(std::string name, Value value, std::string help) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -56,6 +57,7 @@ Value value_of(Duration& target);
 Value value_of(std::vector<std::string>& target);
 /// Repeatable `NAME=VALUE`, split at commas. In a configuration file, also a mapping.
 Value value_of(TextMap& target);
+Value at_least(Duration& target, Duration min);
 Value size_in_bytes(std::int64_t& target);
 Value one_of(std::vector<std::string> choices, std::function<void(std::size_t)> store);
 Value whole_number(std::int64_t min, std::int64_t max, std::int64_t shown_default,
@@ -97,8 +99,10 @@ struct Option {
     return suggestions = std::move(list), *this;
   }
 
+  /// What the command line calls it, without dashes in front.
+  std::string flag() const { return form == Form::secret ? name + "-file" : name; }
+
   Form form = Form::flag;
-  /// Without dashes in front.
   std::string name;
   std::string help;
   Value value;
@@ -115,6 +119,17 @@ class Command {
 
   /// Adds a subcommand. Help lists it under `heading`.
   Command& command(std::string name, std::string summary, std::string heading = "Commands");
+
+  /// Another name for this subcommand.
+  Command& alias(std::string name);
+
+  /// A target that lives as long as the command.
+  template <class Target>
+  Target& keep(Target initial = {}) {
+    const auto target = std::make_shared<Target>(std::move(initial));
+    targets_.push_back(target);
+    return *target;
+  }
 
   /// Adds `--name`. With a bool target it takes no value.
   Option& option(std::string name, Value value, std::string help);
@@ -153,6 +168,8 @@ class Command {
   Command& action(std::function<int()> work);
 
   const std::string& name() const { return name_; }
+  bool is_called(std::string_view word) const { return word == name_ || word == alias_; }
+  bool is_configurable() const { return configurable_; }
   const std::string& summary() const { return summary_; }
   const std::list<Command>& commands() const { return commands_; }
   const std::list<Option>& options() const { return options_; }
@@ -161,6 +178,7 @@ class Command {
   friend class Invocation;
 
   std::string name_;
+  std::string alias_;
   std::string summary_;
   std::string heading_;
   std::string details_;
@@ -168,6 +186,7 @@ class Command {
   std::list<Command> commands_;
   std::list<Option> options_;
   std::vector<std::pair<std::string, std::function<void(JsonValue)>>> sections_;
+  std::vector<std::shared_ptr<void>> targets_;
   std::function<int()> action_;
   bool configurable_ = false;
 };

@@ -96,6 +96,15 @@ Value value_of(TextMap& target) {
   return {store, "NAME=VALUE", "", Value::Arity::many};
 }
 
+Value at_least(Duration& target, Duration min) {
+  Value value = value_of(target);
+  value.store = [&target, min](const std::string& text) {
+    target = parse_duration(text);
+    if (target < min) refuse_value(text, format_duration(min) + " or longer");
+  };
+  return value;
+}
+
 Value size_in_bytes(std::int64_t& target) {
   const bool in_gibibytes = target % (1 << 30) == 0;
   return {[&target](const std::string& text) { target = parse_size(text); }, "SIZE",

@@ -170,7 +170,9 @@ class YamlFile::Tree : public YAML::EventHandler {
     const auto is_any = [&](std::initializer_list<std::string_view> words) {
       return std::ranges::find(words, text) != words.end();
     };
-    if (std::int64_t whole = 0; reads_as(whole)) {
+    if (text.size() > 1 && text[0] == '0' && text[1] != '.') {
+      json.value(text);  // Octal to some readers, decimal to others.
+    } else if (std::int64_t whole = 0; reads_as(whole)) {
       json.value(whole);
     } else if (double number = 0; reads_as(number) && std::isfinite(number)) {
       json.value(number);

@@ -1,1 +1,17 @@
 #pragma once
+
+#include "common/flags.hpp"
+
+/// The commands of `rota`. Each function adds those of one source file.
+namespace rota::cli {
+
+/// The headings in `rota --help`.
+inline constexpr const char* work_heading = "Jobs and runs";
+inline constexpr const char* fleet_heading = "Executors and groups";
+inline constexpr const char* admin_heading = "Access and alerts";
+inline constexpr const char* host_heading = "On the scheduler's host";
+inline constexpr const char* other_heading = "Other";
+
+void add_host_commands(flags::Command& rota);
+
+}  // namespace rota::cli

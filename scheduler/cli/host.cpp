@@ -1,0 +1,77 @@
+#include "scheduler/cli/commands.hpp"
+#include "scheduler/server/demo.hpp"
+#include "scheduler/server/serve.hpp"
+
+namespace rota::cli {
+namespace {
+
+void add_store_options(flags::Command& command, store::Options& options) {
+  command.option("data", options.data, "The data folder").value_name("DIR");
+  command
+      .option("database", options.database,
+              "A postgresql:// URL, instead of SQLite in the data folder")
+      .value_name("URL");
+}
+
+void add_listener_options(flags::Command& command, ServeOptions& options) {
+  command.option("listen", options.listen, "Where to listen").value_name("HOST:PORT");
+  command.option("public-url", options.public_url, "Where people reach the dashboard")
+      .value_name("URL");
+  command.secret("admin-token", options.admin_token,
+                 "The administrator's API token; generated if there is none");
+}
+
+void add_serve_options(flags::Command& command, ServeOptions& options) {
+  store::Retention& retention = options.store.retention;
+  add_store_options(command, options.store);
+  add_listener_options(command, options);
+  command.option("advertise-url", options.advertise_url, "Where other schedulers reach this one")
+      .value_name("URL");
+  command.option("tls-certificate", options.tls_certificate, "The listener's certificate chain")
+      .value_name("FILE");
+  command.option("tls-key", options.tls_key, "Its private key").value_name("FILE");
+  command
+      .option("ca-file", options.ca_file,
+              "Certificates to trust when calling other schedulers and XXL-JOB executors")
+      .value_name("FILE");
+  command.option("lost-after", flags::at_least(options.core.lost_after, 1s),
+                 "An executor's silence after which its runs are lost");
+  command.option("lost-hold", options.core.lost_hold,
+                 "How long a run that may still be going counts for overlap");
+  command.option("max-open-runs", flags::between(options.core.max_open_runs, 1, 100'000'000),
+                 "The most runs that may be pending or running");
+  command.option("history-age", flags::at_least(retention.max_age, 1s),
+                 "How long finished runs are kept");
+  command.option("history-size", flags::size_in_bytes(retention.max_history_bytes),
+                 "The space for finished runs");
+  command.option("log-size", flags::size_in_bytes(retention.max_log_bytes),
+                 "The space for the logs of runs");
+  command.log_options().configurable();
+}
+
+void add_serve(flags::Command& rota) {
+  auto& command = rota.command("serve", "Run the scheduler", host_heading);
+  auto& options = command.keep<ServeOptions>();
+  add_serve_options(command, options);
+  command.example("rota serve --data /var/lib/rota --listen 0.0.0.0:8080")
+      .example("rota serve --config /etc/rota/scheduler.yaml")
+      .action([&] { return serve(options), 0; });
+}
+
+void add_demo(flags::Command& rota) {
+  auto& command =
+      rota.command("demo", "Try Rota: a scheduler, three executors and sample jobs", host_heading);
+  auto& options = command.keep<ServeOptions>();
+  add_listener_options(command, options);
+  command.log_options().configurable().example("rota demo --listen 127.0.0.1:9000");
+  command.action([&] { return demo(options), 0; });
+}
+
+}  // namespace
+
+void add_host_commands(flags::Command& rota) {
+  add_serve(rota);
+  add_demo(rota);
+}
+
+}  // namespace rota::cli
