@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "scheduler/alerts/outbox.hpp"
+#include "scheduler/alerts/pace.hpp"
+#include "scheduler/runtime/services.hpp"
+
+namespace rota::alerts {
+
+/// Has the engine commit `work`, and tries again while it cannot. Returns false if this scheduler
+/// stopped or lost the lead first.
+bool commit_patiently(Engine& engine, const std::atomic<bool>& stopping,
+                      const std::function<void(sql::Connection&)>& work);
+
+/// Delivers one channel's alerts in order. It has a thread of its own while it has work, so a
+/// channel that hangs delays no other. Every member may be called from any thread.
+class Lane {
+ public:
+  using Tested = std::function<void(const Receipt&)>;
+
+  Lane(Services& services, std::string channel, const std::atomic<bool>& stopping);
+  /// `stopping` must be set by now.
+  ~Lane();
+
+  /// Says that alerts may be waiting.
+  void wake();
+  /// Ends the back-off if this lane uses that channel, as its own or as a lender.
+  void reconsider(std::string_view changed);
+  /// `done` runs on the lane's thread, unless the scheduler stops first. Throws Error.
+  void test(Tested done);
+
+ private:
+  /// With the lock held.
+  void rouse();
+  void work();
+  void send_test(const Tested& done);
+  /// Returns whether more may be waiting.
+  bool send_alerts();
+  Parcel pack(sql::Connection& db, Kind kind);
+  Receipt send(const Channel& channel, Message message);
+
+  Services& services_;
+  const std::string channel_;
+  const std::atomic<bool>& stopping_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Pace pace_;
+  std::string lender_;
+  std::deque<Tested> tests_;
+  bool alerts_waiting_ = false;
+  bool working_ = false;
+  std::thread thread_;
+};
+
+}  // namespace rota::alerts

@@ -1,0 +1,63 @@
+#include "scheduler/alerts/signature.hpp"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+
+#include "common/error.hpp"
+
+namespace rota::alerts {
+namespace {
+
+const unsigned char* as_octets(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+
+unsigned char* as_buffer(std::string& text) {
+  return reinterpret_cast<unsigned char*>(text.data());
+}
+
+std::string hmac_base64(std::string_view key, std::string_view text) {
+  std::string digest(32, '\0');
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), as_octets(text), text.size(),
+       as_buffer(digest), nullptr);
+  return to_base64(digest);
+}
+
+}  // namespace
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(as_buffer(text), as_octets(bytes), static_cast<int>(bytes.size())));
+  return text;
+}
+
+std::string webhook_key(std::string_view secret) {
+  constexpr std::string_view prefix = "whsec_";
+  if (!secret.starts_with(prefix)) return std::string(secret);
+  secret.remove_prefix(prefix.size());
+  std::string key(secret.size(), '\0');
+  const std::size_t digits = secret.find_last_not_of('=') + 1;
+  if (digits < 2 ||
+      EVP_DecodeBlock(as_buffer(key), as_octets(secret), static_cast<int>(secret.size())) < 0) {
+    throw Error(Cause::invalid, "what follows whsec_ must be base64");
+  }
+  key.resize(digits * 3 / 4);
+  return key;
+}
+
+std::string sign_webhook(std::string_view secret, std::string_view id, std::int64_t seconds,
+                         std::string_view body) {
+  return "v1," + hmac_base64(webhook_key(secret), fmt::format("{}.{}.{}", id, seconds, body));
+}
+
+std::string sign_dingtalk(std::string_view secret, std::int64_t millis) {
+  return hmac_base64(secret, fmt::format("{}\n{}", millis, secret));
+}
+
+std::string sign_feishu(std::string_view secret, std::int64_t seconds) {
+  // Feishu does use the text as the key, and signs nothing.
+  return hmac_base64(fmt::format("{}\n{}", seconds, secret), "");
+}
+
+}  // namespace rota::alerts
