@@ -148,4 +148,4 @@ components:
             additionalProperties: false
             properties:
               from: { type: integer, description: The upstream step's position. }
-              on: { $ref: '#/components/schemas/Condition' }
+              'on': { $ref: '#/components/schemas/Condition' }

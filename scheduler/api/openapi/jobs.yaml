@@ -18,7 +18,7 @@ paths:
         - name: q
           in: query
           schema: { type: string }
-          description: Part of the name, in any letter case.
+          description: Part of the name, description, owner, a label or the task.
         - name: paused
           in: query
           schema: { type: boolean }
@@ -27,20 +27,23 @@ paths:
           schema:
             type: array
             items: { $ref: '#/components/schemas/RunState' }
-          description: The outcome of the last fire, as a comma-separated list.
+          description: The outcome of the last fire, as a comma-separated list. `pending` stands for
+            no fire yet.
           explode: false
         - name: label
           in: query
-          schema: { type: string }
-          description: '`NAME=VALUE`.'
-        - name: owner
+          schema:
+            type: array
+            items: { type: string }
+          description: '`NAME` or `NAME=VALUE`. It may be repeated.'
+        - name: route
           in: query
-          schema: { type: string }
+          schema: { $ref: '#/components/schemas/Route' }
         - name: sort
           in: query
           schema:
             type: string
-            enum: [id, -id, name, -name, next_fire_at, -next_fire_at, updated_at, -updated_at]
+            enum: [id, -id, name, -name, next_fire_at, -next_fire_at, last_run, -last_run]
           description: '`id` by default. A minus reverses the order.'
         - name: form
           in: query
@@ -91,7 +94,7 @@ paths:
         - name: q
           in: query
           schema: { type: string }
-          description: Part of the name, in any letter case.
+          description: Part of the name, description, owner, a label or the task.
         - name: paused
           in: query
           schema: { type: boolean }
@@ -100,15 +103,18 @@ paths:
           schema:
             type: array
             items: { $ref: '#/components/schemas/RunState' }
-          description: The outcome of the last fire, as a comma-separated list.
+          description: The outcome of the last fire, as a comma-separated list. `pending` stands for
+            no fire yet.
           explode: false
         - name: label
           in: query
-          schema: { type: string }
-          description: '`NAME=VALUE`.'
-        - name: owner
+          schema:
+            type: array
+            items: { type: string }
+          description: '`NAME` or `NAME=VALUE`. It may be repeated.'
+        - name: route
           in: query
-          schema: { type: string }
+          schema: { $ref: '#/components/schemas/Route' }
       responses:
         '200':
           description: OK.
@@ -631,13 +637,34 @@ components:
         user: { type: string }
         alerts: { $ref: '#/components/schemas/AlertRules' }
         paused: { type: boolean }
+    LastRun:
+      type: object
+      required: [id, state, executor, scheduled_at, started_at, finished_at, message]
+      additionalProperties: false
+      properties:
+        id: { type: integer }
+        state: { $ref: '#/components/schemas/RunState' }
+        executor:
+          type: [string, 'null']
+        scheduled_at: { $ref: '#/components/schemas/Time' }
+        started_at:
+          oneOf:
+            - { $ref: '#/components/schemas/Time' }
+            - { type: 'null' }
+        finished_at:
+          oneOf:
+            - { $ref: '#/components/schemas/Time' }
+            - { type: 'null' }
+        message: { type: string }
     JobStatus:
       type: object
       required: [last_run, runs, outcomes, recent, last_success_at]
       additionalProperties: false
       properties:
         last_run:
-          type: [integer, 'null']
+          oneOf:
+            - { $ref: '#/components/schemas/LastRun' }
+            - { type: 'null' }
         runs: { type: integer }
         outcomes: { $ref: '#/components/schemas/Outcomes' }
         recent:
@@ -650,13 +677,15 @@ components:
             - { type: 'null' }
     JobCounts:
       type: object
-      required: [total, active, paused, failing]
+      required: [total, active, paused, failing, never_run]
       additionalProperties: false
       properties:
         total: { type: integer }
         active: { type: integer }
         paused: { type: integer }
-        failing: { type: integer, description: 'The last fire failed, timed out or was lost.' }
+        failing: { type: integer, description: 'Active jobs whose last fire failed, timed out or was
+              lost.' }
+        never_run: { type: integer, description: Active jobs that have not fired yet. }
     Schedule:
       type: object
       description: One of `cron`, `every`, `delay` and `at`.
@@ -720,7 +749,7 @@ components:
               type: [string, integer]
             group: { type: string }
             id: { type: integer }
-            on: { $ref: '#/components/schemas/Condition' }
+            'on': { $ref: '#/components/schemas/Condition' }
     Revision:
       type: object
       required: [revision, at, actor, job, changes]
