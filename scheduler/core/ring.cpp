@@ -106,8 +106,8 @@ std::optional<KeyPlace> Ring::place(std::string_view key, const Accept& accept) 
   if (points_.empty()) return std::nullopt;
   const RingProbes probes = probes_of(spec_.scheme, key);
   const std::size_t count = probe_count(spec_.scheme);
-  std::array<std::size_t, RingProbes().size()> next{};
-  std::array<std::uint32_t, RingProbes().size()> distance{};
+  std::array<std::size_t, RingProbes().size()> next;
+  std::array<std::uint32_t, RingProbes().size()> distance;
   const auto aim = [&](std::size_t probe, std::size_t point) {
     next[probe] = point;
     distance[probe] = point_position(points_[point]) - probes[probe];

@@ -12,7 +12,8 @@
 
 namespace rota {
 
-using RingProbes = std::array<std::uint32_t, 16>;
+/// Four times the probes halve the imbalance, as four times the points would, but take no memory.
+using RingProbes = std::array<std::uint32_t, 64>;
 
 /// How many of a key's probes the scheme uses.
 constexpr std::size_t probe_count(RingScheme scheme) {

@@ -20,16 +20,6 @@ constexpr Time last_writable_time = from_millis(253'402'300'799'999);
 /// An `every` can keep landing in excluded windows for ever. It has ended after this many.
 constexpr std::size_t max_excluded_in_a_row = 2000;
 
-/// The parts of a schedule that most leave out.
-struct ScheduleLimits {
-  std::optional<Time> start;
-  std::optional<Time> end;
-  Duration jitter{};
-  Exclusion exclusion;
-
-  bool operator==(const ScheduleLimits&) const = default;
-};
-
 /// The first of `phase + n * interval`, for any whole n, at or after `from`.
 Time first_beat_from(Time from, Time phase, Duration interval) {
   const Duration short_of = (phase - from) % interval;
@@ -39,11 +29,21 @@ Time first_beat_from(Time from, Time phase, Duration interval) {
 }  // namespace
 
 struct Schedule::Rule {
+  /// The parts of a schedule that most leave out.
+  struct Limits {
+    std::optional<Time> start;
+    std::optional<Time> end;
+    Duration jitter{};
+    Exclusion exclusion;
+
+    bool operator==(const Limits&) const = default;
+  };
+
   Kind kind = Kind::manual;
   /// The interval of `every` and `delay`, or the time of `at` since the epoch.
   Duration amount{};
   const Zone* zone = &Zone::utc();
-  Sparse<ScheduleLimits> limits;
+  Sparse<Limits> limits;
   std::string expression;
   Cron cron;
 
@@ -106,7 +106,7 @@ struct Schedule::Rule {
   }
 
   std::optional<Time> first_from(Time from, Time anchor) const {
-    const ScheduleLimits& within = *limits;
+    const Limits& within = *limits;
     from = std::max(from, within.start.value_or(from));
     for (auto left = within.exclusion.date_count() + max_excluded_in_a_row; left > 0; --left) {
       const std::optional<Time> due = candidate_from(from, within.start.value_or(anchor));
@@ -127,10 +127,8 @@ struct Schedule::Rule {
   /// The last of those candidates.
   Time last(Time first, Time to) const {
     if (kind == Kind::every) return first + (count(first, to) - 1) * amount;
-    while (true) {
-      // `first` is a candidate throughout, and there is none from `to` up to the original `to`.
+    while (to - first > 1s) {
       const Time middle = first + (to - first) / 2;
-      if (to - first <= 1s) return first;
       const std::optional<Time> due = cron.first_from(middle, *zone);
       if (due && *due < to) {
         first = *due;
@@ -138,6 +136,7 @@ struct Schedule::Rule {
         to = middle;
       }
     }
+    return first;
   }
 };
 
