@@ -33,7 +33,7 @@ CREATE TABLE installation (
 -- At most one row, and only on PostgreSQL.
 CREATE TABLE lease (
   id INTEGER PRIMARY KEY,
-  epoch INTEGER NOT NULL,
+  holder TEXT NOT NULL,
   url TEXT NOT NULL,
   expires_at INTEGER NOT NULL
 );

@@ -1,0 +1,14 @@
+#pragma once
+
+// The core's state on its way in and out. Both run inside the caller's transaction.
+
+#include "scheduler/core/batch.hpp"
+#include "scheduler/store/database.hpp"
+
+namespace rota::store {
+
+/// Writes all of a batch but its number and counters.
+void write_batch(Database& db, const Batch& batch);
+Snapshot read_snapshot(Database& db);
+
+}  // namespace rota::store

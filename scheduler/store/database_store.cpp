@@ -1,0 +1,130 @@
+#include "scheduler/store/database_store.hpp"
+
+#include <fmt/core.h>
+
+#include "common/log.hpp"
+#include "scheduler/store/batches.hpp"
+
+namespace rota::store {
+namespace {
+
+constexpr const char* superseded = "another scheduler has taken the lead";
+
+/// The original went on after the backup, and so may have other restored copies. None can have used
+/// numbers faster than these rates, counted from the backup and from the installation's creation.
+/// Job ids move by less, since XXL-JOB executors hold them in 32 bits.
+constexpr std::string_view jump_past_original = R"(
+  UPDATE installation SET
+    next_job = next_job + 1000000 + GREATEST($1 - backed_up_at, 0) / 100,
+    next_run = $2 * 1000 + GREATEST(next_run + GREATEST($1 - backed_up_at, 0) * 1000,
+                                    ($1 - created_at) * 1000),
+    next_sequence = $2 * 1000 + GREATEST(next_sequence + GREATEST($1 - backed_up_at, 0) * 1000,
+                                         ($1 - created_at) * 1000),
+    epoch = $2 + GREATEST(epoch + GREATEST($1 - backed_up_at, 0), $1 - created_at)
+  WHERE backed_up_at IS NOT NULL)";
+/// How far the clock of the machine that restores may be behind.
+constexpr Duration clock_allowance = 24h;
+
+}  // namespace
+
+std::unique_ptr<Store> Store::open(const Options& options) {
+  return options.database.empty() ? open_sqlite_store(options) : open_postgres_store(options);
+}
+
+DatabaseStore::DatabaseStore(std::unique_ptr<Database> writer, Retention retention)
+    : writer_(std::move(writer)), pruner_(*writer_, retention, [this] {
+        if (writer_->execute("UPDATE installation SET id = id WHERE epoch = $1", {epoch_}) == 0) {
+          throw LeadLost(superseded);
+        }
+      }) {}
+
+std::int64_t DatabaseStore::begin_epoch() {
+  std::int64_t epoch = 0;
+  writer_->transact(Access::write, [&] {
+    if (writer_->execute(jump_past_original, {to_millis(wall_now()), clock_allowance.count()}) >
+        0) {
+      log::warning(
+          "the database was restored from a backup: ids jump ahead, and what was due "
+          "since is recorded as skipped");
+    }
+    epoch = query_integer(*writer_,
+                          "UPDATE installation SET epoch = epoch + 1, batch = 0 RETURNING epoch")
+                .value();
+  });
+  return epoch_ = epoch;
+}
+
+Snapshot DatabaseStore::load() {
+  check_lead();
+  Snapshot snapshot;
+  writer_->transact(Access::read, [&] { snapshot = read_snapshot(*writer_); });
+  if (snapshot.epoch != epoch_) throw LeadLost(superseded);
+  return snapshot;
+}
+
+bool DatabaseStore::claim(const Batch& batch) {
+  const Counters& counters = batch.counters;
+  const Usage added = usage_of(batch, writer_->dialect());
+  // This takes the row's lock, so it waits for the outcome of an earlier try that is under way.
+  if (writer_->execute(
+          R"(UPDATE installation SET batch = $2, next_job = $3, next_run = $4,
+                            next_sequence = $5, clock = $6, backed_up_at = NULL,
+                            history_bytes = history_bytes + $7, log_bytes = log_bytes + $8
+                          WHERE epoch = $1 AND batch = $2 - 1)",
+          {epoch_, batch.number, counters.next_job, counters.next_run, counters.next_sequence,
+           to_millis(counters.clock), added.history_bytes, added.log_bytes}) > 0) {
+    return true;
+  }
+  const auto stored =
+      query_integer(*writer_, "SELECT batch FROM installation WHERE epoch = $1", {epoch_});
+  if (!stored) throw LeadLost(superseded);
+  if (*stored == batch.number) return false;
+  throw LeadLost(fmt::format("the database has lost commits: it holds batch {}, and {} is next",
+                             *stored, batch.number));
+}
+
+void DatabaseStore::apply(Write& write) {
+  write.refusal.reset();
+  writer_->post("SAVEPOINT one_write", {});
+  try {
+    write.work(*writer_);
+    if (writer_->aborted()) throw Error(Cause::internal, "a write went on after a database error");
+  } catch (const Error& error) {
+    if (error.cause() == Cause::unavailable) throw;
+    write.refusal = error;
+  } catch (const std::exception& error) {
+    write.refusal = Error(Cause::internal, error.what());
+  }
+  if (write.refusal) writer_->execute("ROLLBACK TO one_write");
+  writer_->post("RELEASE one_write", {});
+}
+
+void DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
+  check_lead();
+  writer_->transact(Access::write, [&] {
+    if (!claim(batch)) return;
+    write_batch(*writer_, batch);
+    for (Write& write : writes) apply(write);
+  });
+}
+
+bool DatabaseStore::prune(Now now) {
+  check_lead();
+  return pruner_.step(now);
+}
+
+void DatabaseStore::read(const std::function<void(sql::Connection&)>& use) {
+  const auto give_back = [this](Database* reader) {
+    const std::lock_guard lock(readers_mutex_);
+    idle_readers_.emplace_back(reader);
+  };
+  std::unique_ptr<Database, decltype(give_back)> reader(nullptr, give_back);
+  if (const std::lock_guard lock(readers_mutex_); !idle_readers_.empty()) {
+    reader.reset(idle_readers_.back().release());
+    idle_readers_.pop_back();
+  }
+  if (!reader) reader.reset(connect_reader().release());
+  reader->transact(Access::read, [&] { use(*reader); });
+}
+
+}  // namespace rota::store

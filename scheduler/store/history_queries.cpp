@@ -1,0 +1,108 @@
+// Logs, flows, membership changes and charts.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "scheduler/store/queries.hpp"
+#include "scheduler/store/select.hpp"
+
+namespace rota::store {
+namespace {
+
+MembershipChange membership_change_from(Fields& row) {
+  return {row.time(), std::string(row.text()), std::string(row.text()), row.number<bool>(),
+          std::string(row.text())};
+}
+
+}  // namespace
+
+LogChunk read_log(sql::Connection& db, RunId run, std::int64_t offset, std::size_t max_bytes) {
+  LogChunk log{run, offset};
+  const auto first = query_integer(db, R"(SELECT COALESCE(
+      (SELECT start FROM (SELECT start, length(content) AS size FROM logs
+                          WHERE run = $1 AND start <= $2 ORDER BY start DESC LIMIT 1) AS chunk
+       WHERE start + size > $2),
+      (SELECT MIN(start) FROM logs WHERE run = $1 AND start > $2)))",
+                                   {run, offset});
+  if (!first) return log;
+  log.offset = std::max(offset, *first);
+  const std::int64_t end =
+      log.offset + static_cast<std::int64_t>(std::min<std::size_t>(max_bytes, max_log_bytes));
+  db.query(
+      "SELECT start, content FROM logs WHERE run = $1 AND start >= $2 AND start < $3 ORDER BY "
+      "start",
+      {run, *first, end}, [&](const sql::Row& row) {
+        const std::int64_t reached = log.offset + std::ssize(log.text);
+        const std::int64_t known = reached - row.integer(0);
+        const std::string_view content = row.text(1);
+        if (known < 0 || known >= std::ssize(content)) return;
+        log.text.append(content.substr(known, end - reached));
+      });
+  return log;
+}
+
+Page<Flow> list_flows(sql::Connection& db, const FlowFilter& filter, const Paging& paging) {
+  Select select(db);
+  select.where_groups(filter.groups).where_set("job = {}", filter.job);
+  if (filter.state) select.where(fmt::format("state = {}", code_of(*filter.state)));
+  if (filter.state && filter.state != RunState::succeeded) select.where("state <> 2");
+  return newest_first(
+      select, fmt::format("SELECT id AS position, {} FROM flows", tables::flows().column_list()),
+      "id", paging, flow_from);
+}
+
+std::optional<FlowGraph> find_flow(sql::Connection& db, RunId id) {
+  std::vector<Flow> flows = read_rows(db, tables::flows(), flow_from, "id = $1", {id});
+  if (flows.empty()) return std::nullopt;
+  return FlowGraph{std::move(flows.front()), read_rows(db, tables::flow_steps(), flow_step_from,
+                                                       "flow = $1 ORDER BY position", {id})};
+}
+
+Page<MembershipChange> list_membership_changes(sql::Connection& db, const Groups& groups,
+                                               const Paging& paging) {
+  return newest_first(Select(db).where_groups(groups),
+                      "SELECT id, at, group_name, executor, joined, cause FROM membership_changes",
+                      "id", paging, membership_change_from);
+}
+
+std::vector<Tally> chart(sql::Connection& db, const Groups& groups, Time from, Time to,
+                         Duration step) {
+  constexpr std::int64_t most_steps = 10'000;
+  if (step < minute_span || step % minute_span != 0s) {
+    throw Error(Cause::invalid, "must be a whole number of minutes", "step");
+  }
+  const Time start = round_down(from, step);
+  if (to - start > most_steps * step) {
+    throw Error(Cause::invalid, "gives more than 10,000 steps: use a longer one", "step");
+  }
+  std::vector<Tally> series;
+  if (from >= to) return series;
+  for (Time at = start; at < to; at += step) series.push_back({.minute = at});
+
+  Select select(db);
+  select.where("span = {}", {(step % hour_span == 0s ? hour_span : minute_span).count()});
+  select.where("at >= {} AND at < {}", {to_millis(start), to_millis(series.back().minute + step)});
+  select.where_groups(groups).run(
+      R"(SELECT at, SUM(succeeded), SUM(failed), SUM(timed_out), SUM(cancelled), SUM(lost),
+           SUM(skipped), SUM(started), SUM(lateness_sum), MAX(lateness_max) FROM tallies)",
+      "GROUP BY at", [&](Fields& row) {
+        Tally& sum = series[(row.time() - start) / step];
+        add_tally(sum, {.counts = row.counts(),
+                        .started = row.number(),
+                        .lateness_sum = Duration(row.number()),
+                        .lateness_max = Duration(row.number())});
+      });
+  return series;
+}
+
+Usage usage(sql::Connection& db) {
+  Usage used;
+  db.query("SELECT history_bytes, log_bytes FROM installation", {}, [&](const sql::Row& row) {
+    used = {row.integer(0), row.integer(1)};
+  });
+  return used;
+}
+
+}  // namespace rota::store

@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "scheduler/store/queries.hpp"
+#include "scheduler/store/select.hpp"
+
+namespace rota::store {
+namespace {
+
+constexpr std::string_view jobs_with_status = "jobs JOIN job_statuses ON job = id";
+
+/// Whether the filter needs the table `jobs`.
+bool asks_about_definitions(const JobFilter& filter) {
+  return filter.groups || filter.name || !filter.text.empty() || filter.paused ||
+         !filter.labels.empty() || filter.route;
+}
+
+void apply_filter(Select& select, const JobFilter& filter) {
+  select.where_groups(filter.groups).where_set("name = {}", filter.name);
+  if (filter.paused) select.where("paused = {}", {int{*filter.paused}});
+  if (filter.route) select.where("route = {}", {code_of(*filter.route)});
+  if (!filter.text.empty()) select.where_contains("words", ascii_lower(filter.text));
+  for (const auto& [name, value] : filter.labels) {
+    select.where_contains("labels", encode_label(name, value));
+  }
+  if (!filter.last_outcomes.empty()) {
+    select.where("({} >> CAST(recent & 15 AS INTEGER)) & 1 = 1",
+                 {state_bits(filter.last_outcomes)});
+  }
+}
+
+/// In the order of `ids`.
+std::vector<ListedJob> fetch_jobs(sql::Connection& db, const std::vector<JobId>& ids) {
+  std::unordered_map<JobId, ListedJob> found;
+  JsonDocument parser;
+  Select(db).where_in("id", ids).run(select_jobs(), "", [&](Fields& fields) {
+    JobRow row = job_from(fields);
+    row.decode(parser);
+    found[row.status.job] = {row.job, row.status};
+  });
+  std::vector<ListedJob> jobs;
+  for (const JobId id : ids) {
+    if (const auto job = found.find(id); job != found.end()) jobs.push_back(std::move(job->second));
+  }
+  return jobs;
+}
+
+/// A cursor is the id of the page's last job, a colon, and the value that it was sorted by.
+void start_after_cursor(Select& select, const JobFilter& filter, const std::string& columns,
+                        std::string_view cursor) {
+  const auto colon = cursor.find(':');
+  if (colon == std::string_view::npos) refuse_cursor();
+  const JobId id = read_cursor_number(cursor.substr(0, colon));
+  const std::string_view text = cursor.substr(colon + 1);
+  const sql::Parameter key =
+      filter.order == JobOrder::name ? sql::Parameter(text) : read_cursor_number(text);
+  const char* beyond = filter.descending ? "<" : ">";
+  if (filter.order == JobOrder::id) {
+    select.where(fmt::format("{} {} {{}}", columns, beyond), {id});
+  } else {
+    select.where(fmt::format("({}) {} ({{}}, {{}})", columns, beyond), {key, id});
+  }
+}
+
+Revision revision_from(Fields& row) {
+  return {row.number<std::int32_t>(), row.time(), std::string(row.text()), std::string(row.text())};
+}
+
+}  // namespace
+
+std::optional<ListedJob> find_job(sql::Connection& db, JobId id) {
+  std::vector<ListedJob> jobs = fetch_jobs(db, {id});
+  if (jobs.empty()) return std::nullopt;
+  return std::move(jobs.front());
+}
+
+Page<ListedJob> list_jobs(sql::Connection& db, const JobFilter& filter, const Paging& paging) {
+  // Only the tables that the filter and the order need are scanned.
+  const bool by_status = filter.order == JobOrder::next_fire || filter.order == JobOrder::last_run;
+  const bool statuses = by_status || !filter.last_outcomes.empty();
+  const bool definitions = !by_status || asks_about_definitions(filter);
+  const std::string_view from = !statuses     ? "jobs"
+                                : definitions ? jobs_with_status
+                                              : "job_statuses";
+  const std::string id = definitions ? "id" : "job";
+  const std::string key = std::array{"id", "name", "COALESCE(next_due, 9223372036854775807)",
+                                     "last_run"}[static_cast<std::size_t>(filter.order)];
+
+  Select select(db);
+  apply_filter(select, filter);
+  const bool by_id = filter.order == JobOrder::id;
+  if (!paging.cursor.empty()) {
+    start_after_cursor(select, filter, by_id ? id : key + ", " + id, paging.cursor);
+  }
+  const std::string direction = filter.descending ? " DESC" : "";
+  const std::string order = (by_id ? "" : key + direction + ", ") + id + direction;
+
+  Page<ListedJob> page;
+  std::vector<JobId> ids;
+  std::string last;
+  select.run(fmt::format("SELECT {}, {} FROM {}", id, key, from),
+             fmt::format("ORDER BY {} LIMIT {}", order, select.bind(rows_to_fetch(paging))),
+             [&](Fields& row) {
+               if (ids.size() == paging.limit) {
+                 page.next_cursor = last;
+                 return;
+               }
+               ids.push_back(row.number());
+               last = fmt::format("{}:{}", ids.back(), row.text());
+             });
+  page.items = fetch_jobs(db, ids);
+  return page;
+}
+
+JobCounts count_jobs(sql::Connection& db, const JobFilter& filter) {
+  constexpr std::int64_t paused = -1;
+  Select select(db);
+  apply_filter(select, filter);
+  JobCounts counts;
+  // Counting here saves the database from sorting every job.
+  select.run(fmt::format("SELECT CASE WHEN paused = 1 THEN {} ELSE recent & 15 END FROM {}", paused,
+                         jobs_with_status),
+             "", [&](Fields& row) {
+               const std::int64_t health = row.number();
+               const auto outcome = static_cast<RunState>(health);
+               ++counts.total;
+               ++(health == paused       ? counts.paused
+                  : is_finished(outcome) ? counts.by_last_outcome[outcome]
+                                         : counts.never_run);
+             });
+  return counts;
+}
+
+std::vector<ListedJob> upcoming_fires(sql::Connection& db, const Groups& groups,
+                                      std::size_t limit) {
+  std::vector<ListedJob> jobs =
+      list_jobs(db, {.groups = groups, .order = JobOrder::next_fire}, {limit}).items;
+  std::erase_if(jobs, [](const ListedJob& job) { return !job.status.next_due; });
+  return jobs;
+}
+
+bool job_id_used(sql::Connection& db, JobId id) {
+  return query_integer(
+             db, "SELECT 1 FROM jobs WHERE id = $1 UNION SELECT 1 FROM deleted_jobs WHERE id = $1",
+             {id})
+      .has_value();
+}
+
+Page<Revision> list_revisions(sql::Connection& db, JobId job, const Paging& paging) {
+  return newest_first(Select(db).where("job = {}", {job}),
+                      "SELECT revision AS position, revision, at, actor, definition FROM revisions",
+                      "revision", paging, revision_from);
+}
+
+std::optional<Revision> find_revision(sql::Connection& db, JobId job, std::int32_t revision) {
+  std::vector<Revision> found = list_revisions(db, job, {1, std::to_string(revision)}).items;
+  if (found.empty() || found.front().revision != revision) return std::nullopt;
+  return std::move(found.front());
+}
+
+}  // namespace rota::store

@@ -1,0 +1,217 @@
+// Groups, jobs and executors as rows.
+
+#include <fmt/core.h>
+
+#include "common/json_writer.hpp"
+#include "scheduler/core/codec.hpp"
+#include "scheduler/store/records.hpp"
+
+namespace rota::store {
+namespace {
+
+std::string encode_job(const JobSpec& spec, JobForm form) {
+  JsonWriter json;
+  write_job_members(json.begin_object(), spec, form);
+  return json.end_object().take();
+}
+
+std::string encode_labels(const TextMap& labels) {
+  std::string text;
+  for (const auto& [name, value] : labels) {
+    text += encode_label(name, value) + (value.empty() ? "\n" : "");
+  }
+  return text;
+}
+
+/// What a search looks in.
+std::string words_of(const JobSpec& spec) {
+  constexpr std::size_t task_bytes = 200;
+  std::string words = spec.name;
+  const auto add = [&](std::string_view part) {
+    if (!part.empty()) words.append("\n").append(part);
+  };
+  add(spec.options->description);
+  add(spec.options->owner);
+  for (const auto& [name, value] : spec.options->labels) add(fmt::format("{}={}", name, value));
+  add(utf8_prefix(spec.task.http ? spec.task.http->url : spec.task.text, task_bytes));
+  return ascii_lower(std::move(words));
+}
+
+sql::Parameter encode_trouble(Rows& rows, const Sparse<Trouble>& trouble) {
+  if (!trouble.edited() || *trouble == Trouble{}) return nullptr;
+  JsonWriter json;
+  json.begin_object().field("reported", trouble->reported).field("repeats", trouble->repeats);
+  json.field("last_alert_at", to_millis(trouble->last_alert_at));
+  return rows.keep(json.end_object().take());
+}
+
+Trouble decode_trouble(std::string_view text) {
+  thread_local JsonDocument parser;
+  const JsonValue json = parser.parse(text);
+  return {static_cast<std::uint32_t>(json.at("reported").integer()),
+          static_cast<std::int32_t>(json.at("repeats").integer()),
+          from_millis(json.at("last_alert_at").integer())};
+}
+
+sql::Parameter millis_or_null(std::optional<Time> time) {
+  return time ? sql::Parameter(to_millis(*time)) : nullptr;
+}
+
+}  // namespace
+
+std::optional<std::int64_t> Fields::maybe_number() {
+  const int column = next_++;
+  return row_.is_null(column) ? std::nullopt : std::optional(row_.integer(column));
+}
+
+std::optional<Time> Fields::maybe_time(Time origin) {
+  const auto millis = maybe_number();
+  return millis ? std::optional(origin + Duration(*millis)) : std::nullopt;
+}
+
+OutcomeCounts Fields::counts() {
+  OutcomeCounts counts;
+  for (const RunState state : finished_states) counts[state] = number();
+  return counts;
+}
+
+std::string encode_revision(const JobSpec& spec) { return encode_job(spec, JobForm::brief); }
+
+std::string encode_label(std::string_view name, std::string_view value) {
+  return fmt::format("\n{}\t{}{}", name, value, value.empty() ? "" : "\n");
+}
+
+std::string ascii_lower(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return text;
+}
+
+const Table& tables::groups() {
+  static const Table table = Table::of(
+      "groups",
+      "name:text definition:text token:text previous_token:text previous_token_until created_at",
+      "name", "definition");
+  return table;
+}
+
+void add_row(Rows& rows, const Group& group) {
+  JsonWriter json;
+  write_group_members(json.begin_object(), group);
+  rows.add({group.name, rows.keep(json.end_object().take()), group.token, group.previous_token,
+            to_millis(group.previous_token_until), to_millis(group.created_at)});
+}
+
+Group group_from(Fields& row) {
+  row.text();
+  Group group = read_group(JsonDocument().parse(row.text()));
+  group.token = row.text();
+  group.previous_token = row.text();
+  group.previous_token_until = row.time();
+  group.created_at = row.time();
+  return group;
+}
+
+const Table& tables::jobs() {
+  static const Table table =
+      Table::of("jobs",
+                "id group_name:text name:text paused route revision "
+                "created_at updated_at labels:text words:text definition:text",
+                "id", "group_name");
+  return table;
+}
+
+void add_row(Rows& rows, const Job& job) {
+  const JobSpec& spec = *job.spec;
+  rows.add({job.id, spec.group, spec.name, int{spec.paused}, code_of(spec.route), job.revision,
+            to_millis(job.created_at), to_millis(job.updated_at),
+            rows.keep(encode_labels(spec.options->labels)), rows.keep(words_of(spec)),
+            rows.keep(encode_job(spec, JobForm::stored))});
+}
+
+const Table& tables::job_statuses() {
+  static const Table table =
+      Table::of("job_statuses",
+                "job next_due last_run run_count recent last_success_at "
+                "succeeded failed timed_out cancelled lost skipped trouble:text",
+                "job", "next_due");
+  return table;
+}
+
+void add_row(Rows& rows, const JobStatus& status) {
+  const OutcomeCounts& counts = status.counts;
+  rows.add({status.job, millis_or_null(status.next_due), status.last_run, status.run_count,
+            status.recent, millis_or_null(status.last_success_at), counts[RunState::succeeded],
+            counts[RunState::failed], counts[RunState::timed_out], counts[RunState::cancelled],
+            counts[RunState::lost], counts[RunState::skipped],
+            encode_trouble(rows, status.trouble)});
+}
+
+const std::string& select_jobs() {
+  static const std::string statement = fmt::format(
+      "SELECT {}, revision, created_at, updated_at, definition FROM jobs JOIN job_statuses ON job "
+      "= id",
+      tables::job_statuses().column_list());
+  return statement;
+}
+
+JobRow job_from(Fields& row) {
+  JobRow read;
+  JobStatus& status = read.status;
+  read.job.id = status.job = row.number();
+  status.next_due = row.maybe_time();
+  status.last_run = row.number();
+  status.run_count = row.number();
+  status.recent = row.number();
+  status.last_success_at = row.maybe_time();
+  status.counts = row.counts();
+  if (const auto text = row.text(); !text.empty()) status.trouble.edit() = decode_trouble(text);
+  read.job.revision = row.number<std::int32_t>();
+  read.job.created_at = row.time();
+  read.job.updated_at = row.time();
+  read.definition = row.text();
+  return read;
+}
+
+void JobRow::decode(JsonDocument& parser) {
+  try {
+    job.spec = std::make_shared<const JobSpec>(read_job(parser.parse(definition)).spec);
+  } catch (const Error& error) {
+    throw Error(Cause::internal,
+                fmt::format("the stored job {} cannot be read: {}", job.id, error.what()));
+  }
+}
+
+const Table& tables::executors() {
+  static const Table table =
+      Table::of("executors",
+                "group_name:text id:text protocol incarnation:text state "
+                "drained address:text joined_at last_heartbeat_at profile:text",
+                "group_name, id", "protocol");
+  return table;
+}
+
+void add_row(Rows& rows, const Executor& executor) {
+  rows.add({executor.group, executor.id, code_of(executor.protocol), executor.incarnation,
+            code_of(executor.state), int{executor.drained}, executor.address,
+            to_millis(executor.joined_at), to_millis(executor.last_heartbeat_at),
+            rows.keep(encode(executor.profile))});
+}
+
+Executor executor_from(Fields& row) {
+  Executor executor;
+  executor.group = row.text();
+  executor.id = row.text();
+  executor.protocol = row.number<Protocol>();
+  executor.incarnation = row.text();
+  executor.state = row.number<ExecutorState>();
+  executor.drained = row.number<bool>();
+  executor.address = row.text();
+  executor.joined_at = row.time();
+  executor.last_heartbeat_at = row.time();
+  executor.profile = decode_profile(row.text());
+  return executor;
+}
+
+}  // namespace rota::store

@@ -1,0 +1,281 @@
+#include "scheduler/store/postgres.hpp"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "common/error.hpp"
+#include "scheduler/store/postgres_values.hpp"
+
+namespace rota::store {
+namespace {
+
+// Plans are made once, often while the tables are still small, so they are kept off table scans.
+constexpr const char* session_settings = R"(
+  SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off; SET bytea_output = hex;
+  SET lock_timeout = '1s'; SET idle_in_transaction_session_timeout = '60s';
+  SET default_transaction_isolation = 'read committed';
+  SELECT set_config('synchronous_commit', 'on', false)
+  WHERE current_setting('synchronous_commit') = 'off')";
+
+class PostgresRow final : public sql::Row {
+ public:
+  PostgresRow(const PGresult* result, int row) : result_(result), row_(row) {}
+
+  bool is_null(int column) const override { return PQgetisnull(result_, row_, column) != 0; }
+  std::int64_t integer(int column) const override {
+    const char* digits = PQgetvalue(result_, row_, column);
+    return *digits == 't' ? 1 : std::strtoll(digits, nullptr, 10);
+  }
+  std::string_view text(int column) const override {
+    const char* value = PQgetvalue(result_, row_, column);
+    auto size = static_cast<std::size_t>(PQgetlength(result_, row_, column));
+    if (PQftype(result_, column) != wire::type_of(ColumnType::bytes).element) return {value, size};
+    unsigned char* bytes = PQunescapeBytea(reinterpret_cast<const unsigned char*>(value), &size);
+    if (!bytes) throw std::bad_alloc();
+    decoded_.emplace_back(bytes, PQfreemem);
+    return {reinterpret_cast<const char*>(bytes), size};
+  }
+
+ private:
+  const PGresult* result_;
+  int row_;
+  mutable std::vector<std::unique_ptr<void, void (*)(void*)>> decoded_;
+};
+
+std::string first_line(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+/// libpq's own complaints about a URL quote parts of it, which may be parts of the password.
+void check_url(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> parts(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  bool usable = parts && (url.starts_with("postgresql://") || url.starts_with("postgres://"));
+  for (const PQconninfoOption* part = parts.get(); usable && part->keyword; ++part) {
+    const std::string_view name = part->keyword;
+    const bool shown = name == "host" || name == "port" || name == "dbname";
+    usable = !shown || !part->val || std::string_view(part->val).find('@') == std::string::npos;
+  }
+  if (usable) return;
+  throw Error(Cause::invalid,
+              "must look like postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @, / or % in the "
+              "password percent-encoded",
+              "database");
+}
+
+Error error_of(const PGresult* result, bool held_back) {
+  const char* code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  const char* primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  const std::string_view state = code && !held_back ? code : "";
+  const std::string reason = first_line(primary ? primary : PQresultErrorMessage(result));
+  constexpr std::string_view not_permitted = "42501";
+  if (state.starts_with("23")) return {Cause::conflict, reason};
+  if (state.starts_with("22")) return {Cause::invalid, reason};
+  if (state.starts_with("54")) return {Cause::too_large, reason};
+  if (state.starts_with("21") || state == "25P02" ||
+      (state.starts_with("42") && state != not_permitted)) {
+    return {Cause::internal, "PostgreSQL refused a statement: " + reason};
+  }
+  return {Cause::unavailable, "cannot use the PostgreSQL database: " + reason};
+}
+
+}  // namespace
+
+struct Postgres::Arguments {
+  Arguments() = default;
+  explicit Arguments(std::span<const sql::Parameter> parameters) {
+    for (const sql::Value& value : parameters) {
+      if (std::holds_alternative<std::nullptr_t>(value)) {
+        add(InvalidOid, std::nullopt);  // The server infers its type.
+      } else {
+        const bool number = std::holds_alternative<std::int64_t>(value);
+        add(wire::type_of(number ? ColumnType::integer : ColumnType::text).element,
+            wire::encode(value));
+      }
+    }
+  }
+
+  void add(Oid type, std::optional<std::string> value) {
+    types.push_back(type);
+    values.push_back(std::move(value));
+  }
+
+  std::vector<Oid> types;
+  std::vector<std::optional<std::string>> values;
+};
+
+void Postgres::Close::operator()(pg_conn* connection) const { PQfinish(connection); }
+void Postgres::Close::operator()(pg_result* result) const { PQclear(result); }
+
+Postgres::Postgres(std::string url, Duration patience, std::function<bool()> give_up)
+    : url_(std::move(url)), patience_(patience), give_up_(std::move(give_up)) {
+  check_url(url_);
+}
+
+void Postgres::drop(const std::string& reason) {
+  const std::string message = "cannot reach the PostgreSQL database: " + first_line(reason);
+  connection_.reset();
+  throw Error(Cause::unavailable, message);
+}
+
+void Postgres::connect() {
+  // The URL overrides what comes before it.
+  const std::array<const char*, 8> names{
+      "connect_timeout",           "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
+      "fallback_application_name", "dbname",           "client_encoding"};
+  const std::array<const char*, 8> values{"2", "5000", "2", "1", "rota", url_.c_str(), "UTF8"};
+  prepared_.clear();
+  awaited_.clear();
+  connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
+  PGconn* connection = connection_.get();
+  if (PQstatus(connection) != CONNECTION_OK) drop(PQerrorMessage(connection));
+  PQsetNoticeProcessor(
+      connection, [](void*, const char*) {}, nullptr);
+  PQsetnonblocking(connection, 1);
+  if (PQsendQuery(connection, session_settings) == 0) drop(PQerrorMessage(connection));
+  while (const Result result = next_result()) {
+    if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR) drop(PQresultErrorMessage(result.get()));
+  }
+  PQenterPipelineMode(connection);
+}
+
+void Postgres::ensure_connected() {
+  if (in_transaction_) {
+    if (!connection_) drop("the connection was lost");
+    return;
+  }
+  if (connection_ && !awaited_.empty()) return;
+  // An idle connection has something to read only when the server has closed it.
+  pollfd socket{connection_ ? PQsocket(connection_.get()) : -1, POLLIN, 0};
+  if (socket.fd < 0 || poll(&socket, 1, 0) != 0 || prepared_.size() > max_prepared_statements) {
+    connect();
+  }
+}
+
+void Postgres::send(std::string_view statement, const Arguments& arguments) {
+  ensure_connected();
+  PGconn* connection = connection_.get();
+  const int count = static_cast<int>(arguments.types.size());
+  std::string key(statement);
+  key.append(reinterpret_cast<const char*>(arguments.types.data()), count * sizeof(Oid));
+  std::string& name = prepared_[key];
+  if (name.empty()) {
+    name = fmt::format("rota_{}", ++names_used_);
+    if (PQsendPrepare(connection, name.c_str(), std::string(statement).c_str(), count,
+                      arguments.types.data()) == 0) {
+      drop(PQerrorMessage(connection));
+    }
+    awaited_.push_back(std::move(key));
+  }
+  std::vector<const char*> values;
+  std::vector<int> sizes;
+  for (const auto& value : arguments.values) {
+    values.push_back(value ? value->data() : nullptr);
+    sizes.push_back(value ? static_cast<int>(value->size()) : 0);
+  }
+  const std::vector<int> binary(count, 1);
+  if (PQsendQueryPrepared(connection, name.c_str(), count, values.data(), sizes.data(),
+                          binary.data(), 0) == 0) {
+    drop(PQerrorMessage(connection));
+  }
+  awaited_.emplace_back();
+}
+
+Postgres::Result Postgres::next_result() {
+  constexpr Duration slice = 100ms;
+  PGconn* connection = connection_.get();
+  for (Duration silence{};;) {
+    const int unsent = PQflush(connection);
+    if (unsent < 0) drop(PQerrorMessage(connection));
+    if (PQisBusy(connection) == 0) return Result(PQgetResult(connection));
+    pollfd socket{PQsocket(connection), static_cast<short>(unsent ? POLLIN | POLLOUT : POLLIN), 0};
+    if (poll(&socket, 1, static_cast<int>(slice.count())) > 0) {
+      if (PQconsumeInput(connection) == 0) drop(PQerrorMessage(connection));
+      silence = {};
+    } else if ((silence += slice) >= patience_ || (give_up_ && give_up_())) {
+      drop("it does not answer");
+    }
+  }
+}
+
+Postgres::Result Postgres::collect() {
+  if (PQpipelineSync(connection_.get()) == 0) drop(PQerrorMessage(connection_.get()));
+  const std::vector<std::string> awaited = std::exchange(awaited_, {});
+  auto statements_left = std::count(awaited.begin(), awaited.end(), "");
+  std::optional<Error> failure;
+  Result result;
+  for (const std::string& prepares : awaited) {
+    result = next_result();
+    const ExecStatusType status = PQresultStatus(result.get());
+    if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
+      if (!failure) failure = error_of(result.get(), statements_left > 1);
+      prepared_.erase(prepares);
+    }
+    if (prepares.empty()) --statements_left;
+    next_result();  // The null that ends a statement's results.
+  }
+  if (PQresultStatus(next_result().get()) != PGRES_PIPELINE_SYNC) {
+    drop(PQerrorMessage(connection_.get()));
+  }
+  if (failure) throw Error(*failure);
+  return result;
+}
+
+std::int64_t Postgres::run(std::string_view statement, std::span<const sql::Parameter> parameters,
+                           const sql::RowVisitor& visit) {
+  send(statement, Arguments(parameters));
+  const Result result = collect();
+  const std::string_view outcome = PQcmdStatus(result.get());
+  if (statement == "COMMIT" && outcome != "COMMIT") {
+    throw Error(Cause::internal, "PostgreSQL rolled the transaction back after an error");
+  }
+  for (int row = 0; visit && row < PQntuples(result.get()); ++row) {
+    visit(PostgresRow(result.get(), row));
+  }
+  return outcome.starts_with("SELECT") ? 0 : std::strtoll(PQcmdTuples(result.get()), nullptr, 10);
+}
+
+void Postgres::post(std::string_view statement, std::initializer_list<sql::Parameter> values) {
+  send(statement, Arguments(std::span(values.begin(), values.size())));
+}
+
+void Postgres::put(const Table& table, std::span<const sql::Parameter> values) {
+  Arguments arrays;
+  std::string columns;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    arrays.add(wire::type_of(table.columns[i].type).array, wire::encode_column(table, i, values));
+    columns += fmt::format("{}unnest(${})", i == 0 ? "" : ", ", i + 1);
+  }
+  send(fmt::format("INSERT INTO {} ({}) SELECT {} {}", table.name, table.column_list(), columns,
+                   table.on_conflict),
+       arrays);
+  // What the server has yet to take waits in memory.
+  if (awaited_.size() >= 64) collect();
+}
+
+bool Postgres::aborted() const {
+  return !connection_ || PQtransactionStatus(connection_.get()) == PQTRANS_INERROR;
+}
+
+void Postgres::begin(Access access) {
+  post(access == Access::read ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" : "BEGIN", {});
+  in_transaction_ = true;
+  if (access == Access::lazy_write) post("SET LOCAL synchronous_commit = off", {});
+}
+
+void Postgres::finish() noexcept {
+  try {
+    if (connection_ && PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) execute("ROLLBACK");
+  } catch (const std::exception&) {
+    connection_.reset();
+  }
+  in_transaction_ = false;
+}
+
+}  // namespace rota::store

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/time.hpp"
+#include "scheduler/store/database.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace rota::store {
+
+/// A pipelined connection. It connects when it is first used, and again after a failure, though
+/// never in the middle of a transaction. No error of it shows the password.
+class Postgres final : public Database {
+ public:
+  /// A statement fails when the server has been silent for `patience`, or when `give_up`, which
+  /// is asked ten times a second while it waits, says so.
+  Postgres(std::string url, Duration patience, std::function<bool()> give_up = {});
+
+  sql::Dialect dialect() const override { return sql::Dialect::postgres; }
+  std::int64_t run(std::string_view statement, std::span<const sql::Parameter> parameters,
+                   const sql::RowVisitor& visit) override;
+  void post(std::string_view statement, std::initializer_list<sql::Parameter> values) override;
+  void put(const Table& table, std::span<const sql::Parameter> values) override;
+  bool aborted() const override;
+
+ private:
+  struct Close {
+    void operator()(pg_conn* connection) const;
+    void operator()(pg_result* result) const;
+  };
+  using Result = std::unique_ptr<pg_result, Close>;
+  struct Arguments;
+
+  void begin(Access access) override;
+  void finish() noexcept override;
+  void ensure_connected();
+  void connect();
+  void send(std::string_view statement, const Arguments& arguments);
+  /// Waits for everything that has been sent, and returns the last result.
+  Result collect();
+  Result next_result();
+  [[noreturn]] void drop(const std::string& reason);
+
+  std::string url_;
+  Duration patience_;
+  std::function<bool()> give_up_;
+  std::unique_ptr<pg_conn, Close> connection_;
+  /// From a statement and the types of its parameters to its name on the server.
+  std::unordered_map<std::string, std::string> prepared_;
+  std::int64_t names_used_ = 0;
+  /// One for each result to come: the key that it prepares, or else nothing.
+  std::vector<std::string> awaited_;
+  bool in_transaction_ = false;
+};
+
+}  // namespace rota::store

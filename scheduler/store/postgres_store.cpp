@@ -1,0 +1,64 @@
+#include "scheduler/store/database_store.hpp"
+#include "scheduler/store/lease.hpp"
+#include "scheduler/store/migrations.hpp"
+#include "scheduler/store/postgres.hpp"
+
+namespace rota::store {
+namespace {
+
+class PostgresStore final : public DatabaseStore {
+ public:
+  explicit PostgresStore(const Options& options)
+      : DatabaseStore(
+            std::make_unique<Postgres>(options.database, 20s, [this] { return !lease_.held(); }),
+            options.retention),
+        url_(options.database),
+        lease_(url_) {}
+
+  bool try_lead(const std::string& own_url) override {
+    if (!lease_.try_take(own_url)) return false;
+    try {
+      applied_migrations(writer());  // A newer scheduler may have migrated since this one started.
+      lease_.evict_writers();
+      begin_epoch();
+    } catch (const Error&) {
+      lease_.give_up();
+      throw;
+    }
+    return true;
+  }
+
+  void check_lead() override {
+    if (!lease_.held()) throw LeadLost("the lease has run out");
+  }
+
+  void resign() override { lease_.give_up(); }
+  std::optional<Leader> leader() override { return lease_.holder(); }
+
+  void commit(const Batch& batch, std::span<Write> writes) override {
+    check_lead();
+    // The server may not know that the connection of the last try is gone.
+    if (std::exchange(unsettled_, true)) lease_.evict_writers();
+    DatabaseStore::commit(batch, writes);
+    unsettled_ = false;
+  }
+
+ private:
+  std::unique_ptr<Database> connect_reader() override {
+    return std::make_unique<Postgres>(url_, 10s);
+  }
+
+  std::string url_;
+  Lease lease_;
+  bool unsettled_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_postgres_store(const Options& options) {
+  Postgres db(options.database, 10min);
+  migrate(db);
+  return std::make_unique<PostgresStore>(options);
+}
+
+}  // namespace rota::store

@@ -1,0 +1,114 @@
+#pragma once
+
+// The core's values as rows, in both directions, so that the two stay in step.
+
+#include <string>
+#include <string_view>
+
+#include "common/json_reader.hpp"
+#include "scheduler/core/batch.hpp"
+#include "scheduler/store/database.hpp"
+
+namespace rota::store {
+
+inline constexpr std::int64_t ids_per_block = 8192;
+/// One run in this many of a job is in the index `runs_landmarks`.
+inline constexpr std::int64_t runs_per_landmark = 128;
+
+/// What the rows of `tallies` cover.
+inline constexpr Duration minute_span = 1min;
+inline constexpr Duration hour_span = 1h;
+
+constexpr Time round_down(Time time, Duration step) {
+  return time - (time.time_since_epoch() % step + step) % step;
+}
+
+void add_tally(Tally& sum, const Tally& more);
+
+template <class Enum>
+constexpr std::int64_t code_of(Enum value) {
+  return static_cast<std::int64_t>(value);
+}
+
+/// Reads a row's columns from left to right.
+class Fields {
+ public:
+  explicit Fields(const sql::Row& row) : row_(row) {}
+
+  template <class Number = std::int64_t>
+  Number number() {
+    return static_cast<Number>(row_.integer(next_++));
+  }
+  std::optional<std::int64_t> maybe_number();
+  std::string_view text() { return row_.text(next_++); }
+  Time time() { return from_millis(number()); }
+  std::optional<Time> maybe_time(Time origin = {});
+  OutcomeCounts counts();
+
+ private:
+  const sql::Row& row_;
+  int next_ = 0;
+};
+
+/// The columns of each are those that its add_row() writes and its reader reads.
+namespace tables {
+const Table& groups();
+const Table& jobs();
+const Table& job_statuses();
+const Table& executors();
+const Table& new_runs();
+const Table& changed_runs();
+const Table& flows();
+const Table& flow_steps();
+}  // namespace tables
+
+void add_row(Rows& rows, const Group& group);
+void add_row(Rows& rows, const Job& job);
+void add_row(Rows& rows, const JobStatus& status);
+void add_row(Rows& rows, const Executor& executor);
+void add_row(Rows& rows, const Run& run);
+void add_row(Rows& rows, const Flow& flow);
+void add_row(Rows& rows, const FlowStep& step);
+
+/// The rows of a table that meet `condition`, which may end in an ORDER BY.
+template <class Item>
+std::vector<Item> read_rows(sql::Connection& db, const Table& table, Item (*read)(Fields&),
+                            std::string_view condition,
+                            std::initializer_list<sql::Parameter> values = {}) {
+  std::vector<Item> items;
+  db.query(
+      "SELECT " + table.column_list() + " FROM " + table.name + " WHERE " + std::string(condition),
+      values, [&](const sql::Row& row) {
+        Fields fields(row);
+        items.push_back(read(fields));
+      });
+  return items;
+}
+
+Group group_from(Fields& row);
+Executor executor_from(Fields& row);
+Run run_from(Fields& row);
+Flow flow_from(Fields& row);
+FlowStep flow_step_from(Fields& row);
+
+/// A job and its status, with the definition still to be decoded.
+struct JobRow {
+  Job job;
+  JobStatus status;
+  std::string definition;
+
+  void decode(JsonDocument& parser);
+};
+/// A statement up to its WHERE, for job_from().
+const std::string& select_jobs();
+JobRow job_from(Fields& row);
+
+/// The column `details`, or nothing for the usual run.
+std::string encode_details(const Sparse<RunDetails>& details);
+/// A job as its revisions show it.
+std::string encode_revision(const JobSpec& spec);
+/// One label as the column `labels` holds it. Without a value, it is how any such label begins.
+std::string encode_label(std::string_view name, std::string_view value);
+std::string ascii_lower(std::string text);
+
+}  // namespace rota::store

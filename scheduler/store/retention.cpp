@@ -1,0 +1,222 @@
+#include "scheduler/store/retention.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "scheduler/store/records.hpp"
+
+namespace rota::store {
+namespace {
+
+constexpr std::int64_t runs_per_step = 2048;
+constexpr std::int64_t records_per_step = 2048;
+constexpr std::int64_t runs_kept_for_each_job = 20;
+constexpr std::int64_t most_events_kept = 1'000'000;
+/// How much faster than real time the clock of retention may catch up with the wall clock.
+constexpr int most_clock_gain = 4;
+
+/// What a row takes on disk beside its text, indexes included.
+struct Overhead {
+  std::int64_t run;
+  std::int64_t log_chunk;
+};
+
+Overhead overhead_in(sql::Dialect dialect) {
+  return dialect == sql::Dialect::sqlite ? Overhead{64, 40} : Overhead{256, 80};
+}
+
+constexpr std::string_view end_of_run = "scheduled_at + COALESCE(finished_after, 0)";
+
+}  // namespace
+
+Usage usage_of(const Batch& batch, sql::Dialect dialect) {
+  const Overhead overhead = overhead_in(dialect);
+  Usage added;
+  for (const auto* runs : {&batch.new_runs, &batch.changed_runs}) {
+    for (const Run& run : *runs) {
+      if (run.open) continue;
+      added.history_bytes += overhead.run + std::ssize(run.group) + std::ssize(run.executor) +
+                             std::ssize(run.message) + std::ssize(encode_details(run.details));
+    }
+  }
+  for (const LogChunk& chunk : batch.logs) {
+    if (!chunk.text.empty()) added.log_bytes += overhead.log_chunk + std::ssize(chunk.text);
+  }
+  return added;
+}
+
+bool Pruner::step(Now now) {
+  Usage used;
+  RunId frontier = 0;
+  db_.query("SELECT history_bytes, log_bytes, pruned_to, retention_clock FROM installation", {},
+            [&](const sql::Row& row) {
+              used = {row.integer(0), row.integer(1)};
+              frontier = row.integer(2);
+              advance_clock(from_millis(row.integer(3)), now);
+            });
+  const std::int64_t excess = used.history_bytes - limits_.max_history_bytes;
+  const std::int64_t log_excess = used.log_bytes - limits_.max_log_bytes;
+  // Going no further than the excess needs keeps most of a small budget in use.
+  const std::int64_t excess_runs = excess / overhead_in(db_.dialect()).run + 1;
+  const Stretch next = excess > 0 ? stretch_after(frontier, std::numeric_limits<RunId>::max(),
+                                                  std::min(excess_runs, runs_per_step))
+                                  : expired_stretch(frontier, now);
+  const bool sweeping = frontier > 0 && now.steady >= next_sweep_;
+  const bool tidying = now.steady >= next_tidying_;
+  if (next.last == frontier && log_excess <= 0 && !sweeping && !tidying) return false;
+
+  bool more = next.full;
+  db_.transact(Access::lazy_write, [&] {
+    fence_();
+    freed_ = {};
+    if (next.last > frontier) remove_runs(next, now);
+    if (sweeping) more |= sweep(frontier, now);
+    if (log_excess > freed_.log_bytes) more |= remove_oldest_logs(log_excess - freed_.log_bytes);
+    if (tidying && remove_old_records(std::min(clock_, now.wall))) {
+      more = true;
+    } else if (tidying) {
+      next_tidying_ = now.steady + 5s;
+    }
+    db_.post(R"(UPDATE installation SET history_bytes = history_bytes - $1,
+                  log_bytes = log_bytes - $2, pruned_to = $3, retention_clock = $4)",
+             {freed_.history_bytes, freed_.log_bytes, next.last, to_millis(clock_)});
+  });
+  return more;
+}
+
+void Pruner::advance_clock(Time stored, Now now) {
+  clock_ = std::max(clock_, stored);
+  const Duration elapsed = now.steady - clock_read_at_.value_or(now.steady);
+  clock_ = std::max(clock_, std::min(now.wall, clock_ + most_clock_gain * elapsed));
+  clock_read_at_ = now.steady;
+}
+
+Pruner::Stretch Pruner::stretch_after(RunId after, RunId limit, std::int64_t max_runs) {
+  Stretch stretch{after, after};
+  db_.query(R"(SELECT MAX(id), COUNT(*)
+               FROM (SELECT id FROM runs WHERE id > $1 AND id <= $2 ORDER BY id LIMIT $3) AS next)",
+            {after, limit, max_runs}, [&](const sql::Row& row) {
+              stretch = {after, std::max(after, row.integer(0)), row.integer(1) == runs_per_step};
+            });
+  return stretch;
+}
+
+Pruner::Stretch Pruner::expired_stretch(RunId frontier, Now now) {
+  static const std::string statement = fmt::format(
+      "SELECT id, {} FROM runs WHERE id > $1 AND open IS NULL ORDER BY id LIMIT $2", end_of_run);
+  const Time cut_off = std::min(clock_, now.wall) - limits_.max_age;
+  // A run stamped by a clock that was far ahead goes when the runs after it do.
+  const Time implausible = std::max(clock_, now.wall) + 24h;
+  Stretch stretch{frontier, frontier};
+  // Usually the first run settles it.
+  for (const std::int64_t limit : {std::int64_t{1}, runs_per_step}) {
+    std::int64_t passed = 0;
+    bool stopped = false;
+    db_.query(statement, {frontier, limit}, [&](const sql::Row& row) {
+      const Time end = from_millis(row.integer(1));
+      stopped = stopped || (end >= cut_off && end < implausible);
+      if (stopped) return;
+      if (end < cut_off) stretch.last = row.integer(0);
+      ++passed;
+    });
+    if (passed < limit) return stretch;
+  }
+  stretch.full = stretch.last > frontier;
+  return stretch;
+}
+
+std::int64_t Pruner::remove_runs(Stretch stretch, Now now) {
+  // A run that has outlasted its neighbours stays for as long again as it took.
+  static const std::string statement = fmt::format(
+      R"(DELETE FROM runs WHERE id > $1 AND id <= $2 AND open IS NULL
+           AND $3 - ({}) NOT BETWEEN 0 AND COALESCE(finished_after - started_after, 0) - 1
+           AND NOT EXISTS (SELECT 1 FROM job_statuses AS status
+                           WHERE status.job = runs.job AND runs.number > status.run_count - {})
+         RETURNING octet_length(group_name) + octet_length(executor) +
+           COALESCE(octet_length(message), 0) + COALESCE(octet_length(details), 0))",
+      end_of_run, runs_kept_for_each_job);
+  const std::int64_t overhead = overhead_in(db_.dialect()).run;
+  std::int64_t removed = 0;
+  db_.query(statement, {stretch.after, stretch.last, to_millis(now.wall)},
+            [&](const sql::Row& row) {
+              freed_.history_bytes += overhead + row.integer(0);
+              ++removed;
+            });
+  remove_logs(stretch.after, stretch.last, "TRUE");
+  db_.post(R"(DELETE FROM run_blocks WHERE block >= $1 AND block < $2
+                AND NOT EXISTS (SELECT 1 FROM runs WHERE id BETWEEN first_run AND last_run))",
+           {stretch.after / ids_per_block, stretch.last / ids_per_block});
+  // A flow that has ended goes with its first run.
+  constexpr std::string_view ended_flows =
+      "flows.id > $1 AND flows.id <= $2 AND flows.state <> 1 "
+      "AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = flows.id)";
+  db_.post(fmt::format("DELETE FROM flow_steps WHERE flow IN (SELECT id FROM flows WHERE {})",
+                       ended_flows),
+           {stretch.after, stretch.last});
+  db_.post(fmt::format("DELETE FROM flows WHERE {}", ended_flows), {stretch.after, stretch.last});
+  return removed;
+}
+
+bool Pruner::sweep(RunId frontier, Now now) {
+  Stretch stretch = stretch_after(swept_to_, frontier, runs_per_step);
+  if (!stretch.full) stretch.last = frontier;
+  const bool fruitful = remove_runs(stretch, now) >= runs_per_step / 16;
+  swept_to_ = stretch.full ? stretch.last : 0;
+  next_sweep_ = now.steady + (fruitful ? 0s : 1s);
+  return fruitful;
+}
+
+/// Spares the logs of the stored runs that meet `condition`.
+void Pruner::remove_logs(RunId after, RunId last, std::string_view condition) {
+  const std::int64_t overhead = overhead_in(db_.dialect()).log_chunk;
+  db_.query(fmt::format(R"(DELETE FROM logs WHERE run > $1 AND run <= $2
+                             AND NOT EXISTS (SELECT 1 FROM runs WHERE id = run AND {})
+                           RETURNING length(content))",
+                        condition),
+            {after, last},
+            [&](const sql::Row& row) { freed_.log_bytes += overhead + row.integer(0); });
+}
+
+bool Pruner::remove_oldest_logs(std::int64_t excess) {
+  constexpr std::int64_t bytes_per_step = 4 << 20;
+  const std::int64_t overhead = overhead_in(db_.dialect()).log_chunk;
+  std::int64_t chosen = 0;
+  RunId last = 0;
+  db_.query(R"(SELECT run, length(content) FROM logs
+               WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run AND open IS NOT NULL)
+               ORDER BY run LIMIT $1)",
+            {records_per_step}, [&](const sql::Row& row) {
+              if (chosen >= std::min(excess, bytes_per_step)) return;
+              last = row.integer(0);
+              chosen += overhead + row.integer(1);
+            });
+  remove_logs(0, last, "open IS NOT NULL");
+  return chosen > 0 && chosen < excess;
+}
+
+bool Pruner::remove_old_records(Time now) {
+  bool more = false;
+  const auto remove_oldest = [&](std::string_view table, std::string_view key,
+                                 std::string_view condition, Duration age) {
+    const auto removed = db_.execute(
+        fmt::format(R"(DELETE FROM {0} WHERE {1} IN (SELECT {1} FROM {0} ORDER BY {1} LIMIT $2)
+                         AND {2})",
+                    table, key, condition),
+        {to_millis(now - age), records_per_step});
+    more |= removed > records_per_step / 2;
+  };
+  const auto old_event = [](std::string_view table) {
+    return fmt::format("(at < $1 OR id <= (SELECT MAX(id) FROM {}) - {})", table, most_events_kept);
+  };
+  remove_oldest("idempotency_keys", "run", "at < $1", idempotency_window);
+  remove_oldest("membership_changes", "id", old_event("membership_changes"), limits_.max_age);
+  remove_oldest("alerts", "id", "state <> 'pending' AND " + old_event("alerts"), limits_.max_age);
+  constexpr std::string_view old_tallies = "DELETE FROM tallies WHERE span = $1 AND at < $2";
+  db_.post(old_tallies, {minute_span.count(), to_millis(now - 31 * 24h)});
+  db_.post(old_tallies, {hour_span.count(), to_millis(now - 400 * 24h)});
+  return more;
+}
+
+}  // namespace rota::store

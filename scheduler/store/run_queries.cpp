@@ -1,0 +1,240 @@
+// Finding runs in a history that has no index for the usual run. See the schema for what it has.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "scheduler/store/queries.hpp"
+#include "scheduler/store/select.hpp"
+
+namespace rota::store {
+namespace {
+
+struct IdRange {
+  RunId first = 0;
+  RunId last = 0;
+};
+
+/// One way to the runs in some states.
+struct Path {
+  enum class Kind : std::uint8_t { table, chain, index } kind = Kind::table;
+  std::vector<RunState> states;
+  std::string_view index;
+  /// Repeats the index's own condition, which is how a database knows that it may use it.
+  std::string condition;
+};
+
+/// Between them, they reach every run that the filter may match.
+std::vector<Path> paths_for(const RunFilter& filter) {
+  constexpr auto index = Path::Kind::index;
+  if (filter.fire) {
+    return {{index, filter.states, "runs_by_fire", "fire = {}"},
+            {index, filter.states, "", "id = {}"}};
+  }
+  if (filter.flow) return {{index, filter.states, "runs_by_flow", "flow IS NOT NULL"}};
+  const Path::Kind usual = filter.job ? Path::Kind::chain : Path::Kind::table;
+  if (filter.states.empty()) return {{usual}};
+  std::vector<Path> paths;
+  for (const RunState state : filter.states) {
+    if (state == RunState::succeeded) {
+      paths.push_back({usual, {state}});
+    } else if (is_finished(state)) {
+      paths.push_back({index,
+                       {state},
+                       filter.job ? "runs_unsuccessful_by_job" : "runs_unsuccessful",
+                       "state > 2"});
+    } else {
+      paths.push_back({index, {state}, "runs_open", "open IS NOT NULL"});
+    }
+  }
+  return paths;
+}
+
+/// Follows one path from the newest run down, until it has enough runs or has looked for long.
+class RunSearch {
+ public:
+  RunSearch(sql::Connection& db, const RunFilter& filter, const Path& path, const Paging& paging)
+      : db_(db), filter_(filter), path_(path), wanted_(rows_to_fetch(paging)) {
+    for (const IdRange range : candidate_ranges(highest_id(paging))) {
+      if (found_enough() || tired(range.last)) return;
+      path_.kind == Path::Kind::chain ? walk_chain(range) : scan(range);
+    }
+  }
+
+  const std::vector<RunId>& found() const { return found_; }
+  /// The highest id that it gave up before reaching, or zero.
+  RunId unsearched() const { return unsearched_; }
+
+ private:
+  bool found_enough() const { return std::ssize(found_) >= wanted_; }
+
+  bool tired(RunId next) {
+    constexpr int fewest_steps = 16;
+    if (unsearched_ == 0 && ++steps_ > fewest_steps && read_clocks().steady > deadline_) {
+      unsearched_ = next;
+    }
+    return unsearched_ != 0;
+  }
+
+  /// The stretches of ids that `run_blocks` does not rule out, from `highest` down.
+  std::vector<IdRange> candidate_ranges(RunId highest) {
+    const bool narrowed = filter_.groups || filter_.executor || filter_.from || filter_.to ||
+                          (path_.kind != Path::Kind::index && !path_.states.empty());
+    if (!narrowed || filter_.fire || filter_.flow || path_.index == "runs_open")
+      return {{1, highest}};
+    Select select(db_);
+    select.where("block <= {}", {highest / ids_per_block});
+    select.where_groups(filter_.groups).where_set("executor = {}", filter_.executor);
+    if (filter_.from) select.where("latest >= {}", {to_millis(*filter_.from)});
+    if (filter_.to) select.where("earliest < {}", {to_millis(*filter_.to)});
+    if (!path_.states.empty()) select.where("states & {} <> 0", {state_bits(path_.states)});
+    // Neighbours are joined: a chain costs much to enter, and a scan checks the time between
+    // ranges.
+    const bool chain = path_.kind == Path::Kind::chain;
+    const RunId widest_gap = chain ? 16 * ids_per_block : 256;
+    const RunId longest = chain ? highest : 4 * ids_per_block;
+    std::vector<IdRange> ranges;
+    select.run("SELECT MIN(first_run), MAX(last_run) FROM run_blocks",
+               "GROUP BY block ORDER BY block DESC", [&](Fields& row) {
+                 const IdRange range{row.number(), std::min(row.number(), highest)};
+                 if (range.first > range.last) return;
+                 if (!ranges.empty() && ranges.back().first - range.last <= widest_gap &&
+                     ranges.back().last - range.first <= longest) {
+                   ranges.back().first = range.first;
+                 } else {
+                   ranges.push_back(range);
+                 }
+               });
+    return ranges;
+  }
+
+  void apply_filter(Select& select, IdRange range) const {
+    select.where("runs.id BETWEEN {} AND {}", {range.first, range.last});
+    select.where_groups(filter_.groups).where_set("job = {}", filter_.job);
+    select.where_set("executor = {}", filter_.executor).where_set("flow = {}", filter_.flow);
+    if (filter_.from) select.where("scheduled_at >= {}", {to_millis(*filter_.from)});
+    if (filter_.to) select.where("scheduled_at < {}", {to_millis(*filter_.to)});
+    if (path_.states.size() == 1) {
+      select.where(fmt::format("state = {}", code_of(path_.states.front())));
+    } else if (!path_.states.empty()) {
+      select.where("({} >> CAST(state AS INTEGER)) & 1 = 1", {state_bits(path_.states)});
+    }
+  }
+
+  void scan(IdRange range) { scan(range, path_.index, path_.condition); }
+
+  void scan(IdRange range, std::string_view index, std::string_view condition) {
+    Select select(db_);
+    if (filter_.fire) {
+      select.where(condition, {*filter_.fire}).where("COALESCE(fire, id) = {}", {*filter_.fire});
+    } else if (!condition.empty()) {
+      select.where(condition);
+    }
+    apply_filter(select, range);
+    select.run("SELECT id FROM runs" + indexed_by(db_, index),
+               "ORDER BY id DESC LIMIT " + select.bind(wanted_ - std::ssize(found_)),
+               [&](Fields& row) { found_.push_back(row.number()); });
+  }
+
+  /// A run of the job at or a little above `id`, or else its newest.
+  RunId chain_entry(RunId id) {
+    return query_integer(db_,
+                         fmt::format(R"(SELECT COALESCE(
+        (SELECT id FROM runs WHERE id = $2 AND job = $1),
+        (SELECT id FROM runs{} WHERE job = $1 AND id >= $2 AND (number + job) % {} = 0
+         ORDER BY id LIMIT 1),
+        (SELECT last_run FROM job_statuses WHERE job = $1),
+        (SELECT last_run FROM deleted_jobs WHERE id = $1)))",
+                                     indexed_by(db_, "runs_landmarks"), runs_per_landmark),
+                         {*filter_.job, id})
+        .value_or(0);
+  }
+
+  void walk_chain(IdRange range) {
+    RunId next = chain_entry(range.last);
+    for (std::int64_t links = wanted_; next >= range.first && !found_enough(); links = 512) {
+      if (next < range.last && tired(next)) return;
+      const RunId start = next;
+      next = follow_links(start, links, range);
+      if (next != start) continue;
+      // Retention has broken the chain here. Only runs that it had to spare are older.
+      const RunId frontier = query_integer(db_, "SELECT pruned_to FROM installation").value_or(0);
+      return scan({range.first, std::min({start, range.last, frontier})}, "runs_open",
+                  "open IS NOT NULL");
+    }
+  }
+
+  /// Returns the run after the last that it visited.
+  RunId follow_links(RunId start, std::int64_t links, IdRange range) {
+    Select select(db_);
+    apply_filter(select, range);
+    const std::string matches = select.take_conditions();
+    RunId next = start;
+    select.run(fmt::format(R"(WITH RECURSIVE chain (run, earlier, matches, links) AS (
+          SELECT id, previous, CASE WHEN {0} THEN 1 ELSE 0 END, 1 FROM runs WHERE id = {1}
+          UNION ALL
+          SELECT id, previous, CASE WHEN {0} THEN 1 ELSE 0 END, links + 1
+          FROM chain JOIN runs ON id = earlier WHERE links < {2})
+        SELECT run, earlier, matches FROM chain)",
+                           matches, select.bind(start), select.bind(links)),
+               "", [&](Fields& row) {
+                 const RunId id = row.number();
+                 next = row.number();
+                 if (row.number<bool>()) found_.push_back(id);
+               });
+    return next;
+  }
+
+  sql::Connection& db_;
+  const RunFilter& filter_;
+  const Path& path_;
+  const std::int64_t wanted_;
+  const Tick deadline_ = read_clocks().steady + 60ms;
+  int steps_ = 0;
+  std::vector<RunId> found_;
+  RunId unsearched_ = 0;
+};
+
+/// Newest first.
+std::vector<ListedRun> fetch_runs(Select& select) {
+  static const std::string head = fmt::format(
+      R"(SELECT {}, COALESCE((SELECT name FROM jobs WHERE jobs.id = runs.job),
+                             (SELECT name FROM deleted_jobs WHERE deleted_jobs.id = runs.job))
+         FROM runs)",
+      tables::new_runs().column_list());
+  std::vector<ListedRun> runs;
+  select.run(head, "ORDER BY id DESC", [&](Fields& row) {
+    runs.push_back({run_from(row), std::string(row.text())});
+  });
+  return runs;
+}
+
+}  // namespace
+
+std::optional<ListedRun> find_run(sql::Connection& db, RunId id) {
+  std::vector<ListedRun> runs = fetch_runs(Select(db).where("id = {}", {id}));
+  if (runs.empty()) return std::nullopt;
+  return std::move(runs.front());
+}
+
+Page<ListedRun> list_runs(sql::Connection& db, const RunFilter& filter, const Paging& paging) {
+  std::vector<RunId> ids;
+  RunId resume_at = 0;
+  for (const Path& path : paths_for(filter)) {
+    const RunSearch search(db, filter, path, paging);
+    ids.insert(ids.end(), search.found().begin(), search.found().end());
+    resume_at = std::max(resume_at, search.unsearched());
+  }
+  std::erase_if(ids, [&](RunId id) { return id <= resume_at; });
+  std::sort(ids.begin(), ids.end(), std::greater());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  if (ids.size() > paging.limit) {
+    resume_at = ids[paging.limit];
+    ids.resize(paging.limit);
+  }
+  return {fetch_runs(Select(db).where_in("id", ids)),
+          resume_at == 0 ? "" : std::to_string(resume_at)};
+}
+
+}  // namespace rota::store

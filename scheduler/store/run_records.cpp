@@ -1,0 +1,211 @@
+// Runs and flows as rows.
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "common/json_writer.hpp"
+#include "scheduler/store/records.hpp"
+
+namespace rota::store {
+namespace {
+
+constexpr std::string_view run_columns =
+    "id job previous number fire attempt group_name:text scheduled_at flow state open:text "
+    "executor:text started_after finished_after codes revision sequence shard_index shard_total "
+    "exit_code log_size message:text details:text";
+
+sql::Parameter null_if(bool absent, sql::Parameter value) { return absent ? nullptr : value; }
+
+sql::Parameter millis_after(Time origin, std::optional<Time> time) {
+  return time ? sql::Parameter((*time - origin).count()) : nullptr;
+}
+
+RunDetails decode_details(std::string_view text) {
+  thread_local JsonDocument parser;
+  RunDetails details;
+  parser.parse(text).each_member([&](std::string_view name, JsonValue value) {
+    const auto number = [&] { return value.integer(std::numeric_limits<std::int64_t>::min()); };
+    if (name == "params") details.params = value.view();
+    if (name == "hash_key") details.hash_key = value.view();
+    if (name == "actor") details.actor = value.view();
+    if (name == "output") details.output = value.view();
+    if (name == "progress") details.progress = static_cast<int>(number());
+    if (name == "not_before") details.not_before = from_millis(number());
+    if (name == "count") details.count = number();
+    if (name == "last_scheduled_at") details.last_scheduled_at = from_millis(number());
+    if (name == "held") details.held = value.boolean();
+    if (name == "executors") {
+      value.each_item([&](JsonValue item) { details.executors.emplace_back(item.view()); });
+    }
+    if (name == "inputs") {
+      value.each_member([&](std::string_view job, JsonValue input) {
+        details.inputs.emplace_back(job, input.view());
+      });
+    }
+  });
+  return details;
+}
+
+}  // namespace
+
+void add_tally(Tally& sum, const Tally& more) {
+  for (const RunState state : finished_states) sum.counts[state] += more.counts[state];
+  sum.started += more.started;
+  sum.lateness_sum += more.lateness_sum;
+  sum.lateness_max = std::max(sum.lateness_max, more.lateness_max);
+}
+
+std::string encode_details(const Sparse<RunDetails>& details) {
+  if (!details.edited() || *details == RunDetails{}) return {};
+  JsonWriter json;
+  json.begin_object()
+      .field_if_set("params", details->params)
+      .field_if_set("hash_key", details->hash_key)
+      .field_if_set("executors", details->executors)
+      .field_if_set("actor", details->actor)
+      .field_if_set("inputs", details->inputs)
+      .field_if_set("output", details->output)
+      .field_if_set("progress", details->progress)
+      .field_if_set("held", details->held);
+  if (details->not_before) json.field("not_before", to_millis(*details->not_before));
+  if (details->count != 1) json.field("count", details->count);
+  if (const auto last = details->last_scheduled_at)
+    json.field("last_scheduled_at", to_millis(*last));
+  return json.end_object().take();
+}
+
+const Table& tables::new_runs() {
+  static const Table table = Table::of("runs", run_columns);
+  return table;
+}
+
+const Table& tables::changed_runs() {
+  static const Table table = Table::of("runs", run_columns, "id", "scheduled_at");
+  return table;
+}
+
+void add_row(Rows& rows, const Run& run) {
+  std::string details = encode_details(run.details);
+  const std::int64_t codes = code_of(run.route) | code_of(run.trigger) << 4 |
+                             code_of(run.choice) << 8 | code_of(run.reason) << 12;
+  rows.add({run.id,
+            run.job,
+            run.previous,
+            run.number,
+            null_if(run.fire == run.id, run.fire),
+            run.attempt,
+            run.group,
+            to_millis(run.scheduled_at),
+            null_if(run.flow == 0, run.flow),
+            code_of(run.state),
+            null_if(!run.open, "open"),
+            run.executor,
+            millis_after(run.scheduled_at, run.started_at),
+            millis_after(run.scheduled_at, run.finished_at),
+            codes,
+            run.revision,
+            run.sequence,
+            run.shard_index,
+            run.shard_total,
+            run.exit_code,
+            run.log_size,
+            null_if(run.message.empty(), run.message),
+            details.empty() ? nullptr : sql::Parameter(rows.keep(std::move(details)))});
+}
+
+Run run_from(Fields& row) {
+  Run run;
+  run.id = row.number();
+  run.job = row.number();
+  run.previous = row.number();
+  run.number = row.number();
+  run.fire = row.maybe_number().value_or(run.id);
+  run.attempt = row.number<std::int32_t>();
+  run.group = row.text();
+  run.scheduled_at = row.time();
+  run.flow = row.number();
+  run.state = row.number<RunState>();
+  run.open = !row.text().empty();
+  run.executor = row.text();
+  run.started_at = row.maybe_time(run.scheduled_at);
+  run.finished_at = row.maybe_time(run.scheduled_at);
+  const std::int64_t codes = row.number();
+  run.route = static_cast<Route>(codes & 15);
+  run.trigger = static_cast<Trigger>(codes >> 4 & 15);
+  run.choice = static_cast<Choice>(codes >> 8 & 15);
+  run.reason = static_cast<Reason>(codes >> 12);
+  run.revision = row.number<std::int32_t>();
+  run.sequence = row.number();
+  run.shard_index = row.number<std::int32_t>();
+  run.shard_total = row.number<std::int32_t>();
+  run.exit_code = row.maybe_number();
+  run.log_size = row.number();
+  run.message = row.text();
+  if (const auto text = row.text(); !text.empty()) run.details.edit() = decode_details(text);
+  return run;
+}
+
+const Table& tables::flows() {
+  static const Table table = Table::of(
+      "flows",
+      "id job group_name:text name:text state step_count scheduled_at started_at finished_at", "id",
+      "group_name");
+  return table;
+}
+
+void add_row(Rows& rows, const Flow& flow) {
+  rows.add({flow.id, flow.job, flow.group, flow.name, code_of(flow.state), flow.step_count,
+            to_millis(flow.scheduled_at), to_millis(flow.started_at),
+            millis_after({}, flow.finished_at)});
+}
+
+Flow flow_from(Fields& row) {
+  Flow flow;
+  flow.id = row.number();
+  flow.job = row.number();
+  flow.group = row.text();
+  flow.name = row.text();
+  flow.state = row.number<RunState>();
+  flow.step_count = row.number<std::int32_t>();
+  flow.scheduled_at = row.time();
+  flow.started_at = row.time();
+  flow.finished_at = row.maybe_time();
+  return flow;
+}
+
+const Table& tables::flow_steps() {
+  static const Table table = Table::of(
+      "flow_steps",
+      "flow position job group_name:text name:text state fire message:text output:text edges:text",
+      "flow, position", "job");
+  return table;
+}
+
+void add_row(Rows& rows, const FlowStep& step) {
+  std::string edges;
+  for (const FlowEdge& edge : step.after)
+    edges += fmt::format("{} {} ", edge.from, code_of(edge.on));
+  rows.add({step.flow, step.position, step.job, step.group, step.name, code_of(step.state),
+            step.fire, step.message, step.output, rows.keep(std::move(edges))});
+}
+
+FlowStep flow_step_from(Fields& row) {
+  FlowStep step;
+  step.flow = row.number();
+  step.position = row.number<std::int32_t>();
+  step.job = row.number();
+  step.group = row.text();
+  step.name = row.text();
+  step.state = row.number<RunState>();
+  step.fire = row.number();
+  step.message = row.text();
+  step.output = row.text();
+  std::istringstream edges{std::string(row.text())};
+  for (std::int32_t from = 0, on = 0; edges >> from >> on;) {
+    step.after.push_back({from, static_cast<Condition>(on)});
+  }
+  return step;
+}
+
+}  // namespace rota::store

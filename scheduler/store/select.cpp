@@ -1,0 +1,96 @@
+#include "scheduler/store/select.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <charconv>
+#include <limits>
+
+#include "common/json_writer.hpp"
+
+namespace rota::store {
+
+std::string Select::bind(sql::Parameter value) {
+  if (const auto* text = std::get_if<std::string_view>(&value)) value = texts_.emplace_back(*text);
+  values_.push_back(value);
+  return fmt::format("${}", values_.size());
+}
+
+Select& Select::where(std::string_view condition, std::initializer_list<sql::Parameter> values) {
+  std::string text(condition);
+  for (const sql::Parameter& value : values) text.replace(text.find("{}"), 2, bind(value));
+  conditions_.append(conditions_.empty() ? "" : " AND ").append(text);
+  return *this;
+}
+
+Select& Select::where_contains(std::string_view column, std::string_view part) {
+  const char* find = db_.dialect() == sql::Dialect::sqlite ? "instr" : "strpos";
+  return where(fmt::format("{}({}, {}) > 0", find, column, bind(part)));
+}
+
+Select& Select::where_in(std::string_view column, const std::vector<std::int64_t>& numbers) {
+  const std::string list = fmt::format("{}", fmt::join(numbers, ","));
+  if (db_.dialect() == sql::Dialect::sqlite) {
+    return where(
+        fmt::format("{} IN (SELECT value FROM json_each({}))", column, bind("[" + list + "]")));
+  }
+  return where(fmt::format("{} = ANY (ARRAY(SELECT unnest(CAST({} AS BIGINT[]))))", column,
+                           bind("{" + list + "}")));
+}
+
+Select& Select::where_groups(const Groups& groups) {
+  if (!groups) return *this;
+  if (groups->size() == 1) return where("group_name = {}", {groups->front()});
+  return where(db_.dialect() == sql::Dialect::sqlite
+                   ? "group_name IN (SELECT value FROM json_each({}))"
+                   : "group_name = ANY (ARRAY(SELECT json_array_elements_text(CAST({} AS json))))",
+               {JsonWriter().value(*groups).take()});
+}
+
+std::string Select::take_conditions() {
+  return conditions_.empty() ? "TRUE" : std::exchange(conditions_, {});
+}
+
+void Select::run(std::string_view head, std::string_view tail,
+                 const std::function<void(Fields&)>& visit) {
+  db_.run(fmt::format("{} WHERE {} {}", head, take_conditions(), tail), values_,
+          [&](const sql::Row& row) {
+            Fields fields(row);
+            visit(fields);
+          });
+}
+
+std::int64_t state_bits(const std::vector<RunState>& states) {
+  std::int64_t bits = 0;
+  for (const RunState state : states) bits |= 1 << code_of(state);
+  return bits;
+}
+
+std::string indexed_by(const sql::Connection& db, std::string_view index) {
+  if (db.dialect() != sql::Dialect::sqlite) return {};
+  return index.empty() ? " NOT INDEXED" : fmt::format(" INDEXED BY {}", index);
+}
+
+void refuse_cursor() {
+  throw Error(Cause::invalid, "must be the next_cursor of the page before, in the same list",
+              "cursor");
+}
+
+std::int64_t read_cursor_number(std::string_view text) {
+  std::int64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) refuse_cursor();
+  return number;
+}
+
+std::int64_t highest_id(const Paging& paging) {
+  return paging.cursor.empty() ? std::numeric_limits<std::int64_t>::max()
+                               : read_cursor_number(paging.cursor);
+}
+
+std::int64_t rows_to_fetch(const Paging& paging) {
+  return static_cast<std::int64_t>(paging.limit) + 1;
+}
+
+}  // namespace rota::store

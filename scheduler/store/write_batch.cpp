@@ -1,0 +1,214 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "scheduler/store/batches.hpp"
+#include "scheduler/store/records.hpp"
+
+namespace rota::store {
+namespace {
+
+/// The last item of each key, in order of key.
+template <class Item, class Key>
+std::vector<const Item*> last_of_each(const std::vector<Item>& items, Key key) {
+  std::vector<const Item*> chosen;
+  chosen.reserve(items.size());
+  for (const Item& item : items) chosen.push_back(&item);
+  const auto before = [&](const Item* a, const Item* b) { return key(*a) < key(*b); };
+  if (!std::is_sorted(chosen.begin(), chosen.end(), before)) {
+    std::stable_sort(chosen.begin(), chosen.end(), before);
+  }
+  const auto same = [&](const Item* a, const Item* b) { return key(*a) == key(*b); };
+  chosen.erase(chosen.begin(), std::unique(chosen.rbegin(), chosen.rend(), same).base());
+  return chosen;
+}
+
+template <class Item, class Key>
+void put_latest(Database& db, const Table& table, const std::vector<Item>& items, Key key) {
+  Rows rows(db, table);
+  for (const Item* item : last_of_each(items, key)) add_row(rows, *item);
+  rows.flush();
+}
+
+void delete_jobs(Database& db, const Batch& batch) {
+  if (batch.deleted_jobs.empty()) return;
+  std::unordered_map<JobId, RunId> newest;
+  for (const Run& run : batch.new_runs) newest[run.job] = run.id;
+  for (const JobId id : batch.deleted_jobs) {
+    db.post(R"(INSERT INTO deleted_jobs (id, name, last_run) VALUES ($1,
+                 COALESCE((SELECT name FROM jobs WHERE id = $1), ''),
+                 GREATEST((SELECT last_run FROM job_statuses WHERE job = $1), $2))
+               ON CONFLICT (id) DO NOTHING)",
+            {id, newest[id]});
+    db.post("DELETE FROM jobs WHERE id = $1", {id});
+    db.post("DELETE FROM job_statuses WHERE job = $1", {id});
+    db.post("DELETE FROM revisions WHERE job = $1", {id});
+  }
+}
+
+void write_deletions(Database& db, const Batch& batch) {
+  for (const std::string& name : batch.deleted_groups) {
+    db.post("DELETE FROM groups WHERE name = $1", {name});
+    db.post("DELETE FROM executors WHERE group_name = $1", {name});
+  }
+  delete_jobs(db, batch);
+  for (const Executor& executor : batch.deleted_executors) {
+    db.post("DELETE FROM executors WHERE group_name = $1 AND id = $2",
+            {executor.group, executor.id});
+  }
+}
+
+void write_jobs(Database& db, const std::vector<JobChange>& changes) {
+  static const Table revisions_table =
+      Table::of("revisions", "job revision at actor:text definition:text")
+          .with("ON CONFLICT DO NOTHING");
+  Rows jobs(db, tables::jobs());
+  for (const JobChange* change : last_of_each(changes, [](auto& each) { return each.job.id; })) {
+    add_row(jobs, change->job);
+  }
+  jobs.flush();
+  Rows revisions(db, revisions_table);
+  for (const auto& [job, actor, new_revision] : changes) {
+    if (!new_revision) continue;
+    revisions.add({job.id, job.revision, to_millis(job.updated_at), actor,
+                   revisions.keep(encode_revision(*job.spec))});
+  }
+  revisions.flush();
+}
+
+void write_run_blocks(Database& db, const Batch& batch) {
+  static const Table table =
+      Table::of("run_blocks",
+                "block group_name:text executor:text first_run last_run earliest latest states")
+          .with(R"(ON CONFLICT (block, group_name, executor) DO UPDATE SET
+                     first_run = LEAST(run_blocks.first_run, excluded.first_run),
+                     last_run = GREATEST(run_blocks.last_run, excluded.last_run),
+                     earliest = LEAST(run_blocks.earliest, excluded.earliest),
+                     latest = GREATEST(run_blocks.latest, excluded.latest),
+                     states = run_blocks.states | excluded.states)");
+  struct Extent {
+    RunId first, last;
+    Time earliest, latest;
+    std::int64_t states;
+  };
+  std::map<std::tuple<std::int64_t, std::string_view, std::string_view>, Extent> blocks;
+  for (const auto* runs : {&batch.new_runs, &batch.changed_runs}) {
+    for (const Run& run : *runs) {
+      const Extent own{run.id, run.id, run.scheduled_at, run.scheduled_at, 1 << code_of(run.state)};
+      Extent& all =
+          blocks.try_emplace({run.id / ids_per_block, run.group, run.executor}, own).first->second;
+      all = {std::min(all.first, own.first), std::max(all.last, own.last),
+             std::min(all.earliest, own.earliest), std::max(all.latest, own.latest),
+             all.states | own.states};
+    }
+  }
+  Rows rows(db, table);
+  for (const auto& [key, extent] : blocks) {
+    rows.add({std::get<0>(key), std::get<1>(key), std::get<2>(key), extent.first, extent.last,
+              to_millis(extent.earliest), to_millis(extent.latest), extent.states});
+  }
+  rows.flush();
+}
+
+void write_tallies(Database& db, const std::vector<Tally>& tallies) {
+  static const Table table = [] {
+    std::string columns = "span at group_name:text lateness_max";
+    std::string clause =
+        "ON CONFLICT (span, at, group_name) DO UPDATE SET "
+        "lateness_max = GREATEST(tallies.lateness_max, excluded.lateness_max)";
+    for (const char* sum : {"lateness_sum", "started", "succeeded", "failed", "timed_out",
+                            "cancelled", "lost", "skipped"}) {
+      columns += fmt::format(" {}", sum);
+      clause += fmt::format(", {0} = tallies.{0} + excluded.{0}", sum);
+    }
+    return Table::of("tallies", columns).with(clause);
+  }();
+  std::map<std::tuple<std::int64_t, std::int64_t, std::string_view>, Tally> sums;
+  for (const Tally& tally : tallies) {
+    for (const Duration span : {minute_span, hour_span}) {
+      add_tally(sums[{span.count(), to_millis(round_down(tally.minute, span)), tally.group}],
+                tally);
+    }
+  }
+  Rows rows(db, table);
+  for (const auto& [key, sum] : sums) {
+    rows.add({std::get<0>(key), std::get<1>(key), std::get<2>(key), sum.lateness_max.count(),
+              sum.lateness_sum.count(), sum.started, sum.counts[RunState::succeeded],
+              sum.counts[RunState::failed], sum.counts[RunState::timed_out],
+              sum.counts[RunState::cancelled], sum.counts[RunState::lost],
+              sum.counts[RunState::skipped]});
+  }
+  rows.flush();
+}
+
+void write_logs(Database& db, const std::vector<LogChunk>& chunks) {
+  static const Table table =
+      Table::of("logs", "run start content:bytes").with("ON CONFLICT DO NOTHING");
+  Rows rows(db, table);
+  for (const LogChunk& chunk : chunks) {
+    if (!chunk.text.empty()) rows.add({chunk.run, chunk.offset, chunk.text});
+  }
+  rows.flush();
+}
+
+void write_idempotency_keys(Database& db, const std::vector<IdempotencyKey>& keys) {
+  static const Table table = Table::of("idempotency_keys", "run job at name:text");
+  Rows rows(db, table);
+  for (const IdempotencyKey& key : keys) rows.add({key.run, key.job, to_millis(key.at), key.key});
+  rows.flush();
+}
+
+void write_membership(Database& db, const std::vector<MembershipChange>& changes) {
+  static const Table table =
+      Table::of("membership_changes", "at group_name:text executor:text joined cause:text");
+  Rows rows(db, table);
+  for (const MembershipChange& change : changes) {
+    rows.add(
+        {to_millis(change.at), change.group, change.executor, int{change.joined}, change.cause});
+  }
+  rows.flush();
+}
+
+void write_alerts(Database& db, const std::vector<Alert>& alerts) {
+  static const Table table =
+      Table::of("alerts",
+                "channel:text event:text at group_name:text job job_name:text "
+                "run executor:text cause:text repeats");
+  Rows rows(db, table);
+  for (const Alert& alert : alerts) {
+    for (const std::string& channel : alert.channels) {
+      rows.add({channel, name_of(alert.event), to_millis(alert.at), alert.group, alert.job,
+                alert.job_name, alert.run, alert.executor, alert.cause, alert.repeats});
+    }
+  }
+  rows.flush();
+}
+
+}  // namespace
+
+void write_batch(Database& db, const Batch& batch) {
+  const auto id = [](const auto& item) { return item.id; };
+  write_deletions(db, batch);
+  put_latest(db, tables::groups(), batch.groups, [](auto& group) { return std::tie(group.name); });
+  write_jobs(db, batch.jobs);
+  put_latest(db, tables::executors(), batch.executors,
+             [](auto& executor) { return std::tie(executor.group, executor.id); });
+  put_latest(db, tables::flows(), batch.flows, id);
+  put_latest(db, tables::flow_steps(), batch.flow_steps,
+             [](auto& step) { return std::tie(step.flow, step.position); });
+  put_latest(db, tables::job_statuses(), batch.job_statuses,
+             [](auto& status) { return status.job; });
+  put_latest(db, tables::changed_runs(), batch.changed_runs, id);
+  put_latest(db, tables::new_runs(), batch.new_runs, id);
+  write_run_blocks(db, batch);
+  write_logs(db, batch.logs);
+  write_idempotency_keys(db, batch.idempotency_keys);
+  write_membership(db, batch.membership_changes);
+  write_alerts(db, batch.alerts);
+  write_tallies(db, batch.tallies);
+}
+
+}  // namespace rota::store
