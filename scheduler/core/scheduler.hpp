@@ -111,10 +111,16 @@ class Scheduler {
   /// Sets the time for the calls that follow.
   void set_time(Now now);
   Now now() const;
+  /// Says that this process itself was stopped for so long, which is no executor's fault.
+  void excuse_silence(Duration stopped);
   /// Acts on what is due, up to `max_fires` due times.
   void advance(std::size_t max_fires = 4096);
   /// When advance() next has work, which may be now.
   Tick next_wake() const;
+
+  /// Before a clean stop: takes back the starts that have not gone out and makes no more, so that
+  /// the next leader need not wonder whether they did.
+  void wind_down();
 
   /// Roughly how many rows the next batch would have. Zero means that there is nothing to commit.
   std::size_t uncommitted() const;
@@ -175,8 +181,9 @@ class Scheduler {
   const FlowGraph* find_flow(RunId id) const;
   void cancel_flow(RunId id, const std::string& actor);
   /// Runs the steps that failed or were cancelled again, and then those that they held up.
-  /// `stored` is used unless the flow is still running.
-  void rerun_flow(FlowGraph stored, const std::string& actor);
+  /// `stored` is used unless the flow is still running. `root` is the flow's first run, if the
+  /// store still has it, and gives a rerun of the root its overrides.
+  void rerun_flow(FlowGraph stored, const std::string& actor, const Run* root = nullptr);
 
   // Executors. The caller has checked the token with Group::accepts().
 

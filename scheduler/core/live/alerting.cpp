@@ -1,0 +1,234 @@
+#include "scheduler/core/live/alerting.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "scheduler/core/live/journal.hpp"
+
+namespace rota::core {
+namespace {
+
+constexpr Duration default_summary_interval = 1h;
+// Trouble that returns within this time of a recovery is flapping. The next recovery then waits
+// for as long a calm, so a job that fails every other run does not alert on every run.
+constexpr Duration calm_period = 1min;
+
+constexpr std::uint32_t bit_of(AlertEvent event) { return 1U << static_cast<unsigned>(event); }
+// A recovery is never itself trouble, so its bit is free to say this.
+constexpr std::uint32_t flapping_bit = bit_of(AlertEvent::recovered);
+
+template <class T>
+const std::optional<T>& rule(const LiveJob& job, std::optional<T> AlertRules::*setting) {
+  const std::optional<T>& own = job.spec().options->alerts.*setting;
+  return own ? own : job.group->group.alerts.*setting;
+}
+
+bool selects(const std::optional<std::vector<std::string>>& channels,
+             const std::optional<std::vector<AlertEvent>>& events, AlertEvent event) {
+  return channels && !channels->empty() &&
+         (!events || std::ranges::find(*events, event) != events->end());
+}
+
+bool is_wanted(const LiveJob& job, AlertEvent event) {
+  return selects(rule(job, &AlertRules::channels), rule(job, &AlertRules::events), event);
+}
+
+bool last_fire_succeeded(const LiveJob& job) {
+  return static_cast<RunState>(job.status.recent & 15) == RunState::succeeded;
+}
+
+/// Tells of the event, with the count of those held back since the last alert.
+void raise(State& state, LiveJob& job, AlertEvent event, const Run* run, std::string cause) {
+  Trouble& trouble = job.status.trouble.edit();
+  if (is_wanted(job, event)) {
+    state.batch.alerts.push_back({.event = event,
+                                  .at = state.now.wall,
+                                  .group = job.spec().group,
+                                  .job = job.job.id,
+                                  .job_name = job.spec().name,
+                                  .run = run != nullptr ? run->id : 0,
+                                  .executor = run != nullptr ? run->executor : "",
+                                  .cause = std::move(cause),
+                                  .repeats = trouble.repeats,
+                                  .channels = *rule(job, &AlertRules::channels)});
+  }
+  trouble.repeats = 0;
+  trouble.last_alert_at = state.now.wall;
+  touch(state, job);
+}
+
+void note_trouble(State& state, LiveJob& job, AlertEvent event, const Run* run, std::string cause) {
+  if (!is_wanted(job, event)) return;
+  Trouble& trouble = job.status.trouble.edit();
+  job.extras.edit().last_trouble_at = state.now.wall;
+  if ((trouble.reported & bit_of(event)) != 0) {
+    trouble.repeats += trouble.repeats < std::numeric_limits<std::int32_t>::max() ? 1 : 0;
+    touch(state, job);
+    JobExtras& extras = job.extras.edit();
+    extras.last_trouble = event;
+    extras.last_trouble_run = run != nullptr ? run->id : 0;
+    extras.last_trouble_cause = std::move(cause);
+  } else {
+    if (trouble.reported == 0 && state.now.wall - trouble.last_alert_at < calm_period) {
+      trouble.reported |= flapping_bit;
+    }
+    trouble.reported |= bit_of(event);
+    raise(state, job, event, run, std::move(cause));
+  }
+  plan_alert_check(state, job);
+}
+
+void recover(State& state, LiveJob& job, const Run* run) {
+  raise(state, job, AlertEvent::recovered, run, "The job succeeded again");
+  job.status.trouble.edit().reported = 0;
+}
+
+void summarise(State& state, LiveJob& job) {
+  const JobExtras& extras = *job.extras;
+  if (extras.last_trouble) {
+    const Run latest{.id = extras.last_trouble_run};
+    return raise(state, job, *extras.last_trouble, &latest, extras.last_trouble_cause);
+  }
+  // A restart has forgotten the details.
+  const auto first = std::countr_zero(job.status.trouble->reported & ~flapping_bit);
+  raise(state, job, static_cast<AlertEvent>(first), nullptr, "The trouble goes on");
+}
+
+std::optional<Time> summary_time(const LiveJob& job) {
+  const Trouble& trouble = *job.status.trouble;
+  if (trouble.repeats == 0) return std::nullopt;
+  return trouble.last_alert_at +
+         rule(job, &AlertRules::summary_every).value_or(default_summary_interval);
+}
+
+std::optional<Time> recovery_time(const LiveJob& job) {
+  const Trouble& trouble = *job.status.trouble;
+  if ((trouble.reported & flapping_bit) == 0 || !last_fire_succeeded(job) ||
+      job.status.last_success_at < job.extras->last_trouble_at) {
+    return std::nullopt;
+  }
+  return job.extras->last_trouble_at + calm_period;
+}
+
+std::optional<Time> no_success_time(const LiveJob& job) {
+  const std::optional<Duration>& limit = rule(job, &AlertRules::no_success_within);
+  if (!limit || job.spec().paused || !is_wanted(job, AlertEvent::no_success) ||
+      (job.status.trouble->reported & bit_of(AlertEvent::no_success)) != 0) {
+    return std::nullopt;
+  }
+  return std::max(job.status.last_success_at.value_or(Time()), job.job.updated_at) + *limit;
+}
+
+void alert_group(State& state, const LiveGroup& live, AlertEvent event, const std::string& executor,
+                 std::string cause) {
+  const Group& group = live.group;
+  if (!selects(group.alerts.channels, group.alerts.events, event)) return;
+  state.batch.alerts.push_back({.event = event,
+                                .at = state.now.wall,
+                                .group = group.name,
+                                .executor = executor,
+                                .cause = std::move(cause),
+                                .channels = *group.alerts.channels});
+}
+
+}  // namespace
+
+void alert_outcome(State& state, LiveJob& job, const Run& deciding) {
+  if (deciding.state == RunState::skipped) return alert_skipped(state, job, deciding);
+  if (is_failure(deciding.state)) {
+    const AlertEvent event = deciding.state == RunState::failed ? AlertEvent::failed
+                             : deciding.state == RunState::lost ? AlertEvent::lost
+                                                                : AlertEvent::timed_out;
+    return note_trouble(state, job, event, &deciding, deciding.message);
+  }
+  const std::uint32_t reported = job.status.trouble->reported;
+  if (deciding.state != RunState::succeeded || reported == 0) return;
+  if ((reported & flapping_bit) == 0) recover(state, job, &deciding);
+  plan_alert_check(state, job);
+}
+
+void alert_skipped(State& state, LiveJob& job, const Run& record) {
+  // People did these themselves, or have been told of the upstream job.
+  const Reason reason = record.reason;
+  if (reason == Reason::paused || reason == Reason::job_changed || reason == Reason::upstream)
+    return;
+  note_trouble(state, job, AlertEvent::skipped, &record, record.message);
+}
+
+void alert_unable_to_start(State& state, LiveJob& job, const Run& waiting) {
+  note_trouble(state, job, AlertEvent::skipped, &waiting, waiting.message);
+}
+
+void alert_running_too_long(State& state, LiveJob& job, const Run& running, Duration limit) {
+  note_trouble(state, job, AlertEvent::running_too_long, &running,
+               fmt::format("It has been running for more than {}", format_duration(limit)));
+}
+
+void alert_executor_gone(State& state, const LiveExecutor& executor) {
+  LiveGroup& group = *executor.group;
+  const std::string& id = executor.executor.id;
+  if (!executor.left_cleanly && !executor.executor.drained) {
+    alert_group(
+        state, group, AlertEvent::executor_offline, id,
+        fmt::format("It has been silent for {}", format_duration(state.settings.lost_after)));
+  }
+  const bool any_online = std::ranges::any_of(group.executors, [](const auto& entry) {
+    return entry.second.executor.state == ExecutorState::online;
+  });
+  if (!any_online && !group.jobs.empty() && !std::exchange(group.reported_empty, true)) {
+    alert_group(state, group, AlertEvent::no_executors, "", "No executor is left to run its jobs");
+  }
+}
+
+std::optional<Duration> longest_usual_run(const LiveJob& job) {
+  const std::optional<Duration>& limit = rule(job, &AlertRules::running_longer_than);
+  return limit && is_wanted(job, AlertEvent::running_too_long) ? limit : std::nullopt;
+}
+
+void cancel_alert_check(State& state, LiveJob& job) {
+  if (const std::optional<Time> planned = job.extras->alert_check_at) {
+    state.alert_checks.erase({*planned, job.job.id});
+    job.extras.edit().alert_check_at.reset();
+  }
+}
+
+void plan_alert_check(State& state, LiveJob& job) {
+  std::optional<Time> earliest;
+  for (const auto& time : {summary_time(job), recovery_time(job), no_success_time(job)}) {
+    if (time && (!earliest || *time < *earliest)) earliest = time;
+  }
+  if (earliest == job.extras->alert_check_at) return;
+  cancel_alert_check(state, job);
+  if (!earliest) return;
+  job.extras.edit().alert_check_at = earliest;
+  state.alert_checks.insert({*earliest, job.job.id});
+}
+
+void run_alert_checks(State& state) {
+  const auto has_come = [&](std::optional<Time> time) { return time && *time <= state.now.wall; };
+  while (!state.alert_checks.empty() && has_come(state.alert_checks.begin()->at)) {
+    LiveJob& job = state.jobs.at(state.alert_checks.begin()->job);
+    cancel_alert_check(state, job);
+    if (has_come(recovery_time(job))) recover(state, job, nullptr);
+    if (has_come(summary_time(job))) summarise(state, job);
+    if (has_come(no_success_time(job))) {
+      const Duration limit = *rule(job, &AlertRules::no_success_within);
+      note_trouble(state, job, AlertEvent::no_success, nullptr,
+                   fmt::format("It has not succeeded for {}", format_duration(limit)));
+    }
+    plan_alert_check(state, job);
+  }
+}
+
+void forget_future_alerts(State& state, LiveJob& job) {
+  const Time now = state.now.wall;
+  if (job.status.last_success_at > now) job.status.last_success_at = now;
+  if (job.status.trouble->last_alert_at > now) job.status.trouble.edit().last_alert_at = now;
+  if (job.extras->last_trouble_at > now) job.extras.edit().last_trouble_at = now;
+  plan_alert_check(state, job);
+}
+
+}  // namespace rota::core

@@ -1,0 +1,324 @@
+#include "scheduler/core/live/dispatch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/core/assignment.hpp"
+#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/orders.hpp"
+#include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/routing.hpp"
+#include "scheduler/core/live/skips.hpp"
+#include "scheduler/core/live/timetable.hpp"
+
+namespace rota::core {
+namespace {
+
+// A refusal is often momentary, as from an executor that has just begun to drain.
+constexpr Duration refusal_pause = 1s;
+constexpr int max_refusal_rounds = 3;
+
+void start_fire(State& state, Fire& fire) {
+  if (fire.started) return;
+  stop_waiting(fire);
+  start_flow(state, fire);
+  const Run& first = fire.first().run;
+  if (first.trigger != Trigger::schedule) return;
+  LiveJob& job = *fire.job;
+  count_start(state, *job.group, state.now.wall - start_time(job, first.scheduled_at));
+  const LiveRun* stretch = job.extras->stretch;
+  if (stretch != nullptr && stretch->run.scheduled_at < first.scheduled_at) end_stretch(state, job);
+}
+
+void send(State& state, LiveRun& live, LiveExecutor& executor) {
+  LiveJob& job = *live.fire->job;
+  start_fire(state, *live.fire);
+  note_routed(state, job, live, executor);
+
+  Run& run = live.run;
+  set_state(state, live, RunState::running);
+  run.executor = executor.executor.id;
+  run.sequence = state.counters.next_sequence++;
+  run.revision = job.job.revision;
+  run.started_at = state.now.wall;
+  run.reason = Reason::none;
+  run.message.clear();
+  if (!run.details->executors.empty()) run.choice = Choice::requested;
+  live.spec = job.job.spec;
+  live.running_since = state.now.steady;
+  live.delivery = Delivery::unsent;
+  attach(live, executor, &job);
+  ++executor.started;
+  queue_order(state, live, executor.outbox);
+  watch_running(state, live, Tick::min());
+}
+
+void wait_in(State& state, Line& line, LiveRun& live, Reason reason, std::string message,
+             const LiveExecutor* executor) {
+  line.push_back(live);
+  Run& run = live.run;
+  if (run.reason == reason && run.message == message) return;
+  run.reason = reason;
+  run.message = std::move(message);
+  if (executor != nullptr) {
+    run.executor = executor->executor.id;
+  } else if (run.route != Route::broadcast) {
+    run.executor.clear();
+  }
+  touch(state, live);
+}
+
+std::string explain_no_executor(const LiveJob& job, const LiveRun& live) {
+  const JobSpec& spec = job.spec();
+  const bool any_online = std::ranges::any_of(job.group->executors, [](const auto& entry) {
+    return entry.second.executor.state == ExecutorState::online;
+  });
+  if (!any_online) return fmt::format("Waiting for an executor: group {} has none", spec.group);
+  if (!live.run.details->executors.empty()) return "Waiting for one of the requested executors";
+  const std::string task = spec.task.kind == TaskKind::handler
+                               ? fmt::format("has the handler \"{}\"", spec.task.text)
+                               : fmt::format("runs this {} task", name_of(spec.task.kind));
+  return fmt::format("Waiting for an executor that {}{}", task,
+                     spec.options->executor_labels.empty() ? "" : " and has its executor_labels");
+}
+
+void strand(State& state, LiveJob& job, LiveRun& live) {
+  if (live.refused_by.empty() || job.candidates->empty()) {
+    live.refused_by.clear();
+    if (live.run.reason != Reason::no_executor || live.deadline) {
+      const Time from = live.fire->started || live.run.trigger != Trigger::schedule
+                            ? state.now.wall
+                            : std::min(state.now.wall, start_time(job, live.run.scheduled_at));
+      const Duration left = from + job.spec().misfire_grace + 1ms - state.now.wall;
+      set_deadline(state, live, state.now.steady + std::max(left, Duration::zero()));
+    }
+    return wait_in(state, job.group->stranded, live, Reason::no_executor,
+                   explain_no_executor(job, live), nullptr);
+  }
+  if (live.refusal_rounds + 1 >= max_refusal_rounds) {
+    live.run.executor = live.refused_by.back();
+    return finish_run(state, live, RunState::failed, live.run.message);
+  }
+  set_deadline(state, live, state.now.steady + refusal_pause);
+  wait_in(state, job.group->stranded, live, Reason::no_executor, live.run.message, nullptr);
+}
+
+void replace_on(State& state, LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
+  std::vector<LiveRun*> earlier;
+  const auto collect = [&](auto& runs) {
+    for (LiveRun& other : runs) {
+      if (other.run.executor == executor.executor.id && other.run.fire < live.run.fire &&
+          !is_finished(other.run.state)) {
+        earlier.push_back(&other);
+      }
+    }
+  };
+  collect(job.placed);
+  collect(job.blocked);
+  for (LiveRun* other : earlier)
+    cancel_run(state, *other, fmt::format("Replaced by run {}", live.run.id));
+}
+
+/// The executor has another run of the job.
+void meet_own_run(State& state, LiveJob& job, LiveRun& live, LiveExecutor& executor) {
+  const JobSpec& spec = job.spec();
+  const std::string& id = executor.executor.id;
+  if (spec.overlap_scope == OverlapScope::executor && live.run.attempt == 1 &&
+      live.run.trigger != Trigger::backfill) {
+    if (spec.overlap == Overlap::skip) return skip_run(state, live, Reason::overlap);
+    if (spec.overlap == Overlap::replace) replace_on(state, job, live, executor);
+    // A broadcast has started once it is split, so its shards are bounded here.
+    const auto waits_there = [&](const LiveRun& other) { return other.run.executor == id; };
+    if (spec.overlap == Overlap::queue && live.run.route == Route::broadcast &&
+        std::count_if(job.blocked.begin(), job.blocked.end(), waits_there) >= spec.max_queued) {
+      return skip_run(state, live, Reason::queue_full);
+    }
+  }
+  wait_in(state, job.blocked, live, Reason::overlap,
+          fmt::format("Waiting for an earlier run of the job to end on {}", id), &executor);
+}
+
+void follow_route(State& state, LiveRun& live) {
+  LiveJob& job = *live.fire->job;
+  const auto [executor, wait, pool] = choose_executor(state, job, live);
+  if (wait == Reason::none) return send(state, live, *executor);
+  if (wait == Reason::overlap) return meet_own_run(state, job, live, *executor);
+  if (executor != nullptr) {
+    const std::string& id = executor->executor.id;
+    return wait_in(state, executor->waiting[pool], live, wait,
+                   wait == Reason::no_slot ? fmt::format("Waiting for a free slot on {}", id)
+                                           : fmt::format("Waiting for {} to reconnect", id),
+                   executor);
+  }
+  if (wait == Reason::no_executor) return strand(state, job, live);
+  wait_in(state, job.group->waiting[pool], live, wait, "Waiting for a free slot on any executor",
+          nullptr);
+}
+
+void split_into_shards(State& state, LiveRun& first) {
+  Fire& fire = *first.fire;
+  Candidates executors = candidates_of(*fire.job);
+  std::erase_if(executors, [&](const LiveExecutor* each) { return !may_use(first, *each); });
+  if (executors.empty()) return strand(state, *fire.job, first);
+
+  start_fire(state, fire);
+  touch(state, first);
+  first.run.shard_total = static_cast<std::int32_t>(executors.size());
+  for (std::size_t shard = 0; shard < executors.size(); ++shard) {
+    Run& run = shard == 0 ? first.run : add_run(state, fire, first.run).run;
+    run.shard_index = static_cast<std::int32_t>(shard);
+    run.executor = executors[shard]->executor.id;
+  }
+  for (std::size_t shard = 0; shard < executors.size(); ++shard) {
+    follow_route(state, *fire.runs[shard]);
+  }
+}
+
+/// Takes the first run of `line` that the executor could run. Those before it move to `passed`.
+LiveRun* first_for(const LiveExecutor& executor, Line& line, Line& passed) {
+  while (!line.empty()) {
+    LiveRun& live = line.front();
+    if (may_use(live, executor) && can_run(executor.executor, live.fire->job->spec())) return &live;
+    line.pop_front();
+    passed.push_back(live);
+  }
+  return nullptr;
+}
+
+void refill_pool(State& state, LiveExecutor& executor, Pool pool) {
+  Line& shared = executor.group->waiting[pool];
+  if (!executor.has_room(pool) || (executor.waiting[pool].empty() && shared.empty())) return;
+  // Taken aside, because a run that still cannot go joins one of the lines again.
+  Line own;
+  Line others;
+  Line passed;
+  own.swap(executor.waiting[pool]);
+  others.swap(shared);
+  while (executor.has_room(pool)) {
+    LiveRun* next = first_for(executor, others, passed);
+    if (!own.empty() && (next == nullptr || own.front().run.id < next->run.id)) next = &own.front();
+    if (next == nullptr) break;
+    place(state, *next);
+  }
+  executor.waiting[pool].splice(executor.waiting[pool].begin(), own);
+  shared.splice(shared.begin(), others);
+  shared.splice(shared.begin(), passed);
+}
+
+}  // namespace
+
+void place(State& state, LiveRun& live) {
+  unlink<InLine>(live);
+  Fire& fire = *live.fire;
+  LiveJob& job = *fire.job;
+  if (live.run.group != job.spec().group) return skip_run(state, live, Reason::job_changed);
+  if (fire.started) return follow_route(state, live);
+
+  // While it has nowhere to go, new due times do the folding, at no cost in rows.
+  if (live.run.reason != Reason::none && live.run.trigger == Trigger::schedule &&
+      !candidates_of(job).empty()) {
+    std::optional<Time> no_incoming;
+    fold_waiting_fires(state, job, no_incoming);
+    if (is_finished(live.run.state)) return;
+  }
+  live.run.route = job.spec().route;
+  if (live.run.route == Route::broadcast) return split_into_shards(state, live);
+  follow_route(state, live);
+}
+
+void place_all(State& state, Line& line) {
+  Line taken;
+  taken.swap(line);
+  while (!taken.empty()) place(state, taken.front());
+}
+
+void reroute(State& state, LiveGroup& group) {
+  if (std::exchange(group.rerouted_version, group.routing_version) == group.routing_version) {
+    return place_all(state, group.recalled);
+  }
+  Line all;
+  const auto take = [&all](Line& line) { all.splice(all.end(), line); };
+  take(group.recalled);
+  take(group.stranded);
+  for (Line& line : group.waiting) take(line);
+  for (auto& [id, executor] : group.executors) {
+    for (Line& line : executor.waiting) take(line);
+    for (const LiveRun& live : executor.runs) {
+      LiveJob* job = state.find_job(live.run.job);
+      if (job != nullptr && !job->blocked.empty()) revisit(state, *job);
+    }
+  }
+  all.sort([](const LiveRun& a, const LiveRun& b) {
+    return std::pair(a.run.scheduled_at, a.run.id) < std::pair(b.run.scheduled_at, b.run.id);
+  });
+  place_all(state, all);
+}
+
+void refill(State& state, LiveExecutor& executor) {
+  if (!executor.connected || executor.executor.state != ExecutorState::online) return;
+  refill_pool(state, executor, process_pool);
+  refill_pool(state, executor, inline_pool);
+}
+
+void revisit(State& state, LiveExecutor& executor) {
+  if (!std::exchange(executor.on_agenda, true)) state.agenda.executors.push_back(&executor);
+}
+
+void attach(LiveRun& live, LiveExecutor& executor, LiveJob* job) {
+  live.executor = &executor;
+  executor.runs.push_back(live);
+  if (job != nullptr) {
+    live.pool = pool_of(executor.executor, job->spec().task);
+    job->placed.push_back(live);
+  }
+  ++executor.used[live.pool];
+}
+
+void detach(State& state, LiveRun& live) {
+  LiveExecutor& executor = *std::exchange(live.executor, nullptr);
+  --executor.used[live.pool];
+  unlink<OnExecutor>(live);
+  unlink<InJob>(live);
+  unlink<InLine>(live);
+  live.run.sequence = 0;
+  touch(state, live);
+  revisit(state, executor);
+  if (live.fire != nullptr) revisit(state, *live.fire->job);
+}
+
+void recall(State& state, LiveRun& live, std::string message) {
+  LiveGroup& group = *live.executor->group;
+  detach(state, live);
+  set_state(state, live, RunState::pending);
+  set_deadline(state, live, std::nullopt);
+  live.run.started_at.reset();
+  live.run.choice = Choice::next;
+  live.run.message = std::move(message);
+  // It is routed by settle(), when whatever else has happened to the executor is known.
+  group.recalled.push_back(live);
+  if (!std::exchange(group.on_agenda, true)) state.agenda.groups.push_back(&group);
+}
+
+void end_wait(State& state, LiveRun& live) {
+  if (live.run.reason == Reason::backoff) return place(state, live);
+  if (live.run.reason != Reason::no_executor) return;
+  if (!live.refused_by.empty()) {
+    live.refused_by.clear();
+    ++live.refusal_rounds;
+    return place(state, live);
+  }
+  LiveJob& job = *live.fire->job;
+  alert_unable_to_start(state, job, live.run);
+  // Within a stretch, the next due time takes this run over instead.
+  if (job.spec().misfire == Misfire::skip && !job.foldable.empty() &&
+      !continues_stretch(job, job.foldable.front().first().run.scheduled_at, Reason::no_executor)) {
+    std::optional<Time> no_incoming;
+    fold_waiting_fires(state, job, no_incoming);
+  }
+}
+
+}  // namespace rota::core

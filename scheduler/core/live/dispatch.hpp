@@ -1,0 +1,28 @@
+#pragma once
+
+// Moves pending runs onto executors, or into the line where they wait.
+
+#include "scheduler/core/live/state.hpp"
+
+namespace rota::core {
+
+/// Routes a pending run that `overlap` has let through.
+void place(State& state, LiveRun& live);
+/// Routes each run of the line again, in order.
+void place_all(State& state, Line& line);
+/// Routes a group's recalled runs, and all its waiting ones if the membership has changed.
+void reroute(State& state, LiveGroup& group);
+/// Gives the executor's free slots to waiting runs.
+void refill(State& state, LiveExecutor& executor);
+void revisit(State& state, LiveExecutor& executor);
+
+/// From here on the run takes a slot there, and may be going.
+void attach(LiveRun& live, LiveExecutor& executor, LiveJob* job);
+void detach(State& state, LiveRun& live);
+/// Takes back a running run whose task certainly never began, for the route's next choice.
+void recall(State& state, LiveRun& live, std::string message);
+
+/// A pending run's deadline has come.
+void end_wait(State& state, LiveRun& live);
+
+}  // namespace rota::core

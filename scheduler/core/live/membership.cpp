@@ -1,0 +1,295 @@
+#include "scheduler/core/live/membership.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "scheduler/core/live/agenda.hpp"
+#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/orders.hpp"
+#include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/routing.hpp"
+
+namespace rota::core {
+namespace {
+
+// Comparing what an executor holds takes time in the number of its runs.
+constexpr Duration reconcile_interval = 1s;
+// Containers come back under new names, so the list would otherwise only grow.
+constexpr Duration forget_after = 7 * 24h;
+constexpr std::size_t max_executors_in_group = 10'000;
+// Room for the note that says where a log was cut.
+constexpr std::int64_t log_allowance = 4096;
+
+std::vector<LiveRun*> runs_on(LiveExecutor& executor) {
+  std::vector<LiveRun*> runs;
+  for (LiveRun& live : executor.runs) runs.push_back(&live);
+  return runs;
+}
+
+void recall_unsent(State& state, LiveExecutor& executor) {
+  for (auto next = executor.outbox.begin(); next != executor.outbox.end();) {
+    LiveRun& live = *next++;
+    if (live.delivery == Delivery::unsent) recall(state, live, {});
+  }
+}
+
+/// Stores the executor in its new state, and moves it into or out of routing.
+void change_state(State& state, LiveExecutor& live, ExecutorState to, std::string_view cause) {
+  Executor& executor = live.executor;
+  const bool was_routed = std::exchange(executor.state, to) == ExecutorState::online;
+  state.batch.executors.push_back(executor);
+  if (was_routed == (to == ExecutorState::online)) return;
+
+  state.batch.membership_changes.push_back(
+      {state.now.wall, executor.group, executor.id, !was_routed, std::string(cause)});
+  membership_changed(state, *live.group);
+  if (was_routed) {
+    recall_unsent(state, live);
+  } else {
+    live.group->reported_empty = false;
+  }
+}
+
+ExecutorState present_state(const LiveExecutor& live) {
+  return live.executor.drained || live.presence == Presence::draining ? ExecutorState::draining
+                                                                      : ExecutorState::online;
+}
+
+enum class Doubt : std::uint8_t {
+  /// An answer from an earlier leader may still reach it.
+  stale_orders,
+  none,
+  /// It is a new or a departing incarnation, so nothing that is on its way will be started.
+  starts_nothing_more,
+};
+
+/// Settles the runs that the executor turns out not to have.
+void reconcile(State& state, LiveExecutor& executor, std::vector<RunId> holding, Doubt doubt) {
+  std::ranges::sort(holding);
+  for (LiveRun* live : runs_on(executor)) {
+    if (live->executor != &executor || live->delivery == Delivery::unsent) continue;
+    const bool finished = is_finished(live->run.state);
+    if (std::ranges::binary_search(holding, live->run.id)) {
+      live->stop_sent = false;  // A stop can get lost like any answer.
+      if (finished || live->delivery == Delivery::acknowledged) continue;
+      live->delivery = Delivery::acknowledged;
+      unlink<InLine>(*live);
+    } else if (doubt == Doubt::starts_nothing_more) {
+      confirm_gone(state, *live, "Its executor restarted, and does not know how it ended");
+    } else if (finished ? doubt == Doubt::none : live->delivery == Delivery::acknowledged) {
+      confirm_gone(state, *live, "Its executor no longer has it, and reported no result");
+    }
+  }
+  executor.next_reconcile = state.now.steady + reconcile_interval;
+}
+
+/// Takes what a `rota` executor says that it has. Returns false for a heartbeat that was overtaken.
+bool take_holdings(State& state, LiveExecutor& live, const Heartbeat& heartbeat) {
+  const bool restarted = heartbeat.incarnation != live.executor.incarnation;
+  if (!restarted && heartbeat.beat != 0 && heartbeat.beat <= live.last_beat) return false;
+  live.last_beat = heartbeat.beat;
+
+  const bool ours = heartbeat.installation.empty() || heartbeat.installation == state.installation;
+  const std::vector<RunId> nothing;
+  const std::vector<RunId>& holding = ours ? heartbeat.holding : nothing;
+  if (restarted) {
+    reconcile(state, live, holding, Doubt::starts_nothing_more);
+    return true;
+  }
+  acknowledge(live, ours ? heartbeat.sequence : 0);
+  const bool leaving = heartbeat.presence == Presence::leaving;
+  if (!live.connected || leaving || state.now.steady >= live.next_reconcile) {
+    const bool knows_us = ours && heartbeat.epoch == state.epoch;
+    reconcile(state, live, holding, knows_us ? Doubt::none : Doubt::stale_orders);
+  }
+  // Its last word is that it has not seen these.
+  while (leaving && !live.outbox.empty()) recall(state, live.outbox.front(), {});
+  return true;
+}
+
+LiveExecutor& find_or_add(State& state, LiveGroup& group, const Heartbeat& heartbeat,
+                          Protocol protocol) {
+  const auto found = group.executors.find(heartbeat.id);
+  if (found == group.executors.end()) {
+    if (group.executors.size() >= max_executors_in_group) {
+      throw Error(Cause::overloaded, fmt::format("a group has at most {} executors; forget some "
+                                                 "that are offline",
+                                                 max_executors_in_group));
+    }
+    LiveExecutor& added = group.executors[heartbeat.id];
+    added.group = &group;
+    added.executor = {.group = group.group.name,
+                      .id = heartbeat.id,
+                      .protocol = protocol,
+                      .joined_at = state.now.wall};
+    return added;
+  }
+  const Executor& known = found->second.executor;
+  const bool same_process =
+      known.incarnation == heartbeat.incarnation || known.incarnation == heartbeat.replaces;
+  if (known.protocol != protocol ||
+      (protocol == Protocol::rota && found->second.connected && !same_process)) {
+    throw Error(Cause::conflict,
+                fmt::format("group {} already has an executor with the id \"{}\", at {}; set --id "
+                            "to a name of its own",
+                            known.group, known.id, known.address));
+  }
+  return found->second;
+}
+
+void append_log(State& state, LiveRun& live, LogChunk chunk) {
+  const std::int64_t known = live.run.log_size - chunk.offset;
+  const std::int64_t end = chunk.offset + std::ssize(chunk.text);
+  if (chunk.offset > max_log_bytes + log_allowance || end <= live.run.log_size ||
+      end > max_log_bytes + log_allowance) {
+    return;
+  }
+  if (known > 0) {
+    // Offsets that fall inside a character would leave text that a database refuses.
+    const std::size_t whole = utf8_prefix(chunk.text, static_cast<std::size_t>(known)).size();
+    if (whole != static_cast<std::size_t>(known)) return;
+    chunk.text.erase(0, whole);
+    chunk.offset += known;
+  }
+  live.run.log_size = end;
+  touch(state, live);
+  state.batch.logs.push_back(std::move(chunk));
+}
+
+void give_up_on(State& state, LiveExecutor& executor) {
+  executor.given_up = true;
+  const std::string message =
+      fmt::format("Its executor was silent for {}, so it may or may not have run to the end",
+                  format_duration(state.settings.lost_after));
+  for (LiveRun* live : runs_on(executor)) {
+    if (live->run.state == RunState::running) finish_run(state, *live, RunState::lost, message);
+  }
+  alert_executor_gone(state, executor);
+}
+
+}  // namespace
+
+void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, Protocol protocol,
+                    std::string_view address) {
+  LiveExecutor& live = find_or_add(state, group, heartbeat, protocol);
+  Executor& executor = live.executor;
+  if (protocol == Protocol::rota && !take_holdings(state, live, heartbeat)) return;
+  live.last_seen = state.now.steady;
+  live.given_up = false;
+  executor.last_heartbeat_at = state.now.wall;
+  state.next_silence_check =
+      std::min(state.next_silence_check, state.now.steady + state.settings.offline_after);
+
+  const bool restarted =
+      protocol == Protocol::rota && executor.incarnation != heartbeat.incarnation;
+  const bool reshaped = executor.profile != heartbeat.profile;
+  if (restarted) executor.incarnation = heartbeat.incarnation;
+  if (restarted || executor.state == ExecutorState::offline) executor.joined_at = state.now.wall;
+  if (reshaped) {
+    executor.profile = heartbeat.profile;
+    membership_changed(state, group);
+  }
+  // A start must be committed together with the incarnation that gets it, or after a crash the
+  // earlier one could be sent it too.
+  if (restarted || reshaped) recall_unsent(state, live);
+  live.presence = heartbeat.presence;
+  live.left_cleanly = heartbeat.presence == Presence::leaving;
+  if (!std::exchange(live.connected, true)) {
+    executor.address = address;
+    revisit(state, live);
+    // Orders from before a restart of the scheduler have no commit left to announce them.
+    state.ready[static_cast<std::size_t>(protocol)].insert(live.key());
+  }
+  if (live.left_cleanly) {
+    live.connected = false;
+    return change_state(state, live, ExecutorState::offline, "shut down");
+  }
+  const ExecutorState to = present_state(live);
+  if (restarted || reshaped || to != executor.state) {
+    change_state(state, live, to, to == ExecutorState::online ? "connected" : "draining");
+  }
+}
+
+void take_report(State& state, Report report) {
+  if (!report.installation.empty() && report.installation != state.installation) return;
+  const auto own_run = [&](RunId id) -> LiveRun* {
+    LiveRun* live = state.find_open_run(id);
+    const bool own = live != nullptr && live->run.state != RunState::pending &&
+                     live->run.executor == report.id && live->run.group == report.group;
+    return own ? live : nullptr;
+  };
+  for (LogChunk& chunk : report.logs) {
+    if (LiveRun* live = own_run(chunk.run)) append_log(state, *live, std::move(chunk));
+  }
+  for (Progress& progress : report.progress) {
+    LiveRun* live = own_run(progress.run);
+    if (live == nullptr || live->run.state != RunState::running) continue;
+    live->run.details.edit().progress = progress.percent;
+    live->run.message = std::move(progress.message);
+    touch(state, *live);
+  }
+  for (Result& result : report.results) {
+    if (LiveRun* live = own_run(result.run)) accept_result(state, *live, std::move(result));
+  }
+}
+
+void disconnect(State& state, LiveExecutor& executor, std::string_view cause) {
+  executor.connected = false;
+  if (executor.executor.state == ExecutorState::offline) return;
+  change_state(state, executor, ExecutorState::offline, cause);
+}
+
+void wind_down(State& state) {
+  for (auto& [name, group] : state.groups) {
+    for (auto& [id, executor] : group.executors) {
+      executor.connected = false;
+      recall_unsent(state, executor);
+    }
+  }
+}
+
+void set_drained(State& state, LiveExecutor& live, bool drained) {
+  if (std::exchange(live.executor.drained, drained) == drained) return;
+  const bool offline = live.executor.state == ExecutorState::offline;
+  change_state(state, live, offline ? ExecutorState::offline : present_state(live),
+               drained ? "drained" : "undrained");
+}
+
+void forget_executor(State& state, LiveExecutor& executor) {
+  for (LiveRun* live : runs_on(executor)) confirm_gone(state, *live, "Its executor was removed");
+  LiveGroup& group = *executor.group;
+  membership_changed(state, group);
+  settle(state);  // The agenda may point at it.
+  const ExecutorKey key = executor.key();
+  state.batch.deleted_executors.push_back({.group = key.group, .id = key.id});
+  group.executors.erase(key.id);
+  membership_changed(state, group);
+}
+
+void check_silence(State& state) {
+  const Settings& settings = state.settings;
+  state.next_silence_check = Tick::max();
+  const auto has_passed = [&](const LiveExecutor& executor, Duration silence) {
+    const Tick at = executor.last_seen + silence;
+    if (at > state.now.steady) state.next_silence_check = std::min(state.next_silence_check, at);
+    return at <= state.now.steady;
+  };
+  for (auto& [name, group] : state.groups) {
+    for (auto next = group.executors.begin(); next != group.executors.end();) {
+      LiveExecutor& executor = (next++)->second;
+      if (!has_passed(executor, settings.offline_after)) continue;
+      disconnect(state, executor, "went silent");
+      if (!executor.given_up && has_passed(executor, settings.lost_after))
+        give_up_on(state, executor);
+      if (executor.given_up && !executor.executor.drained && has_passed(executor, forget_after)) {
+        forget_executor(state, executor);
+      }
+    }
+  }
+}
+
+}  // namespace rota::core

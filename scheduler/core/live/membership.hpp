@@ -1,0 +1,20 @@
+#pragma once
+
+// Executors joining, beating, draining and going silent, and what they report.
+
+#include "scheduler/core/live/state.hpp"
+
+namespace rota::core {
+
+void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, Protocol protocol,
+                    std::string_view address);
+void take_report(State& state, Report report);
+void disconnect(State& state, LiveExecutor& executor, std::string_view cause);
+void wind_down(State& state);
+void set_drained(State& state, LiveExecutor& executor, bool drained);
+/// It must be offline. Whatever it may still be running is lost.
+void forget_executor(State& state, LiveExecutor& executor);
+/// Acts on executors that have been silent too long, and works out when to look again.
+void check_silence(State& state);
+
+}  // namespace rota::core

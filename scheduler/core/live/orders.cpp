@@ -1,0 +1,89 @@
+#include "scheduler/core/live/orders.hpp"
+
+namespace rota::core {
+namespace {
+
+// Scripts can be large, and an answer must stay quick to build and to read.
+constexpr std::size_t max_task_bytes_per_answer = 4 << 20;
+
+Start describe_start(const LiveRun& live) {
+  const Run& run = live.run;
+  const JobSpec& spec = *live.spec;
+  Start start{.sequence = run.sequence,
+              .run = run.id,
+              .job = run.job,
+              .job_name = spec.name,
+              .attempt = run.attempt,
+              .scheduled_at = run.scheduled_at,
+              .shard_index = run.shard_index,
+              .shard_total = run.shard_total,
+              .task = spec.task,
+              .params = run.details->params.value_or(spec.params),
+              .timeout = spec.timeout};
+  if (run.details.edited()) start.inputs = run.details->inputs;
+  if (spec.options.edited()) {
+    const JobOptions& options = *spec.options;
+    start.env = options.env;
+    start.secret_env = options.secrets.env;
+    start.secret_headers = options.secrets.headers;
+    start.workdir = options.workdir;
+    start.user = options.user;
+  }
+  return start;
+}
+
+}  // namespace
+
+void queue_order(State& state, LiveRun& live, Line& line) {
+  unlink<InLine>(live);
+  line.push_back(live);
+  live.batch = state.batch.number;
+  LiveExecutor& executor = *live.executor;
+  if (std::exchange(executor.newest_order_batch, live.batch) != live.batch) {
+    state.news.emplace_back(live.batch, executor.key());
+  }
+}
+
+void release_orders(State& state) {
+  for (; !state.news.empty() && state.news.front().first <= state.committed_batch;
+       state.news.pop_front()) {
+    ExecutorKey& key = state.news.front().second;
+    if (const LiveExecutor* executor = state.find_executor(key.group, key.id)) {
+      state.ready[static_cast<std::size_t>(executor->executor.protocol)].insert(std::move(key));
+    }
+  }
+}
+
+Orders take_orders(State& state, LiveExecutor& executor, std::size_t max_starts) {
+  Orders orders{.installation = state.installation, .epoch = state.epoch};
+  const bool recognises_repeats = executor.executor.protocol == Protocol::rota;
+
+  for (LiveRun& live : executor.stopping) {
+    if (live.batch > state.committed_batch) break;
+    if (!std::exchange(live.stop_sent, true)) orders.stops.push_back({live.run.id, live.run.job});
+  }
+  for (std::size_t bytes = 0; !executor.outbox.empty() && orders.starts.size() < max_starts &&
+                              bytes < max_task_bytes_per_answer;) {
+    LiveRun& live = executor.outbox.front();
+    if (live.batch > state.committed_batch) break;
+    executor.outbox.pop_front();
+    const Start& start = orders.starts.emplace_back(describe_start(live));
+    bytes += start.task.text.size() + start.params.size() +
+             (start.task.http ? start.task.http->body.size() : 0);
+    live.delivery = recognises_repeats ? Delivery::offered : Delivery::acknowledged;
+    if (recognises_repeats) executor.offered.push_back(live);
+  }
+  return orders;
+}
+
+void acknowledge(LiveExecutor& executor, std::int64_t sequence) {
+  executor.outbox.splice(executor.outbox.begin(), executor.offered);
+  while (!executor.outbox.empty()) {
+    LiveRun& live = executor.outbox.front();
+    if (live.delivery == Delivery::unsent || live.run.sequence > sequence) return;
+    live.delivery = Delivery::acknowledged;
+    executor.outbox.pop_front();
+  }
+}
+
+}  // namespace rota::core

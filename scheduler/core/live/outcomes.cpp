@@ -1,0 +1,295 @@
+#include "scheduler/core/live/outcomes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/orders.hpp"
+#include "scheduler/core/live/skips.hpp"
+#include "scheduler/core/live/timetable.hpp"
+
+namespace rota::core {
+namespace {
+
+// How long a finished run is remembered for a late result or a stop: when its executor may still
+// have it, and when the executor has said that it does not.
+constexpr Duration unconfirmed_memory = 7 * 24h;
+constexpr Duration confirmed_memory = 10min;
+constexpr Duration longest_backoff = 1h;
+// After the scheduler's own timeout, this lets the stop arrive before the next start.
+constexpr Duration hold_after_timeout = 5s;
+
+// Executors enforce timeouts. A `rota` one takes time to end the processes, and some XXL-JOB ones
+// never report it.
+Duration timeout_allowance(const LiveExecutor& executor) {
+  return executor.executor.protocol == Protocol::rota ? 30s : 3s;
+}
+
+int severity(RunState outcome) {
+  constexpr std::array from_best{RunState::succeeded, RunState::skipped, RunState::lost,
+                                 RunState::timed_out, RunState::failed,  RunState::cancelled};
+  return static_cast<int>(std::ranges::find(from_best, outcome) - from_best.begin());
+}
+
+/// The run that decides each shard: one that succeeded, or else the last that was not skipped.
+boost::container::small_vector<const Run*, 1> deciding_runs(const Fire& fire) {
+  boost::container::small_vector<const Run*, 1> deciding(
+      static_cast<std::size_t>(fire.first().run.shard_total));
+  for (const LiveRun* live : fire.runs) {
+    const Run*& kept = deciding[static_cast<std::size_t>(live->run.shard_index)];
+    if (kept == nullptr ||
+        (kept->state != RunState::succeeded && live->run.state != RunState::skipped)) {
+      kept = &live->run;
+    }
+  }
+  return deciding;
+}
+
+void end_fire(State& state, Fire& fire) {
+  LiveJob& job = *fire.job;
+  const auto deciding = deciding_runs(fire);
+  const Run& worst =
+      **std::ranges::max_element(deciding, {}, [](const Run* run) { return severity(run->state); });
+
+  stop_waiting(fire);
+  unlink<InJob>(fire);
+  --job.open_fires;
+  note_recent(state, job, worst.state);
+  if (worst.state == RunState::succeeded) job.status.last_success_at = state.now.wall;
+  alert_outcome(state, job, worst);
+  if (fire.flow != nullptr) end_step(state, fire, worst, {deciding.data(), deciding.size()});
+  continue_delay(state, job);
+  if (!job.queued.empty()) revisit(state, job);
+
+  for (LiveRun* live : fire.runs) {
+    live->fire = nullptr;
+    if (!live->deadline) linger(state, *live);
+  }
+}
+
+bool wants_retry(const Fire& fire, const Run& run) {
+  const Retry& retry = fire.job->spec().retry;
+  return fire.may_retry && is_failure(run.state) && run.attempt <= retry.max &&
+         (run.state != RunState::lost || retry.on_lost);
+}
+
+void add_retry(State& state, Fire& fire, const Run& failed) {
+  const JobSpec& spec = fire.job->spec();
+  LiveRun& retry = add_run(state, fire, failed);
+  retry.run.attempt = failed.attempt + 1;
+  if (failed.route == Route::broadcast) retry.run.executor = failed.executor;
+  // Someone who triggers a paused job by hand wants it to run as defined.
+  if (spec.paused && (failed.trigger == Trigger::schedule || failed.trigger == Trigger::flow)) {
+    return skip_run(state, retry, Reason::paused);
+  }
+  const Duration first_pause = spec.retry.backoff;
+  Duration pause = std::min(first_pause * (std::int64_t{1} << std::min(failed.attempt - 1, 20)),
+                            std::max(first_pause, longest_backoff));
+  pause += Duration(state.random() % static_cast<std::uint64_t>(pause.count() / 4 + 1));
+  retry.run.reason = Reason::backoff;
+  retry.run.message = fmt::format("Waiting {} before attempt {} of {}", format_duration(pause),
+                                  retry.run.attempt, spec.retry.max + 1);
+  retry.run.details.edit().not_before = state.now.wall + pause;
+  set_deadline(state, retry, state.now.steady + pause);
+}
+
+void drop_hold(State& state, LiveRun& live) {
+  if (!live.run.details->held) return;
+  live.run.details.edit().held = false;
+  touch(state, live);
+  if (LiveJob* job = state.find_job(live.run.job)) {
+    --job->held_runs;
+    revisit(state, *job);
+  }
+}
+
+/// Finishes a run, whose executor has let go of it, by its result.
+RunState record_result(const State& state, Run& run, Result& result) {
+  // The executor's clock is the better witness, unless it is plainly off.
+  const Time sent = run.started_at.value_or(state.now.wall);
+  const Time latest = std::max(sent, state.now.wall);
+  run.started_at = std::clamp(result.started_at.value_or(sent), sent, latest);
+  const Time ended = result.started_at && result.finished_at
+                         ? *run.started_at + (*result.finished_at - *result.started_at)
+                         : latest;
+  run.finished_at = std::clamp(ended, *run.started_at, latest);
+  run.exit_code = result.exit_code;
+  if (!result.output.empty()) run.details.edit().output = std::move(result.output);
+  if (result.outcome == Outcome::succeeded) return RunState::succeeded;
+  // Nobody here cancelled it, so an executor that cut it short has failed it.
+  return result.outcome == Outcome::timed_out ? RunState::timed_out : RunState::failed;
+}
+
+void replace_lost(State& state, LiveRun& live, Result& result) {
+  Run& run = live.run;
+  set_state(state, live, record_result(state, run, result));
+  run.message = std::move(result.message);
+  LiveJob* job = state.find_job(run.job);
+  if (job == nullptr) return;
+  count_outcome(state, *job, RunState::lost, -1);
+  count_outcome(state, *job, run.state, +1);
+
+  if (live.fire == nullptr) {
+    if (run.shard_total > 1 || job->status.last_run != run.id) return;
+    job->status.recent >>= 4;
+    note_recent(state, *job, run.state);
+    if (run.state == RunState::succeeded) job->status.last_success_at = state.now.wall;
+    return alert_outcome(state, *job, run);
+  }
+  if (run.state != RunState::succeeded) return;
+  const auto retry = std::ranges::find_if(live.fire->runs, [&](const LiveRun* other) {
+    return other->run.shard_index == run.shard_index && other->run.state == RunState::pending;
+  });
+  if (retry != live.fire->runs.end()) {
+    cancel_run(state, **retry, fmt::format("Not needed: run {} succeeded after all", run.id));
+  }
+}
+
+void meet_running_deadline(State& state, LiveRun& live) {
+  const Duration age = state.now.steady - live.running_since;
+  const Duration timeout = live.spec->timeout;
+  // The result of a silent executor may yet come. If not, the run is lost.
+  if (timeout > 0ms && age >= timeout + timeout_allowance(*live.executor) &&
+      live.executor->connected) {
+    return finish_run(state, live, RunState::timed_out,
+                      fmt::format("Its executor reported no end within the timeout of {}",
+                                  format_duration(timeout)),
+                      hold_after_timeout);
+  }
+  const std::optional<Duration> usual = longest_usual_run(*live.fire->job);
+  if (usual && age >= *usual && !std::exchange(live.reported_long, true)) {
+    alert_running_too_long(state, *live.fire->job, live.run, *usual);
+  }
+  watch_running(state, live, state.now.steady + 1s);
+}
+
+}  // namespace
+
+void finish_run(State& state, LiveRun& live, RunState outcome, std::string message, Duration hold) {
+  Run& run = live.run;
+  Fire& fire = *live.fire;
+  LiveJob& job = *fire.job;
+  if (live.executor != nullptr && live.delivery == Delivery::unsent) {
+    detach(state, live);
+    run.started_at.reset();
+  }
+  if (!run.started_at && run.route != Route::broadcast && outcome != RunState::failed) {
+    run.executor.clear();
+  }
+  unlink<InLine>(live);
+  set_deadline(state, live, std::nullopt);
+  set_state(state, live, outcome);
+  if (outcome != RunState::skipped) run.reason = Reason::none;
+  run.message = std::move(message);
+  if (!run.finished_at) run.finished_at = state.now.wall;
+  count_outcome(state, job, outcome, 1);
+
+  if (live.executor != nullptr) {
+    run.details.edit().held = true;
+    ++job.held_runs;
+    if (outcome != RunState::lost) queue_order(state, live, live.executor->stopping);
+    linger(state, live, hold);
+  }
+  if (wants_retry(fire, run)) add_retry(state, fire, run);
+  if (--fire.unfinished == 0) end_fire(state, fire);
+}
+
+void cancel_run(State& state, LiveRun& live, std::string message) {
+  finish_run(state, live, RunState::cancelled, std::move(message));
+}
+
+void cancel_fire(State& state, Fire& fire, const std::string& message) {
+  fire.may_retry = false;
+  for (LiveRun* live : fire.runs) {
+    if (!is_finished(live->run.state)) cancel_run(state, *live, message);
+  }
+}
+
+void confirm_gone(State& state, LiveRun& live, std::string message) {
+  if (live.executor == nullptr) return;
+  detach(state, live);
+  if (!is_finished(live.run.state)) {
+    return finish_run(state, live, RunState::lost, std::move(message));
+  }
+  drop_hold(state, live);
+  linger(state, live);
+}
+
+void accept_result(State& state, LiveRun& live, Result result) {
+  Run& run = live.run;
+  if (run.state == RunState::pending) return;
+  if (live.executor != nullptr && live.delivery == Delivery::unsent) return;
+  if (result.outcome == Outcome::refused) {
+    if (live.executor == nullptr || (result.sequence != 0 && result.sequence != run.sequence))
+      return;
+    if (is_finished(run.state)) return confirm_gone(state, live, {});
+    live.refused_by.push_back(run.executor);
+    return recall(state, live, fmt::format("Refused by {}: {}", run.executor, result.message));
+  }
+  if (result.outcome == Outcome::lost) return confirm_gone(state, live, std::move(result.message));
+
+  if (run.state == RunState::running) {
+    detach(state, live);
+    const RunState outcome = record_result(state, run, result);
+    return finish_run(state, live, outcome, std::move(result.message));
+  }
+  if (run.state != RunState::lost) return confirm_gone(state, live, {});
+  if (live.executor != nullptr) detach(state, live);
+  drop_hold(state, live);
+  replace_lost(state, live, result);
+  if (run.open) linger(state, live);
+}
+
+void release_hold(State& state, LiveRun& live) {
+  drop_hold(state, live);
+  // Its stop names the job, and would hit the next run.
+  if (live.executor != nullptr && live.executor->executor.protocol == Protocol::xxl_job) {
+    detach(state, live);
+  }
+  linger(state, live);
+}
+
+void linger(State& state, LiveRun& live, Duration hold) {
+  const Run& run = live.run;
+  std::optional<Duration> wait;
+  if (run.details->held) {
+    wait = std::min(hold, state.settings.lost_hold);
+    if (run.state == RunState::lost && live.spec && live.spec->timeout > 0ms) {
+      wait = std::clamp(live.running_since + live.spec->timeout - state.now.steady, 0ms, *wait);
+    }
+  } else if (live.executor != nullptr) {
+    wait = unconfirmed_memory;
+  } else if (run.state == RunState::lost) {
+    wait = confirmed_memory;
+  }
+  if (wait) return set_deadline(state, live, state.now.steady + *wait);
+  if (live.fire == nullptr) return close_run(state, live);
+  set_deadline(state, live, std::nullopt);
+}
+
+void watch_running(State& state, LiveRun& live, Tick earliest) {
+  std::optional<Duration> age =
+      live.reported_long ? std::nullopt : longest_usual_run(*live.fire->job);
+  if (live.spec->timeout > 0ms) {
+    age = std::min(age.value_or(Duration::max()),
+                   live.spec->timeout + timeout_allowance(*live.executor));
+  }
+  set_deadline(state, live,
+               age ? std::optional(std::max(live.running_since + *age, earliest)) : std::nullopt);
+}
+
+void meet_deadline(State& state, LiveRun& live) {
+  set_deadline(state, live, std::nullopt);
+  if (live.run.state == RunState::pending) return end_wait(state, live);
+  if (live.run.state == RunState::running) return meet_running_deadline(state, live);
+  if (live.run.details->held) return release_hold(state, live);
+  if (live.executor != nullptr) detach(state, live);
+  if (live.fire == nullptr) close_run(state, live);
+}
+
+}  // namespace rota::core

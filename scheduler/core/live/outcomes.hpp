@@ -1,0 +1,31 @@
+#pragma once
+
+// How runs and fires end: results, retries, cancellation, timeouts and losses.
+//
+// A run can finish here while it may still be going there. It then stays attached to its executor
+// and is *held*, so that it counts for `overlap`, until the end is confirmed or the hold runs out.
+
+#include "scheduler/core/live/state.hpp"
+
+namespace rota::core {
+
+/// Finishes an unfinished run, then retries it or ends its fire. A run that is still attached is
+/// held for at most `hold`.
+void finish_run(State& state, LiveRun& live, RunState outcome, std::string message,
+                Duration hold = Duration::max());
+void cancel_run(State& state, LiveRun& live, std::string message);
+void cancel_fire(State& state, Fire& fire, const std::string& message);
+/// The executor certainly does not have the run any more. If it was running, it is lost.
+void confirm_gone(State& state, LiveRun& live, std::string message);
+/// Takes what the run's own executor says of it.
+void accept_result(State& state, LiveRun& live, Result result);
+
+/// Ends a hold before its time.
+void release_hold(State& state, LiveRun& live);
+/// Closes a finished run, or sets the deadline up to which it is kept.
+void linger(State& state, LiveRun& live, Duration hold = Duration::max());
+/// Sets a running run's deadline, to `earliest` or later.
+void watch_running(State& state, LiveRun& live, Tick earliest);
+void meet_deadline(State& state, LiveRun& live);
+
+}  // namespace rota::core

@@ -1,0 +1,230 @@
+#include "scheduler/core/live/plan.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/container_hash/hash.hpp>
+#include <limits>
+
+#include "common/error.hpp"
+#include "scheduler/core/live/timetable.hpp"
+
+namespace rota::core {
+namespace {
+
+// XXL-JOB executors read a job's id as a 32-bit number.
+constexpr JobId highest_job_id = std::numeric_limits<std::int32_t>::max();
+constexpr std::size_t max_names_in_error = 20;
+
+void keep_stored_secrets(TextMap& draft, const TextMap& stored, std::string_view kind) {
+  for (auto& [name, value] : draft) {
+    if (!value.empty()) continue;
+    const std::string* kept = find_value(stored, name);
+    if (kept == nullptr) {
+      throw Error(Cause::invalid, "has no stored value to keep; give one",
+                  fmt::format("secrets.{}.{}", kind, name));
+    }
+    value = *kept;
+  }
+}
+
+void fill_from_stored(JobDraft& draft, const JobSpec& stored) {
+  if (!draft.paused_given) draft.spec.paused = stored.paused;
+  const Secrets& secrets = stored.options->secrets;
+  if (!draft.secrets_given) {
+    if (secrets != Secrets{}) draft.spec.options.edit().secrets = secrets;
+  } else if (draft.spec.options.edited()) {
+    keep_stored_secrets(draft.spec.options.edit().secrets.env, secrets.env, "env");
+    keep_stored_secrets(draft.spec.options.edit().secrets.headers, secrets.headers, "headers");
+  }
+}
+
+std::string name_some(std::vector<std::string_view> names, std::string_view separator) {
+  const std::size_t count = names.size();
+  if (count > max_names_in_error) {
+    names.erase(names.begin() + max_names_in_error - 1, names.end() - 1);
+    names.insert(names.end() - 1, "…");
+  }
+  return fmt::format("{}", fmt::join(names, separator));
+}
+
+/// The jobs as they would be after the plan.
+class Outlook {
+ public:
+  Outlook(State& state, Plan& plan) : state_(state), plan_(plan) {}
+
+  void complete() {
+    for_each_job(&Outlook::index);
+    for_each_job(&Outlook::assign_id);
+    for_each_job(&Outlook::check_and_fill);
+    for_each_job(&Outlook::resolve_upstream);
+    for_each_job(&Outlook::refuse_cycle);
+    for (const JobId id : plan_.deletions) refuse_orphans(state_.jobs.at(id));
+  }
+
+ private:
+  using Name = std::pair<std::string_view, std::string_view>;
+
+  void for_each_job(void (Outlook::*step)(PlannedJob&)) {
+    for (std::size_t i = 0; i < plan_.jobs.size(); ++i) {
+      try {
+        (this->*step)(plan_.jobs[i]);
+      } catch (const Error& error) {
+        throw error.within(plan_.is_list ? fmt::format("jobs[{}]", i) : "");
+      }
+    }
+  }
+
+  const JobSpec* spec_of(JobId id) const {
+    if (const auto planned = by_id_.find(id); planned != by_id_.end()) {
+      return &planned->second->draft.spec;
+    }
+    const LiveJob* job = state_.find_job(id);
+    return job == nullptr || plan_.deletions.contains(id) ? nullptr : &job->spec();
+  }
+
+  JobId id_of(Name name) const {
+    if (const auto planned = by_name_.find(name); planned != by_name_.end()) {
+      return planned->second->id;
+    }
+    const LiveJob* job = state_.find_job(name.first, name.second);
+    return job == nullptr || by_id_.contains(job->job.id) ? 0 : job->job.id;
+  }
+
+  void index(PlannedJob& job) {
+    const JobSpec& spec = job.draft.spec;
+    if (!by_name_.emplace(Name(spec.group, spec.name), &job).second) {
+      throw Error(Cause::invalid,
+                  fmt::format("\"{}\" appears twice in group {}", spec.name, spec.group), "name");
+    }
+    if (job.existing == nullptr && !job.draft.id) return;
+    job.id = job.existing != nullptr ? job.existing->job.id : *job.draft.id;
+    const bool taken = job.existing == nullptr && state_.find_job(job.id) != nullptr;
+    if (taken || !by_id_.emplace(job.id, &job).second) {
+      throw Error(Cause::conflict, fmt::format("another job has the id {}", job.id), "id");
+    }
+    next_id_ = std::max(next_id_, job.id + 1);
+  }
+
+  void assign_id(PlannedJob& job) {
+    if (job.id == 0) by_id_.emplace(job.id = next_id_++, &job);
+    if (job.id > highest_job_id) {
+      throw Error(Cause::conflict, fmt::format("job ids end at {}", highest_job_id), "id");
+    }
+  }
+
+  void check_and_fill(PlannedJob& job) {
+    const JobSpec& spec = job.draft.spec;
+    if (state_.find_group(spec.group) == nullptr && !plan_.new_groups.contains(spec.group)) {
+      throw Error(Cause::invalid,
+                  fmt::format("there is no group \"{}\"; create it first", spec.group), "group");
+    }
+    const LiveJob* namesake = state_.find_job(spec.group, spec.name);
+    if (namesake != nullptr && namesake != job.existing) {
+      throw Error(Cause::conflict,
+                  fmt::format("group {} already has a job named \"{}\" (id {})", spec.group,
+                              spec.name, namesake->job.id),
+                  "name");
+    }
+    static const JobSpec blank;
+    const JobSpec& stored = job.existing != nullptr ? job.existing->spec() : blank;
+    fill_from_stored(job.draft, stored);
+
+    const bool scheduled = spec.schedule.kind() != Schedule::Kind::manual && !spec.paused;
+    if (scheduled && !(spec.schedule == stored.schedule) &&
+        !first_due(state_, spec, job.existing == nullptr)) {
+      throw Error(Cause::invalid, "would never fire: it has no due time after now", "schedule");
+    }
+  }
+
+  void resolve_upstream(PlannedJob& job) {
+    JobSpec& spec = job.draft.spec;
+    if (spec.options->after.empty()) return;
+    std::unordered_set<JobId> seen;
+    for (Upstream& upstream : spec.options.edit().after) {
+      const auto refuse = [&](const std::string& message) {
+        return Error(Cause::invalid, message, fmt::format("after[{}]", seen.size()));
+      };
+      if (upstream.group.empty()) upstream.group = spec.group;
+      if (!upstream.name.empty()) upstream.job = id_of({upstream.group, upstream.name});
+      const JobSpec* target = spec_of(upstream.job);
+      if (target == nullptr) {
+        throw refuse(upstream.name.empty() ? fmt::format("there is no job {}", upstream.job)
+                                           : fmt::format("group {} has no job \"{}\"",
+                                                         upstream.group, upstream.name));
+      }
+      if (!seen.insert(upstream.job).second) {
+        throw refuse(fmt::format("\"{}\" is listed twice", target->name));
+      }
+      upstream.group = target->group;
+      upstream.name = target->name;
+    }
+  }
+
+  // A depth-first walk upstream, with its own stack because chains can be long.
+  void refuse_cycle(PlannedJob& job) {
+    if (job.draft.spec.options->after.empty() || acyclic_.contains(job.id)) return;
+    // No stored job waits for a new one, so only a change to a stored job can close a cycle
+    // through stored jobs.
+    if (!changes_stored_) {
+      changes_stored_ = std::ranges::any_of(
+          plan_.jobs, [](const PlannedJob& each) { return each.existing != nullptr; });
+    }
+    std::vector<std::pair<JobId, std::size_t>> path{{job.id, 0}};
+    std::unordered_set<JobId> on_path{job.id};
+    while (!path.empty()) {
+      const JobId id = path.back().first;
+      const std::vector<Upstream>& after = spec_of(id)->options->after;
+      if (path.back().second == after.size()) {
+        acyclic_.insert(id);
+        on_path.erase(id);
+        path.pop_back();
+        continue;
+      }
+      const JobId next = after[path.back().second++].job;
+      if (on_path.contains(next)) throw cycle_error(path, next);
+      if (acyclic_.contains(next) || spec_of(next) == nullptr) continue;
+      if (!*changes_stored_ && !by_id_.contains(next)) continue;
+      path.emplace_back(next, 0);
+      on_path.insert(next);
+    }
+  }
+
+  Error cycle_error(const std::vector<std::pair<JobId, std::size_t>>& path, JobId repeated) const {
+    std::vector<std::string_view> names{spec_of(repeated)->name};
+    for (auto step = path.rbegin(); step->first != repeated; ++step) {
+      names.emplace_back(spec_of(step->first)->name);
+    }
+    names.push_back(names.front());
+    return {Cause::invalid, "would make a cycle: " + name_some(names, " → "), "after"};
+  }
+
+  void refuse_orphans(const LiveJob& deleted) const {
+    std::vector<std::string_view> waiting;
+    for (const JobId id : deleted.extras->dependants) {
+      // A planned job that still named it has been refused already.
+      if (!by_id_.contains(id) && !plan_.deletions.contains(id))
+        waiting.emplace_back(spec_of(id)->name);
+    }
+    if (waiting.empty()) return;
+    throw Error(Cause::conflict,
+                fmt::format("\"{}\" cannot be deleted while other jobs wait for it: {}; take it "
+                            "out of their `after` first",
+                            deleted.spec().name, name_some(waiting, ", ")));
+  }
+
+  State& state_;
+  Plan& plan_;
+  JobId next_id_ = state_.counters.next_job;
+  std::unordered_map<Name, PlannedJob*, boost::hash<Name>> by_name_;
+  std::unordered_map<JobId, PlannedJob*> by_id_;
+  std::unordered_set<JobId> acyclic_;
+  std::optional<bool> changes_stored_;
+};
+
+}  // namespace
+
+void complete_plan(State& state, Plan& plan) { Outlook(state, plan).complete(); }
+
+}  // namespace rota::core

@@ -1,0 +1,32 @@
+#pragma once
+
+// Checks a set of job changes as a whole, before any of them is made.
+
+#include <unordered_set>
+
+#include "scheduler/core/live/state.hpp"
+
+namespace rota::core {
+
+struct PlannedJob {
+  /// Null for a new job.
+  LiveJob* existing = nullptr;
+  JobId id = 0;
+  JobDraft draft;
+};
+
+struct Plan {
+  std::vector<PlannedJob> jobs;
+  std::unordered_set<JobId> deletions;
+  /// Groups that the same request creates.
+  std::set<std::string, std::less<>> new_groups;
+  /// Whether errors name a job by its place in a list.
+  bool is_list = false;
+};
+
+/// Gives new jobs their ids, and completes the drafts with stored values and resolved `after`
+/// entries. Throws an Error for a clash of names or ids, an unknown group or upstream job, a
+/// schedule with no due time left, a cycle, or the deletion of a job that another waits for.
+void complete_plan(State& state, Plan& plan);
+
+}  // namespace rota::core

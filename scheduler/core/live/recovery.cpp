@@ -1,0 +1,194 @@
+#include "scheduler/core/live/recovery.hpp"
+
+#include <algorithm>
+
+#include "scheduler/core/live/agenda.hpp"
+#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/catalog.hpp"
+#include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/skips.hpp"
+#include "scheduler/core/live/timetable.hpp"
+
+namespace rota::core {
+namespace {
+
+void load_jobs(State& state, Snapshot& snapshot) {
+  state.jobs.reserve(snapshot.jobs.size());
+  std::vector<LiveJob*> jobs;
+  jobs.reserve(snapshot.jobs.size());
+  for (std::size_t i = 0; i < snapshot.jobs.size(); ++i) {
+    jobs.push_back(&enter_job(state, std::move(snapshot.jobs[i])));
+    jobs.back()->status = std::move(snapshot.job_statuses[i]);
+  }
+  for (LiveJob* job : jobs) {
+    link_upstream(state, *job);
+    plan_alert_check(state, *job);
+  }
+  rebuild_timetable(state);
+}
+
+void load_executor(State& state, Executor executor) {
+  LiveGroup* group = state.find_group(executor.group);
+  if (group == nullptr) return;
+  LiveExecutor& live = group->executors[executor.id];
+  live.group = group;
+  live.last_seen = state.now.steady;
+  live.given_up = executor.state == ExecutorState::offline;
+  live.executor = std::move(executor);
+  state.next_silence_check = state.now.steady + state.settings.offline_after;
+}
+
+/// Puts a run that may be going back on its executor. Nobody knows whether its start arrived.
+void load_attachment(State& state, LiveRun& live, LiveJob* job) {
+  Run& run = live.run;
+  LiveExecutor* executor = state.find_executor(run.group, run.executor);
+  if (run.sequence == 0 || executor == nullptr) return;
+  attach(live, *executor, job);
+  if (job != nullptr) live.spec = job->job.spec;
+  if (job != nullptr && run.details->held) ++job->held_runs;
+  const Duration age = state.now.wall - run.started_at.value_or(state.now.wall);
+  live.running_since = state.now.steady - std::max(age, Duration::zero());
+
+  const bool resendable = executor->executor.protocol == Protocol::rota;
+  live.delivery = resendable ? Delivery::offered : Delivery::acknowledged;
+  if (run.state == RunState::running) {
+    executor->given_up = false;
+    if (resendable) executor->offered.push_back(live);
+  } else if (run.state != RunState::lost) {
+    executor->stopping.push_back(live);
+  }
+}
+
+/// Rebuilds a fire from its runs, of which one at least is unfinished.
+Fire& load_fire(LiveJob& job, const std::vector<LiveRun*>& runs) {
+  Fire& fire = queue_fire(job, *runs.front());
+  for (auto next = runs.begin() + 1; next != runs.end(); ++next) {
+    (*next)->fire = &fire;
+    fire.runs.push_back(*next);
+    if (!is_finished((*next)->run.state)) ++fire.unfinished;
+  }
+  const Run& first = fire.first().run;
+  if (runs.size() > 1 || first.state != RunState::pending || first.choice == Choice::next) {
+    stop_waiting(fire);
+    unlink<InJob>(fire);
+    job.admitted.push_back(fire);
+  }
+  return fire;
+}
+
+std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
+  std::vector<LiveRun*> runs;
+  std::map<RunId, std::vector<LiveRun*>> by_fire;
+  for (Run& run : open_runs) {
+    LiveRun& live = state.runs[run.id];
+    live.run = std::move(run);
+    live.stored = true;
+    ++state.open_runs;
+    state.metrics.pending += live.run.state == RunState::pending ? 1 : 0;
+    state.metrics.running += live.run.state == RunState::running ? 1 : 0;
+    load_attachment(state, live, state.find_job(live.run.job));
+    by_fire[live.run.fire].push_back(runs.emplace_back(&live));
+  }
+
+  std::set<JobId> with_fires;
+  for (const auto& [id, members] : by_fire) {
+    const auto finished = [](const LiveRun* live) { return is_finished(live->run.state); };
+    if (std::ranges::all_of(members, finished)) continue;
+    load_fire(state.jobs.at(members.front()->run.job), members);
+    with_fires.insert(members.front()->run.job);
+  }
+  // Folding hands due times from run to run, so ids no longer give their order.
+  const auto by_due_time = [](const Fire& a, const Fire& b) {
+    return a.first().run.scheduled_at < b.first().run.scheduled_at;
+  };
+  for (const JobId id : with_fires) {
+    LiveJob& job = state.jobs.at(id);
+    job.foldable.sort(by_due_time);
+    if (!job.foldable.empty()) job.queued.sort(by_due_time);
+    revisit(state, job);
+  }
+  for (auto& [name, group] : state.groups) {
+    for (auto& [id, executor] : group.executors) {
+      executor.offered.sort(
+          [](const LiveRun& a, const LiveRun& b) { return a.run.sequence < b.run.sequence; });
+    }
+  }
+  return runs;
+}
+
+void load_flow(State& state, FlowGraph graph) {
+  LiveFlow& flow = adopt_flow(state, std::move(graph));
+  for (const FlowStep& step : flow.graph.steps) {
+    if (step.state != RunState::running) continue;
+    Fire& fire = *state.runs.at(step.fire).fire;
+    fire.flow = &flow;
+    fire.step = step.position;
+  }
+}
+
+void resume_run(State& state, LiveRun& live) {
+  const Run& run = live.run;
+  if (is_finished(run.state)) return linger(state, live);
+  if (run.state == RunState::running) {
+    // Its result may be waiting for the scheduler to come back.
+    return watch_running(state, live, state.now.steady + state.settings.lost_after);
+  }
+  if (run.reason == Reason::backoff) {
+    const Duration left = run.details->not_before.value_or(state.now.wall) - state.now.wall;
+    // The clock may have been put back since.
+    const Duration longest = 2 * std::max<Duration>(live.fire->job->spec().retry.backoff, 1h);
+    return set_deadline(state, live, state.now.steady + std::clamp(left, 0ms, longest));
+  }
+  if (live.fire->started) live.fire->job->blocked.push_back(live);
+}
+
+/// Whatever was open or has come due since the backup may have run, so none of it runs again.
+void write_off_restored(State& state, const std::vector<LiveRun*>& runs) {
+  const std::string message(explain_skip(Reason::restored));
+  for (auto& [id, flow] : state.flows) abandon_steps(state, flow, RunState::skipped, message);
+  for (LiveRun* live : runs) {
+    if (live->fire != nullptr) live->fire->may_retry = false;
+    if (live->run.state == RunState::pending) skip_run(state, *live, Reason::restored);
+    if (live->run.state == RunState::running) {
+      finish_run(state, *live, RunState::lost, "It was running when the restored backup was taken");
+    }
+  }
+  for (auto& [name, group] : state.groups) {
+    for (LiveJob& job : group.jobs) skip_due_times(state, job, Reason::restored);
+  }
+  state.counters_dirty = true;
+}
+
+}  // namespace
+
+void recover_from(State& state, Snapshot snapshot) {
+  state.installation = std::move(snapshot.installation);
+  state.epoch = snapshot.epoch;
+  state.counters = snapshot.counters;
+  state.batch.number = 1;
+  for (Group& group : snapshot.groups) {
+    LiveGroup& live = state.groups[group.name];
+    live.group = std::move(group);
+    // Otherwise a job that fires once between restarts would always get the same executor.
+    live.next_turn = static_cast<std::uint32_t>(state.random() >> 40);
+  }
+  load_jobs(state, snapshot);
+  for (Executor& executor : snapshot.executors) load_executor(state, std::move(executor));
+  const std::vector<LiveRun*> runs = load_runs(state, std::move(snapshot.open_runs));
+  for (FlowGraph& graph : snapshot.running_flows) load_flow(state, std::move(graph));
+  for (IdempotencyKey& key : snapshot.idempotency_keys) {
+    state.runs_by_key[{key.job, key.key}] = key.run;
+    state.keys_by_age.push_back(std::move(key));
+  }
+
+  follow_clock(state);
+  for (LiveRun* live : runs) resume_run(state, *live);
+  if (snapshot.restored) write_off_restored(state, runs);
+  settle(state);
+}
+
+}  // namespace rota::core

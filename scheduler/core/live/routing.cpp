@@ -1,0 +1,295 @@
+#include "scheduler/core/live/routing.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "scheduler/core/assignment.hpp"
+
+namespace rota::core {
+namespace {
+
+// Balancing takes about a microsecond a job, so this keeps it to a twentieth of the time.
+constexpr std::chrono::microseconds balance_pause_per_job{20};
+
+bool in_routing(const LiveExecutor& executor) {
+  return executor.executor.state == ExecutorState::online;
+}
+
+/// Jobs with the same needs can run on the same executors.
+std::string needs_of(const JobSpec& spec) {
+  std::string needs(name_of(spec.task.kind));
+  needs.append(1, '\0').append(spec.task.kind == TaskKind::handler ? spec.task.text
+                                                                   : spec.task.interpreter);
+  for (const auto& [name, value] : spec.options->executor_labels) {
+    needs.append(1, '\0').append(name).append(1, '\0').append(value);
+  }
+  return needs;
+}
+
+// An executor that drops out stays on the ring and is passed over, which gives the same owners.
+// So a restart of the executors rebuilds nothing.
+void refresh_ring(LiveGroup& group) {
+  if (std::exchange(group.ring_version, group.routing_version) == group.routing_version) return;
+  if (group.ring.spec() != group.group.ring) group.ring = Ring(group.group.ring);
+
+  const auto on_ring = [&](const std::string& id) {
+    return std::ranges::binary_search(group.ring.members(), id, {}, &RingMember::name);
+  };
+  const auto routed = static_cast<std::size_t>(std::ranges::count_if(
+      group.executors, [](const auto& entry) { return in_routing(entry.second); }));
+  const bool keep_absent = group.ring.members().size() <= 2 * routed;
+  std::vector<RingMember> members;
+  group.ring_executors.clear();
+  for (auto& [id, executor] : group.executors) {
+    if (!in_routing(executor) && !(keep_absent && on_ring(id))) continue;
+    members.push_back({id, executor.executor.profile.weight});
+    group.ring_executors.push_back(in_routing(executor) ? &executor : nullptr);
+  }
+  if (members != group.ring.members()) group.ring.set_members(std::move(members));
+}
+
+void balance_owners(State& state, LiveGroup& group) {
+  const bool same_members = group.balanced_version == group.routing_version;
+  if (same_members && (!group.jobs_changed || state.now.steady < group.next_balance)) return;
+  refresh_ring(group);
+
+  std::vector<Job> hashed;
+  for (const LiveJob& job : group.jobs) {
+    if (job.spec().route == Route::consistent_hash) hashed.push_back(job.job);
+  }
+  std::ranges::sort(hashed, {}, &Job::id);
+  std::vector<const Executor*> executors;
+  executors.reserve(group.ring_executors.size());
+  for (const LiveExecutor* each : group.ring_executors) {
+    executors.push_back(each != nullptr ? &each->executor : nullptr);
+  }
+  const auto owners = assign(group.ring, executors, hashed);
+  for (std::size_t i = 0; i < hashed.size(); ++i) {
+    LiveJob& job = state.jobs.at(hashed[i].id);
+    candidates_of(job);
+    job.owner = owners[i] ? group.ring_executors[*owners[i]] : nullptr;
+  }
+  group.balanced_version = group.routing_version;
+  group.jobs_changed = false;
+  group.next_balance =
+      state.now.steady + std::chrono::floor<Duration>(balance_pause_per_job * hashed.size());
+}
+
+LiveExecutor* ring_owner(LiveJob& job, const LiveRun& live) {
+  LiveGroup& group = *job.group;
+  refresh_ring(group);
+  const std::optional<std::string>& own_key = live.run.details->hash_key;
+  const bool all_can_run = job.candidates->size() == group.ring_executors.size();
+  const auto owner =
+      group.ring.owner(own_key ? *own_key : hash_key_of(job.job), [&](std::size_t i) {
+        const LiveExecutor* executor = group.ring_executors[i];
+        return executor != nullptr && may_use(live, *executor) &&
+               (all_can_run || can_run(executor->executor, job.spec()));
+      });
+  return owner ? group.ring_executors[*owner] : nullptr;
+}
+
+LiveExecutor* hashed_owner(State& state, LiveJob& job, const LiveRun& live) {
+  const RunDetails& details = *live.run.details;
+  if (details.hash_key || !details.executors.empty() || !live.refused_by.empty()) {
+    return ring_owner(job, live);
+  }
+  if (job.candidates->size() == 1) return job.candidates->front();
+  if (job.group->group.ring.max_load_factor) balance_owners(state, *job.group);
+  if (job.owner == nullptr) job.owner = ring_owner(job, live);
+  return job.owner;
+}
+
+/// The first candidate from position `from` on, wrapping round, that `accept` takes.
+template <class Accept>
+LiveExecutor* first_from(const Candidates& candidates, std::size_t from, Accept accept) {
+  for (std::size_t step = 0; step < candidates.size(); ++step) {
+    LiveExecutor* executor = candidates[(from + step) % candidates.size()];
+    if (accept(*executor)) return executor;
+  }
+  return nullptr;
+}
+
+/// The accepted candidate with the lowest score. Ties go to the first from position `from` on.
+template <class Accept, class Score>
+LiveExecutor* lowest_from(const Candidates& candidates, std::size_t from, Accept accept,
+                          Score score) {
+  LiveExecutor* best = nullptr;
+  double best_score = std::numeric_limits<double>::max();
+  for (std::size_t step = 0; step < candidates.size(); ++step) {
+    const std::size_t position = (from + step) % candidates.size();
+    const double its_score = score(position);
+    if (its_score >= best_score || !accept(*candidates[position])) continue;
+    best = candidates[position];
+    best_score = its_score;
+  }
+  return best;
+}
+
+/// The job's usage, parallel to its candidates. A newcomer starts level with the least used.
+auto& usage_of(LiveJob& job) {
+  auto& usage = job.extras.edit().usage;
+  using Entry = std::pair<std::string, std::int64_t>;
+  const auto id_of = [](const LiveExecutor* each) -> const std::string& {
+    return each->executor.id;
+  };
+  if (std::ranges::equal(usage, *job.candidates, {}, &Entry::first, id_of)) return usage;
+
+  const auto least = usage.empty() ? 0 : std::ranges::min(usage, {}, &Entry::second).second;
+  std::vector<Entry> aligned;
+  for (const LiveExecutor* executor : *job.candidates) {
+    const auto known = std::ranges::lower_bound(usage, id_of(executor), {}, &Entry::first);
+    const bool found = known != usage.end() && known->first == id_of(executor);
+    aligned.emplace_back(id_of(executor), found ? known->second : least);
+  }
+  return usage = std::move(aligned);
+}
+
+bool has_run_in_way(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
+  const JobSpec& spec = job.spec();
+  const bool exclusive =
+      executor.executor.protocol == Protocol::xxl_job || live.run.route == Route::busyover ||
+      (spec.overlap_scope == OverlapScope::executor && spec.overlap != Overlap::allow);
+  return exclusive && std::any_of(job.placed.begin(), job.placed.end(), [&](const LiveRun& other) {
+           return other.executor == &executor && stands_in_way(other, live);
+         });
+}
+
+Placement placement_on(const LiveJob& job, const LiveRun& live, LiveExecutor* executor) {
+  if (executor == nullptr) return {.wait = Reason::no_executor};
+  const Pool pool = pool_of(executor->executor, job.spec().task);
+  if (has_run_in_way(job, live, *executor)) return {executor, Reason::overlap, pool};
+  if (!executor->connected) return {executor, Reason::no_executor, pool};
+  return {executor, executor->has_room(pool) ? Reason::none : Reason::no_slot, pool};
+}
+
+/// For the routes that insist on one executor, and wait for it if they must.
+LiveExecutor* insisted_executor(State& state, LiveJob& job, const LiveRun& live) {
+  const Candidates& candidates = *job.candidates;
+  const auto usable = [&](const LiveExecutor& each) { return may_use(live, each); };
+  if (live.run.route == Route::consistent_hash) return hashed_owner(state, job, live);
+  if (live.run.route == Route::last) {
+    const auto last = std::find_if(candidates.rbegin(), candidates.rend(),
+                                   [&](const LiveExecutor* each) { return usable(*each); });
+    return last == candidates.rend() ? nullptr : *last;
+  }
+  if (live.run.route != Route::broadcast) return first_from(candidates, 0, usable);
+
+  LiveExecutor* own = state.find_executor(live.run.group, live.run.executor);
+  if (own != nullptr && in_routing(*own) && usable(*own) && can_run(own->executor, job.spec())) {
+    return own;
+  }
+  return first_from(candidates, static_cast<std::size_t>(live.run.shard_index), usable);
+}
+
+/// For the routes that take any executor that is free.
+LiveExecutor* free_executor(State& state, LiveJob& job, const LiveRun& live) {
+  const Candidates& candidates = *job.candidates;
+  const Task& task = job.spec().task;
+  const auto is_free = [&](const LiveExecutor& each) {
+    return may_use(live, each) && each.has_room(pool_of(each.executor, task)) &&
+           !has_run_in_way(job, live, each);
+  };
+  // Jobs start at successive turns, so those that fire together spread out.
+  while (job.turn == 0) job.turn = ++job.group->next_turn;
+  switch (live.run.route) {
+    case Route::round_robin:
+      return first_from(candidates, job.turn, is_free);
+    case Route::random:
+      return first_from(candidates, state.random() % candidates.size(), is_free);
+    case Route::busyover:
+      return first_from(candidates, 0, is_free);
+    case Route::least_loaded:
+      return lowest_from(candidates, job.turn, is_free, [&](std::size_t position) {
+        const LiveExecutor& each = *candidates[position];
+        const Pool pool = pool_of(each.executor, task);
+        return static_cast<double>(each.used[pool]) / std::max(each.slots(pool), 1);
+      });
+    default:
+      return lowest_from(candidates, job.turn, is_free, [&usage = usage_of(job)](std::size_t i) {
+        return static_cast<double>(usage[i].second);
+      });
+  }
+}
+
+bool insists(Route route) {
+  return route == Route::consistent_hash || route == Route::first || route == Route::last ||
+         route == Route::failover || route == Route::broadcast;
+}
+
+}  // namespace
+
+const Candidates& candidates_of(LiveJob& job) {
+  LiveGroup& group = *job.group;
+  if (job.routing_version == group.routing_version) return *job.candidates;
+  const auto [entry, is_new] = group.candidates.try_emplace(needs_of(job.spec()));
+  if (is_new) {
+    for (auto& [id, executor] : group.executors) {
+      if (in_routing(executor) && can_run(executor.executor, job.spec())) {
+        entry->second.push_back(&executor);
+      }
+    }
+  }
+  job.routing_version = group.routing_version;
+  job.owner = nullptr;
+  job.candidates = &entry->second;
+  return entry->second;
+}
+
+bool may_use(const LiveRun& live, const LiveExecutor& executor) {
+  const auto lists = [&](const std::vector<std::string>& ids) {
+    return std::ranges::find(ids, executor.executor.id) != ids.end();
+  };
+  const std::vector<std::string>& requested = live.run.details->executors;
+  return !lists(live.refused_by) && (requested.empty() || lists(requested));
+}
+
+Pool pool_of(const Executor& executor, const Task& task) {
+  const std::vector<std::string>& names = executor.profile.inline_handlers;
+  return task.kind == TaskKind::handler && std::ranges::find(names, task.text) != names.end()
+             ? inline_pool
+             : process_pool;
+}
+
+bool stands_in_way(const LiveRun& other, const LiveRun& live) {
+  if (is_finished(other.run.state) && !other.run.details->held) return false;
+  return other.run.fire != live.run.fire || other.executor->executor.protocol == Protocol::xxl_job;
+}
+
+Placement choose_executor(State& state, LiveJob& job, const LiveRun& live) {
+  const Candidates& candidates = candidates_of(job);
+  if (candidates.empty()) return {.wait = Reason::no_executor};
+  if (insists(live.run.route)) return placement_on(job, live, insisted_executor(state, job, live));
+  if (LiveExecutor* free = free_executor(state, job, live)) return placement_on(job, live, free);
+
+  const auto usable = [&](const LiveExecutor& each) { return may_use(live, each); };
+  const LiveExecutor* full = first_from(candidates, 0, [&](const LiveExecutor& each) {
+    return usable(each) && !has_run_in_way(job, live, each);
+  });
+  if (full == nullptr) return placement_on(job, live, first_from(candidates, job.turn, usable));
+  return {.wait = Reason::no_slot, .pool = pool_of(full->executor, job.spec().task)};
+}
+
+void note_routed(State& state, LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
+  const Route route = live.run.route;
+  if (insists(route) || route == Route::random || route == Route::busyover) return;
+  const Candidates& candidates = *job.candidates;
+  const auto position = static_cast<std::size_t>(
+      std::ranges::lower_bound(
+          candidates, executor.executor.id, {},
+          [](const LiveExecutor* each) -> const std::string& { return each->executor.id; }) -
+      candidates.begin());
+  job.turn = static_cast<std::uint32_t>(position + 1);
+  if (route == Route::least_frequently_used) ++usage_of(job)[position].second;
+  if (route == Route::least_recently_used) {
+    usage_of(job)[position].second = state.counters.next_sequence;
+  }
+}
+
+void membership_changed(State& state, LiveGroup& group) {
+  ++group.routing_version;
+  group.candidates.clear();
+  if (!std::exchange(group.on_agenda, true)) state.agenda.groups.push_back(&group);
+}
+
+}  // namespace rota::core

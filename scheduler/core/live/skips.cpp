@@ -1,0 +1,144 @@
+#include "scheduler/core/live/skips.hpp"
+
+#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/timetable.hpp"
+
+namespace rota::core {
+namespace {
+
+// A queue that is just long enough to fill in `misfire_grace` would alternate between the two.
+bool same_cause(Reason a, Reason b) {
+  const auto backlog = [](Reason each) {
+    return each == Reason::folded || each == Reason::queue_full;
+  };
+  return a == b || (backlog(a) && backlog(b));
+}
+
+void begin_stretch(State& state, LiveJob& job, LiveRun& record) {
+  end_stretch(state, job);
+  job.extras.edit().stretch = &record;
+  record.pinned = true;
+}
+
+/// Why the oldest waiting due time must go now, if it must. `successor` is the one after it.
+std::optional<Reason> reason_to_fold(const State& state, const LiveJob& job, const Run& oldest,
+                                     std::optional<Time> successor, bool has_incoming) {
+  const JobSpec& spec = job.spec();
+  const bool stranded = oldest.reason == Reason::no_executor;
+  const Reason reason = stranded ? Reason::no_executor : Reason::folded;
+  if (has_incoming && spec.overlap == Overlap::replace) return reason;
+  if (spec.misfire == Misfire::run_all) return std::nullopt;
+  if (has_incoming && spec.overlap == Overlap::skip) return reason;
+  if (has_incoming && queue_is_full(job)) return stranded ? reason : Reason::queue_full;
+
+  if (!is_overdue(state, job, oldest.scheduled_at)) return std::nullopt;
+  // Without an executor it is a misfire, and `run_once` keeps the last of the missed ones.
+  const bool goes =
+      stranded ? spec.misfire == Misfire::skip || (successor && is_overdue(state, job, *successor))
+               : successor.has_value();
+  return goes ? std::optional(reason) : std::nullopt;
+}
+
+}  // namespace
+
+std::string_view explain_skip(Reason reason) {
+  switch (reason) {
+    case Reason::overlap:
+      return "An earlier run was still going, and overlap is skip";
+    case Reason::no_executor:
+      return "No executor that can run it was online";
+    case Reason::misfire:
+      return "The scheduler was down or behind for longer than misfire_grace";
+    case Reason::folded:
+      return "It was still waiting when a newer fire took its place";
+    case Reason::queue_full:
+      return "Too many fires of the job were waiting";
+    case Reason::overload:
+      return "The scheduler had too many unfinished runs";
+    case Reason::paused:
+      return "The job was paused";
+    case Reason::job_changed:
+      return "The job's schedule or group was changed";
+    case Reason::restored:
+      return "The database was restored from an earlier backup, so it may already have run";
+    default:
+      return "";
+  }
+}
+
+bool continues_stretch(const LiveJob& job, Time due, Reason reason) {
+  const LiveRun* record = job.extras->stretch;
+  if (record == nullptr || !same_cause(record->run.reason, reason)) return false;
+  const Time last = record->run.details->last_scheduled_at.value_or(record->run.scheduled_at);
+  const Schedule& schedule = job.spec().schedule;
+  // A `delay` job has one due time at a time, and a fire that starts ends the stretch.
+  return schedule.kind() == Schedule::Kind::delay || schedule.next_after(last, last) == due;
+}
+
+void end_stretch(State& state, LiveJob& job) {
+  LiveRun* record = job.extras->stretch;
+  if (record == nullptr) return;
+  job.extras.edit().stretch = nullptr;
+  record->pinned = false;
+  if (!record->run.open && !record->dirty) state.runs.erase(RunId{record->run.id});
+}
+
+void record_skips(State& state, LiveJob& job, const Stretch& stretch, Reason reason) {
+  std::int64_t further = stretch.count;
+  if (continues_stretch(job, stretch.first, reason)) {
+    alert_skipped(state, job, job.extras->stretch->run);
+    continue_delay(state, job);
+  } else {
+    Fire& fire = open_fire(state, job, Trigger::schedule, stretch.first);
+    skip_run(state, fire.first(), reason);
+    --further;
+  }
+  if (further == 0) return;
+
+  LiveRun& record = *job.extras->stretch;
+  RunDetails& details = record.run.details.edit();
+  details.count += further;
+  details.last_scheduled_at = stretch.last;
+  touch(state, record);
+  count_outcome(state, job, RunState::skipped, further);
+  state.metrics.skipped[static_cast<std::size_t>(reason)] += further;
+}
+
+void skip_run(State& state, LiveRun& live, Reason reason, std::string message) {
+  Run& run = live.run;
+  if (run.trigger == Trigger::schedule && !live.fire->started) {
+    begin_stretch(state, *live.fire->job, live);
+  }
+  run.reason = reason;
+  ++state.metrics.skipped[static_cast<std::size_t>(reason)];
+  finish_run(state, live, RunState::skipped,
+             message.empty() ? std::string(explain_skip(reason)) : std::move(message));
+}
+
+void fold_waiting_fires(State& state, LiveJob& job, std::optional<Time>& incoming) {
+  while (!job.foldable.empty()) {
+    LiveRun& oldest = job.foldable.front().first();
+    const auto second = std::next(job.foldable.begin());
+    LiveRun& spare = second == job.foldable.end() ? oldest : second->first();
+    const std::optional<Time> successor = &spare == &oldest ? incoming : spare.run.scheduled_at;
+    const auto reason = reason_to_fold(state, job, oldest.run, successor, incoming.has_value());
+    if (!reason) return;
+
+    std::swap(oldest.run.scheduled_at, spare.run.scheduled_at);
+    touch(state, oldest);
+    if (!incoming) {
+      skip_run(state, spare, *reason);
+      continue;
+    }
+    const Time dropped = std::exchange(spare.run.scheduled_at, *incoming);
+    incoming.reset();
+    touch(state, spare);
+    if (&spare != &oldest) send_to_back(state, *spare.fire);
+    record_skips(state, job, {dropped, dropped, 1}, *reason);
+  }
+}
+
+}  // namespace rota::core

@@ -1,0 +1,173 @@
+#include "scheduler/core/live/timetable.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/skips.hpp"
+
+namespace rota::core {
+namespace {
+
+// A smaller step back is waited out, so that no due time fires twice. A larger one means that the
+// clock was wrong, and waiting would stop every job for that long.
+constexpr Duration longest_step_back = 3h;
+
+bool is_recurring(const Schedule& schedule) {
+  return schedule.kind() == Schedule::Kind::cron || schedule.kind() == Schedule::Kind::every;
+}
+
+Stretch due_times_until(const Schedule& schedule, Time first, Time until) {
+  return is_recurring(schedule) && until > first ? schedule.stretch(first, until)
+                                                 : Stretch{first, first, 1};
+}
+
+/// The stretch without its last `keep` due times. It has more than that.
+Stretch all_but_last(const Schedule& schedule, const Stretch& whole, std::int64_t keep) {
+  if (keep == 0) return whole;
+  Time low = whole.first;
+  Time high = whole.last - 1ms;
+  for (Time until = high;; until = low + (high - low) / 2) {
+    const Stretch part = schedule.stretch(whole.first, until);
+    if (part.count == whole.count - keep) return part;
+    if (part.count < whole.count - keep) {
+      low = until + 1ms;
+    } else {
+      high = part.last - 1ms;
+    }
+  }
+}
+
+void move_past(State& state, LiveJob& job, Time due) {
+  const Schedule& schedule = job.spec().schedule;
+  set_next_due(state, job, is_recurring(schedule) ? schedule.next_after(due, due) : std::nullopt);
+}
+
+void skip_stretch(State& state, LiveJob& job, const Stretch& stretch, Reason reason) {
+  move_past(state, job, stretch.last);
+  record_skips(state, job, stretch, reason);
+}
+
+/// Skips the missed due times that `misfire` does not catch up on. Returns whether there were any.
+bool skip_missed(State& state, LiveJob& job, Time due) {
+  const JobSpec& spec = job.spec();
+  const Time overdue_until = state.now.wall - spec.misfire_grace - spec.schedule.jitter() - 1ms;
+  const Stretch missed = due_times_until(spec.schedule, due, overdue_until);
+  const std::int64_t keep = spec.misfire == Misfire::skip       ? 0
+                            : spec.misfire == Misfire::run_once ? 1
+                                                                : std::max(spec.max_queued, 1);
+  if (missed.count <= keep) return false;
+  skip_stretch(state, job, all_but_last(spec.schedule, missed, keep), Reason::misfire);
+  return true;
+}
+
+bool has_scheduled_fire(const LiveJob& job) {
+  const auto scheduled = [](const Fire& fire) {
+    return fire.first().run.trigger == Trigger::schedule;
+  };
+  return !job.foldable.empty() || std::any_of(job.admitted.begin(), job.admitted.end(), scheduled);
+}
+
+}  // namespace
+
+Time start_time(const LiveJob& job, Time due) {
+  const Duration jitter = job.spec().schedule.jitter();
+  if (jitter == 0ms) return due;
+  // Derived rather than drawn, so that a restart keeps it.
+  const std::array<std::int64_t, 2> key{job.job.id, to_millis(due)};
+  const auto span = static_cast<std::uint64_t>(jitter.count());
+  return due + Duration(XXH3_64bits(key.data(), sizeof key) % span);
+}
+
+bool is_overdue(const State& state, const LiveJob& job, Time due) {
+  return state.now.wall - start_time(job, due) > job.spec().misfire_grace;
+}
+
+std::optional<Time> first_due(const State& state, const JobSpec& spec, bool is_new) {
+  Time after = state.now.wall;
+  const Schedule::Kind kind = spec.schedule.kind();
+  if (kind == Schedule::Kind::manual) return std::nullopt;
+  // A request for "now" takes a moment to arrive.
+  if (is_new && kind == Schedule::Kind::at) after -= spec.misfire_grace;
+  // After a step back, the job may already have fired at times that are ahead again.
+  if (!is_new && (kind == Schedule::Kind::cron || kind == Schedule::Kind::at)) {
+    after = state.counters.clock;
+  }
+  return spec.schedule.next_after(after, after);
+}
+
+void set_next_due(State& state, LiveJob& job, std::optional<Time> due) {
+  job.status.next_due = due;
+  touch(state, job);
+  if (!due) return;
+  // Edits leave outdated entries behind.
+  if (state.timetable.size() > 2 * state.jobs.size() + 1024) return rebuild_timetable(state);
+  state.timetable.push_back({start_time(job, *due), job.job.id});
+  std::ranges::push_heap(state.timetable, std::greater<>());
+}
+
+void schedule_afresh(State& state, LiveJob& job, bool is_new) {
+  const JobSpec& spec = job.spec();
+  const bool waits_for_run =
+      spec.schedule.kind() == Schedule::Kind::delay && has_scheduled_fire(job);
+  set_next_due(state, job,
+               spec.paused || waits_for_run ? std::nullopt : first_due(state, spec, is_new));
+}
+
+void continue_delay(State& state, LiveJob& job) {
+  if (!job.status.next_due && job.spec().schedule.kind() == Schedule::Kind::delay) {
+    schedule_afresh(state, job, false);
+  }
+}
+
+void skip_due_times(State& state, LiveJob& job, Reason reason) {
+  const std::optional<Time> due = job.status.next_due;
+  if (!due || *due > state.now.wall) return;
+  skip_stretch(state, job, due_times_until(job.spec().schedule, *due, state.now.wall), reason);
+}
+
+void rebuild_timetable(State& state) {
+  state.timetable.clear();
+  for (const auto& [id, job] : state.jobs) {
+    if (job.status.next_due) state.timetable.push_back({start_time(job, *job.status.next_due), id});
+  }
+  std::ranges::make_heap(state.timetable, std::greater<>());
+}
+
+bool fire_next_due(State& state) {
+  if (state.timetable.empty() || state.timetable.front().at > state.now.wall) return false;
+  std::ranges::pop_heap(state.timetable, std::greater<>());
+  const Timer timer = state.timetable.back();
+  state.timetable.pop_back();
+
+  LiveJob* job = state.find_job(timer.job);
+  if (job == nullptr || !job->status.next_due) return true;
+  const Time due = *job->status.next_due;
+  if (start_time(*job, due) != timer.at) return true;
+  if (is_overdue(state, *job, due) && skip_missed(state, *job, due)) return true;
+  move_past(state, *job, due);
+  fire_scheduled(state, *job, due);
+  return true;
+}
+
+void follow_clock(State& state) {
+  const bool corrected = state.now.wall < state.counters.clock - longest_step_back;
+  state.counters.clock =
+      corrected ? state.now.wall : std::max(state.counters.clock, state.now.wall);
+  if (!corrected) return;
+
+  state.counters_dirty = true;
+  for (auto& [name, group] : state.groups) {
+    for (LiveJob& job : group.jobs) {
+      end_stretch(state, job);
+      if (job.spec().schedule.kind() != Schedule::Kind::at) schedule_afresh(state, job, false);
+      forget_future_alerts(state, job);
+    }
+  }
+}
+
+}  // namespace rota::core

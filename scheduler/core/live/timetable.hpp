@@ -1,0 +1,31 @@
+#pragma once
+
+// Turns schedules into due times, and decides what becomes of those that were missed.
+
+#include "scheduler/core/live/state.hpp"
+
+namespace rota::core {
+
+/// When the fire for a due time is meant to start, with the job's jitter.
+Time start_time(const LiveJob& job, Time due);
+/// Whether the due time's `misfire_grace` has run out.
+bool is_overdue(const State& state, const LiveJob& job, Time due);
+
+/// The first due time of a job that is scheduled now.
+std::optional<Time> first_due(const State& state, const JobSpec& spec, bool is_new);
+void set_next_due(State& state, LiveJob& job, std::optional<Time> due);
+/// Schedules the job from now on, or not at all if it is paused.
+void schedule_afresh(State& state, LiveJob& job, bool is_new);
+/// Gives a `delay` job its next due time, once no scheduled fire of it is open.
+void continue_delay(State& state, LiveJob& job);
+/// Records the due times up to now as skipped.
+void skip_due_times(State& state, LiveJob& job, Reason reason);
+
+/// Builds the timetable from the jobs' next due times.
+void rebuild_timetable(State& state);
+/// Fires what is due. Returns false when nothing was.
+bool fire_next_due(State& state);
+/// Follows the wall clock, and reschedules everything when it has been put far back.
+void follow_clock(State& state);
+
+}  // namespace rota::core

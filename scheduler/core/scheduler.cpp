@@ -1,0 +1,385 @@
+#include "scheduler/core/scheduler.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "scheduler/core/live/agenda.hpp"
+#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/catalog.hpp"
+#include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/membership.hpp"
+#include "scheduler/core/live/orders.hpp"
+#include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/recovery.hpp"
+#include "scheduler/core/live/timetable.hpp"
+#include "scheduler/core/live/triggers.hpp"
+
+namespace rota {
+namespace {
+
+core::LiveJob& require_job(core::State& state, JobId id) {
+  if (core::LiveJob* job = state.find_job(id)) return *job;
+  throw Error(Cause::not_found, fmt::format("there is no job {}", id));
+}
+
+core::LiveGroup& require_group(core::State& state, std::string_view name) {
+  if (core::LiveGroup* group = state.find_group(name)) return *group;
+  throw Error(Cause::not_found, fmt::format("there is no group \"{}\"", name));
+}
+
+core::LiveExecutor& require_executor(core::State& state, const ExecutorKey& key) {
+  if (core::LiveExecutor* executor = state.find_executor(key.group, key.id)) return *executor;
+  throw Error(Cause::not_found, fmt::format("group {} has no executor \"{}\"", key.group, key.id));
+}
+
+const Job& put_job(core::State& state, core::LiveJob* existing, JobDraft draft,
+                   const std::string& actor) {
+  core::Plan plan;
+  plan.jobs.push_back({.existing = existing, .draft = std::move(draft)});
+  complete_plan(state, plan);
+  carry_out(state, preview_plan(state, plan), actor);
+  settle(state);
+  return state.jobs.at(plan.jobs.front().id).job;
+}
+
+core::Plan plan_apply(core::State& state, ApplyRequest& request) {
+  core::Plan plan{.is_list = true};
+  for (std::size_t i = 0; i < request.groups.size(); ++i) {
+    try {
+      check_group(state, request.groups[i]);
+      if (!plan.new_groups.insert(request.groups[i].name).second) {
+        throw Error(Cause::invalid, "appears twice", "name");
+      }
+    } catch (const Error& error) {
+      throw error.within(fmt::format("groups[{}]", i));
+    }
+  }
+  for (const std::string& name : request.prune) {
+    if (const core::LiveGroup* group = state.find_group(name)) {
+      for (const core::LiveJob& job : group->jobs) plan.deletions.insert(job.job.id);
+    } else if (!plan.new_groups.contains(name)) {
+      throw Error(Cause::invalid, fmt::format("there is no group \"{}\"", name), "prune");
+    }
+  }
+  plan.jobs.reserve(request.jobs.size());
+  for (JobDraft& draft : request.jobs) {
+    core::LiveJob* existing = state.find_job(draft.spec.group, draft.spec.name);
+    if (existing != nullptr) plan.deletions.erase(existing->job.id);
+    plan.jobs.push_back({.existing = existing, .draft = std::move(draft)});
+  }
+  complete_plan(state, plan);
+  return plan;
+}
+
+std::string cancelled_by(const std::string& actor) { return "Cancelled by " + actor; }
+
+}  // namespace
+
+Scheduler::Scheduler(Settings settings, Snapshot snapshot, Now now)
+    : state_(std::make_unique<core::State>()) {
+  state_->settings = settings;
+  state_->now = now;
+  state_->random.seed(settings.seed);
+  recover_from(*state_, std::move(snapshot));
+}
+
+Scheduler::~Scheduler() = default;
+
+void Scheduler::set_time(Now now) {
+  state_->now = now;
+  follow_clock(*state_);
+}
+
+Now Scheduler::now() const { return state_->now; }
+
+void Scheduler::excuse_silence(Duration stopped) {
+  for (auto& [name, group] : state_->groups) {
+    for (auto& [id, executor] : group.executors) executor.last_seen += stopped;
+  }
+}
+
+void Scheduler::advance(std::size_t max_fires) {
+  core::State& state = *state_;
+  if (state.now.steady >= state.next_silence_check) check_silence(state);
+  settle(state);
+  while (!state.deadlines.empty() && state.deadlines.begin()->first <= state.now.steady) {
+    meet_deadline(state, state.runs.at(state.deadlines.begin()->second));
+    settle(state);
+  }
+  for (std::size_t fired = 0; fired < max_fires && fire_next_due(state); ++fired) settle(state);
+  run_alert_checks(state);
+}
+
+Tick Scheduler::next_wake() const {
+  const core::State& state = *state_;
+  Tick wake = state.next_silence_check;
+  const auto wake_by = [&](Time at) {
+    wake = std::min(wake, state.now.steady + (at - state.now.wall));
+  };
+  if (!state.deadlines.empty()) wake = std::min(wake, state.deadlines.begin()->first);
+  if (!state.timetable.empty()) wake_by(state.timetable.front().at);
+  if (!state.alert_checks.empty()) wake_by(state.alert_checks.begin()->at);
+  return std::max(wake, state.now.steady);
+}
+
+void Scheduler::wind_down() {
+  core::wind_down(*state_);
+  settle(*state_);
+}
+
+std::size_t Scheduler::uncommitted() const { return uncommitted_rows(*state_); }
+
+Batch Scheduler::take_batch() { return core::take_batch(*state_); }
+
+void Scheduler::committed() {
+  state_->committed_batch = state_->batch.number - 1;
+  release_orders(*state_);
+}
+
+const Group* Scheduler::find_group(std::string_view name) const {
+  const core::LiveGroup* group = state_->find_group(name);
+  return group != nullptr ? &group->group : nullptr;
+}
+
+std::vector<Group> Scheduler::groups() const {
+  std::vector<Group> groups;
+  for (const auto& [name, group] : state_->groups) groups.push_back(group.group);
+  return groups;
+}
+
+std::size_t Scheduler::job_count(std::string_view group) const {
+  return require_group(*state_, group).jobs_by_name.size();
+}
+
+const Group& Scheduler::put_group(Group group) {
+  check_group(*state_, group);
+  const core::LiveGroup& live = core::put_group(*state_, std::move(group));
+  settle(*state_);
+  return live.group;
+}
+
+void Scheduler::delete_group(std::string_view name) {
+  if (const std::size_t jobs = job_count(name); jobs > 0) {
+    throw Error(Cause::conflict,
+                fmt::format("group {} still has {} job(s); delete or move them first", name, jobs));
+  }
+  core::delete_group(*state_, require_group(*state_, name));
+}
+
+const Job* Scheduler::find_job(JobId id) const {
+  const core::LiveJob* job = state_->find_job(id);
+  return job != nullptr ? &job->job : nullptr;
+}
+
+const Job* Scheduler::find_job(std::string_view group, std::string_view name) const {
+  const core::LiveJob* job = state_->find_job(group, name);
+  return job != nullptr ? &job->job : nullptr;
+}
+
+const Job& Scheduler::job(JobId id) const { return require_job(*state_, id).job; }
+
+const JobStatus& Scheduler::job_status(JobId id) const { return require_job(*state_, id).status; }
+
+std::vector<Job> Scheduler::jobs_in(std::string_view group) const {
+  std::vector<Job> jobs;
+  jobs.reserve(job_count(group));
+  for (const core::LiveJob& job : require_group(*state_, group).jobs) jobs.push_back(job.job);
+  if (!std::ranges::is_sorted(jobs, {}, &Job::id)) std::ranges::sort(jobs, {}, &Job::id);
+  return jobs;
+}
+
+const Job& Scheduler::create_job(JobDraft draft, const std::string& actor) {
+  return put_job(*state_, nullptr, std::move(draft), actor);
+}
+
+const Job& Scheduler::replace_job(JobId id, JobDraft draft, std::optional<std::int32_t> if_revision,
+                                  const std::string& actor) {
+  core::LiveJob& job = require_job(*state_, id);
+  if (if_revision && *if_revision != job.job.revision) {
+    throw Error(Cause::stale, fmt::format("the job is at revision {}, not {}: someone changed it; "
+                                          "read it again and redo the edit",
+                                          job.job.revision, *if_revision));
+  }
+  return put_job(*state_, &job, std::move(draft), actor);
+}
+
+const Job& Scheduler::set_paused(JobId id, bool paused, const std::string& actor) {
+  core::LiveJob& job = require_job(*state_, id);
+  JobDraft draft{.spec = job.spec(), .paused_given = true};
+  draft.spec.paused = paused;
+  return put_job(*state_, &job, std::move(draft), actor);
+}
+
+void Scheduler::delete_job(JobId id) {
+  core::Plan plan{.deletions = {require_job(*state_, id).job.id}};
+  complete_plan(*state_, plan);
+  carry_out(*state_, preview_plan(*state_, plan), {});
+  settle(*state_);
+}
+
+std::vector<Applied> Scheduler::apply(ApplyRequest request) {
+  core::Plan plan = plan_apply(*state_, request);
+  std::vector<Applied> changes = preview_plan(*state_, plan);
+  if (request.dry_run) return changes;
+  for (Group& group : request.groups) core::put_group(*state_, std::move(group));
+  carry_out(*state_, changes, request.actor);
+  settle(*state_);
+  return changes;
+}
+
+Triggered Scheduler::trigger(JobId id, TriggerRequest request) {
+  return trigger_job(*state_, require_job(*state_, id), std::move(request));
+}
+
+std::vector<Run> Scheduler::backfill(JobId id, Time from, Time to, const std::string& actor) {
+  return backfill_job(*state_, require_job(*state_, id), from, to, actor);
+}
+
+Run Scheduler::rerun(const Run& finished, const std::string& actor) {
+  return rerun_of(*state_, require_job(*state_, finished.job), finished, actor);
+}
+
+const Run* Scheduler::find_run(RunId id) const {
+  const core::LiveRun* live = state_->find_open_run(id);
+  return live != nullptr ? &live->run : nullptr;
+}
+
+Run Scheduler::cancel(RunId id, const std::string& actor) {
+  core::LiveRun* live = state_->find_open_run(id);
+  if (live == nullptr || live->fire == nullptr) {
+    throw Error(Cause::conflict, fmt::format("run {} has already finished", id));
+  }
+  cancel_fire(*state_, *live->fire, cancelled_by(actor));
+  settle(*state_);
+  return live->run;
+}
+
+Run Scheduler::release(RunId id) {
+  core::LiveRun* live = state_->find_open_run(id);
+  if (live == nullptr || !live->run.details->held) {
+    throw Error(Cause::conflict, fmt::format("run {} is not held: only a lost or cancelled run "
+                                             "that may still be going can be released",
+                                             id));
+  }
+  release_hold(*state_, *live);
+  settle(*state_);
+  return live->run;
+}
+
+void Scheduler::raise_run_ids(RunId floor) {
+  state_->counters.next_run = std::max(state_->counters.next_run, floor + 1);
+  state_->counters_dirty = true;
+}
+
+const FlowGraph* Scheduler::find_flow(RunId id) const {
+  const auto found = state_->flows.find(id);
+  return found != state_->flows.end() ? &found->second.graph : nullptr;
+}
+
+void Scheduler::cancel_flow(RunId id, const std::string& actor) {
+  if (find_flow(id) == nullptr) {
+    throw Error(Cause::conflict, fmt::format("flow {} has already ended", id));
+  }
+  core::cancel_flow(*state_, state_->flows.at(id), cancelled_by(actor));
+  settle(*state_);
+}
+
+void Scheduler::rerun_flow(FlowGraph stored, const std::string& actor, const Run* root) {
+  RunDetails overrides = root != nullptr ? core::overrides_of(*root) : RunDetails{};
+  overrides.actor = actor;
+  core::rerun_flow(*state_, std::move(stored), std::move(overrides));
+  settle(*state_);
+}
+
+void Scheduler::heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::string_view address) {
+  take_heartbeat(*state_, require_group(*state_, heartbeat.group), heartbeat, protocol, address);
+  settle(*state_);
+}
+
+void Scheduler::disconnect(const ExecutorKey& key, std::string_view cause) {
+  if (core::LiveExecutor* executor = state_->find_executor(key.group, key.id)) {
+    core::disconnect(*state_, *executor, cause);
+    settle(*state_);
+  }
+}
+
+void Scheduler::report(Report report) {
+  take_report(*state_, std::move(report));
+  settle(*state_);
+}
+
+std::vector<ExecutorKey> Scheduler::take_ready(Protocol protocol) {
+  const auto ready = std::exchange(state_->ready[static_cast<std::size_t>(protocol)], {});
+  return {ready.begin(), ready.end()};
+}
+
+Orders Scheduler::take_orders(const ExecutorKey& key, std::size_t max_starts) {
+  core::LiveExecutor* executor = state_->find_executor(key.group, key.id);
+  if (executor == nullptr || !executor->connected) {
+    return {.installation = state_->installation, .epoch = state_->epoch};
+  }
+  return core::take_orders(*state_, *executor, max_starts);
+}
+
+std::vector<Assigned> Scheduler::assigned_to(const ExecutorKey& key) const {
+  std::vector<Assigned> assigned;
+  if (const core::LiveExecutor* executor = state_->find_executor(key.group, key.id)) {
+    for (const core::LiveRun& live : executor->runs) {
+      assigned.push_back(
+          {live.run.id, live.run.job, live.run.sequence, live.delivery != core::Delivery::unsent});
+    }
+  }
+  return assigned;
+}
+
+const Executor* Scheduler::find_executor(const ExecutorKey& key) const {
+  const core::LiveExecutor* executor = state_->find_executor(key.group, key.id);
+  return executor != nullptr ? &executor->executor : nullptr;
+}
+
+std::vector<ExecutorStatus> Scheduler::executors(std::string_view group) const {
+  std::vector<ExecutorStatus> statuses;
+  for (const auto& [name, each] : state_->groups) {
+    if (!group.empty() && name != group) continue;
+    for (const auto& [id, live] : each.executors) {
+      statuses.push_back({live.executor, live.used[0] + live.used[1],
+                          std::ssize(live.waiting[0]) + std::ssize(live.waiting[1]), live.started});
+    }
+  }
+  return statuses;
+}
+
+void Scheduler::set_drained(const ExecutorKey& key, bool drained) {
+  core::set_drained(*state_, require_executor(*state_, key), drained);
+  settle(*state_);
+}
+
+void Scheduler::delete_executor(const ExecutorKey& key) {
+  core::LiveExecutor& executor = require_executor(*state_, key);
+  if (executor.executor.state != ExecutorState::offline) {
+    throw Error(Cause::conflict, fmt::format("executor {} is not offline; stop it first", key.id));
+  }
+  forget_executor(*state_, executor);
+  settle(*state_);
+}
+
+Metrics Scheduler::metrics() const {
+  Metrics metrics = state_->metrics;
+  metrics.jobs = std::ssize(state_->jobs);
+  for (const auto& [name, group] : state_->groups) {
+    for (const auto& [id, live] : group.executors) {
+      ++metrics.executors[static_cast<std::size_t>(live.executor.state)];
+    }
+  }
+  return metrics;
+}
+
+const std::string& Scheduler::installation() const { return state_->installation; }
+
+std::int64_t Scheduler::epoch() const { return state_->epoch; }
+
+}  // namespace rota
