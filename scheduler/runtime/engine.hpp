@@ -37,6 +37,9 @@ class Listener {
   virtual void on_round(Scheduler& /*core*/) {}
 };
 
+/// The refusal of a call that had no effect, and that a follower may therefore send again.
+Error not_leading_error();
+
 struct EngineStatus {
   static constexpr std::array<double, 10> commit_bounds_seconds{0.0005, 0.001, 0.0025, 0.005, 0.01,
                                                                 0.025,  0.05,  0.25,   1,     5};
@@ -77,7 +80,7 @@ class Engine {
 
   /// submit() and visit() for worker threads: they block, and throw what `refuse` would get.
   void submit_and_wait(const std::function<void(Turn&)>& decide);
-  void visit_and_wait(const std::function<void(Scheduler&)>& visit);
+  void visit_and_wait(const std::function<void(Scheduler&)>& look);
 
   bool leading() const;
   EngineStatus status() const;

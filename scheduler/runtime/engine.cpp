@@ -1,0 +1,382 @@
+#include "scheduler/runtime/engine.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "common/log.hpp"
+#include "scheduler/runtime/committer.hpp"
+
+namespace rota {
+namespace {
+
+constexpr Duration longest_sleep = 250ms;
+// A round that comes this late means that the process was suspended.
+constexpr Duration suspension_threshold = 2s;
+// How long callers wait for a commit that keeps failing, and how long a stop does.
+constexpr Duration commit_patience = 3s;
+constexpr std::size_t max_waiting_calls = 50'000;
+// Small steps let a burst's first runs be committed and sent while its last are still decided.
+constexpr std::size_t fires_per_round = 1024;
+// Past this, due times wait for the store. They become late, and in the end are skipped.
+constexpr std::size_t max_rows_before_firing = 16'384;
+
+Error unconfirmed(const std::string& cause) {
+  return {Cause::unavailable, "the change is not confirmed, though it may yet be stored: " + cause};
+}
+
+struct Caller {
+  Engine::Answer answer;
+  Engine::Refuse refuse;
+  /// Its writes, among those of the commit.
+  std::size_t first_write = 0;
+  std::size_t end_write = 0;
+};
+
+/// A callback's exception must not take the core's thread down with it.
+template <class Work>
+void refusing_on_error(const Engine::Refuse& refuse, Work work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (refuse) refuse(error);
+  } catch (const std::exception& error) {
+    log::error("a call failed unexpectedly: {}", error.what());
+    if (refuse)
+      refuse(Error(Cause::internal, "the call failed unexpectedly; see the scheduler's log"));
+  }
+}
+
+void refuse_all(std::vector<Caller>& callers, const Error& error) {
+  for (const Caller& caller : std::exchange(callers, {})) {
+    if (caller.refuse) caller.refuse(error);
+  }
+}
+
+}  // namespace
+
+Error not_leading_error() {
+  return {Cause::unavailable, "this scheduler does not lead; try again"};
+}
+
+struct Engine::State final : Turn, Committer::Events {
+  State(store::Store& store, Settings settings) : store(store), settings(settings) {}
+
+  store::Store& store;
+  Settings settings;
+  std::vector<Listener*> listeners;
+  std::unique_ptr<Committer> committer;
+  std::thread thread;
+  std::atomic<bool> is_leading = false;
+
+  // Guarded by the mutex.
+  mutable std::mutex mutex;
+  std::condition_variable wake;
+  std::condition_variable status_changed;
+  std::vector<std::function<void()>> inbox;
+  bool accepting = false;
+  bool has_tried = false;
+  EngineStatus status;
+
+  // The core's thread alone uses these.
+  std::unique_ptr<Scheduler> scheduler;
+  std::vector<store::Write> writes;
+  std::vector<Caller> callers;
+  std::vector<Caller> callers_in_flight;
+  bool in_flight = false;
+  std::optional<Tick> failing_since;
+  std::string failure;
+  std::optional<Tick> stop_by;
+
+  Scheduler& core() override { return *scheduler; }
+  void write(std::function<void(sql::Connection&)> work) override {
+    writes.push_back({std::move(work)});
+  }
+
+  void post(std::function<void()> work) {
+    {
+      const std::lock_guard lock(mutex);
+      inbox.push_back(std::move(work));
+    }
+    wake.notify_one();
+  }
+
+  /// Posts `call(refuse)`, to run if this scheduler then leads.
+  template <class Call>
+  void post_call(Call call, Refuse refuse) {
+    std::unique_lock lock(mutex);
+    if (!accepting || inbox.size() >= max_waiting_calls) {
+      const Error error = accepting ? overloaded() : not_leading_error();
+      lock.unlock();
+      if (refuse) refuse(error);
+      return;
+    }
+    inbox.emplace_back([this, call = std::move(call), refuse = std::move(refuse)]() mutable {
+      refusing_on_error(refuse, [&] {
+        if (!scheduler || stop_by) throw not_leading_error();
+        call(refuse);
+      });
+    });
+    const bool was_empty = inbox.size() == 1;
+    lock.unlock();
+    if (was_empty) wake.notify_one();
+  }
+
+  static Error overloaded() {
+    return {Cause::overloaded, "the scheduler has too many calls waiting; try again soon"};
+  }
+
+  void take_turn(const std::function<Answer(Turn&)>& decide, Refuse& refuse) {
+    if (failing_since) {
+      throw Error(Cause::unavailable, "nothing can be stored at the moment: " + failure);
+    }
+    if (callers.size() >= max_waiting_calls) throw overloaded();
+    const std::size_t first_write = writes.size();
+    try {
+      Answer answer = decide(*this);
+      callers.push_back({std::move(answer), std::move(refuse), first_write, writes.size()});
+    } catch (...) {
+      writes.resize(first_write);
+      throw;
+    }
+  }
+
+  void publish_status() {
+    is_leading = scheduler != nullptr;
+    {
+      const std::lock_guard lock(mutex);
+      status.leading = is_leading;
+      status.storage_failure = failure;
+      has_tried = true;
+    }
+    status_changed.notify_all();
+  }
+
+  void storage_works() {
+    if (failing_since) log::info("the database works again");
+    failing_since.reset();
+    failure.clear();
+  }
+
+  void led(std::unique_ptr<Scheduler> loaded) override {
+    post([this, loaded = std::make_shared<std::unique_ptr<Scheduler>>(std::move(loaded))] {
+      if (stop_by) return;
+      scheduler = std::move(*loaded);
+      const Now now = read_clocks();
+      scheduler->excuse_silence(now.steady - scheduler->now().steady);
+      scheduler->set_time(now);
+      storage_works();
+      log::info("leading in epoch {}, with {} job(s)", scheduler->epoch(),
+                scheduler->metrics().jobs);
+      for (Listener* listener : listeners) listener->on_lead(*scheduler);
+      publish_status();
+    });
+  }
+
+  void following() override {
+    post([this] {
+      storage_works();
+      publish_status();
+    });
+  }
+
+  void committed(std::shared_ptr<Commit> commit) override {
+    post([this, commit = std::move(commit)] {
+      in_flight = false;
+      if (failing_since) {
+        storage_works();
+        publish_status();
+      }
+      count_commit(commit->seconds);
+      scheduler->committed();
+      for (Listener* listener : listeners) listener->on_commit(*scheduler, commit->batch);
+      answer_all(callers_in_flight, commit->writes);
+    });
+  }
+
+  void failed(std::string cause) override {
+    post([this, cause = std::move(cause)] {
+      if (failure != cause) log::error("cannot use the database, and will keep trying: {}", cause);
+      failure = cause;
+      if (!failing_since) failing_since = read_clocks().steady;
+      publish_status();
+    });
+  }
+
+  void lead_lost() override {
+    post([this] { discard_core(); });
+  }
+
+  void discard_core() {
+    if (!scheduler) return;
+    is_leading = false;
+    for (Listener* listener : listeners) listener->on_follow();
+    refuse_all(callers_in_flight, unconfirmed("this scheduler stopped leading"));
+    refuse_all(callers, not_leading_error());
+    scheduler.reset();
+    writes.clear();
+    in_flight = false;
+    publish_status();
+  }
+
+  void count_commit(double seconds) {
+    const auto& bounds = EngineStatus::commit_bounds_seconds;
+    const auto bucket = std::ranges::lower_bound(bounds, seconds) - bounds.begin();
+    const std::lock_guard lock(mutex);
+    ++status.commits[static_cast<std::size_t>(bucket)];
+    status.commit_seconds += seconds;
+  }
+
+  static void answer_all(std::vector<Caller>& waiting, const std::vector<store::Write>& done) {
+    for (const Caller& caller : std::exchange(waiting, {})) {
+      refusing_on_error(caller.refuse, [&] {
+        for (std::size_t i = caller.first_write; i < caller.end_write; ++i) {
+          if (done[i].refusal) throw Error(*done[i].refusal);
+        }
+        if (caller.answer) caller.answer();
+      });
+    }
+  }
+
+  bool may_fire() const {
+    return !failing_since && !stop_by && scheduler->uncommitted() < max_rows_before_firing;
+  }
+
+  void start_commit() {
+    if (scheduler->uncommitted() == 0 && writes.empty()) return answer_all(callers, {});
+    in_flight = true;
+    callers_in_flight.swap(callers);
+    committer->commit(scheduler->epoch(), std::make_shared<Commit>(Commit{
+                                              scheduler->take_batch(), std::exchange(writes, {})}));
+  }
+
+  /// What follows the calls of a round. Returns when the next round is due.
+  Tick finish_round(Now now) {
+    // A waiting batch goes first, so that the store works while the core does.
+    if (!in_flight && scheduler->uncommitted() >= fires_per_round) start_commit();
+    for (Listener* listener : listeners) listener->on_round(*scheduler);
+    if (may_fire()) scheduler->advance(fires_per_round);
+    if (!in_flight) start_commit();
+    if (failing_since && now.steady - *failing_since > commit_patience) {
+      refuse_all(callers_in_flight, unconfirmed(failure));
+      refuse_all(callers, unconfirmed(failure));
+    }
+    return may_fire() ? scheduler->next_wake() : Tick::max();
+  }
+
+  void run() {
+    pthread_setname_np(pthread_self(), "rota-core");
+    std::vector<std::function<void()>> round;
+    for (Tick next_round;;) {
+      {
+        std::unique_lock lock(mutex);
+        wake.wait_until(lock, next_round, [this] { return !inbox.empty(); });
+        round.swap(inbox);
+      }
+      const Now now = read_clocks();
+      if (scheduler) {
+        const Duration gap = now.steady - scheduler->now().steady;
+        if (gap > suspension_threshold) scheduler->excuse_silence(gap);
+        scheduler->set_time(now);
+      }
+      for (const auto& work : round) work();
+      round.clear();
+      next_round =
+          std::min(now.steady + longest_sleep, scheduler ? finish_round(now) : Tick::max());
+      if (stop_by && (!in_flight || now.steady > *stop_by)) return discard_core();
+    }
+  }
+};
+
+Engine::Engine(store::Store& store, Settings settings)
+    : state_(std::make_unique<State>(store, settings)) {}
+
+Engine::~Engine() { stop(); }
+
+void Engine::add_listener(Listener& listener) { state_->listeners.push_back(&listener); }
+
+void Engine::start(std::string own_url) {
+  State& state = *state_;
+  state.committer =
+      std::make_unique<Committer>(state.store, state.settings, std::move(own_url), state);
+  state.thread = std::thread([&state] { state.run(); });
+  std::unique_lock lock(state.mutex);
+  state.accepting = true;
+  state.status_changed.wait(lock, [&] { return state.has_tried; });
+}
+
+void Engine::stop() {
+  State& state = *state_;
+  if (!state.thread.joinable()) return;
+  {
+    const std::lock_guard lock(state.mutex);
+    state.accepting = false;
+  }
+  state.post([&state] {
+    state.stop_by = read_clocks().steady + commit_patience;
+    if (state.scheduler) state.scheduler->wind_down();
+  });
+  state.thread.join();
+  state.committer.reset();
+}
+
+void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse) {
+  state_->post_call([&state = *state_, decide = std::move(decide)](
+                        Refuse& own_refuse) { state.take_turn(decide, own_refuse); },
+                    std::move(refuse));
+}
+
+void Engine::visit(std::function<void(Scheduler&)> visit, Refuse refuse) {
+  state_->post_call([&state = *state_, visit = std::move(visit)](Refuse&) { visit(state.core()); },
+                    std::move(refuse));
+}
+
+namespace {
+
+/// Blocks until `begin` has had one of its two callbacks called, and throws a refusal.
+void await_call(const std::function<void(Engine::Answer, Engine::Refuse)>& begin) {
+  const auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
+  auto refusal = outcome->get_future();
+  begin([outcome] { outcome->set_value(std::nullopt); },
+        [outcome](const Error& error) { outcome->set_value(error); });
+  if (const std::optional<Error> error = refusal.get()) throw Error(*error);
+}
+
+}  // namespace
+
+void Engine::submit_and_wait(const std::function<void(Turn&)>& decide) {
+  await_call([&](const Answer& done, Refuse refuse) {
+    submit(
+        [&decide, done](Turn& turn) {
+          decide(turn);
+          return done;
+        },
+        std::move(refuse));
+  });
+}
+
+void Engine::visit_and_wait(const std::function<void(Scheduler&)>& look) {
+  await_call([&](const Answer& done, Refuse refuse) {
+    visit(
+        [&look, done](Scheduler& core) {
+          look(core);
+          done();
+        },
+        std::move(refuse));
+  });
+}
+
+bool Engine::leading() const { return state_->is_leading; }
+
+EngineStatus Engine::status() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->status;
+}
+
+}  // namespace rota
