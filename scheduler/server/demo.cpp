@@ -1,0 +1,162 @@
+#include "scheduler/server/demo.hpp"
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <vector>
+
+#include "common/http/client.hpp"
+#include "common/text.hpp"
+#include "scheduler/server/serve.hpp"
+
+namespace rota {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view sample_jobs = R"json([
+  {"name": "sync-inventory", "group": "demo", "owner": "warehouse", "schedule": {"every": "3s"},
+   "description": "Copies stock levels from the warehouse",
+   "task": {"command": "echo \"synced on $ROTA_EXECUTOR_ID\""}},
+  {"name": "send-invoices", "group": "demo", "owner": "billing", "schedule": {"every": "15s"},
+   "description": "Works through the outbox, so its log can be followed",
+   "task": {"script": "for n in 1 2 3 4 5 6 7 8; do\n  echo \"invoice $n of 8 sent\"\n  sleep 1\ndone\n"}},
+  {"name": "poll-supplier", "group": "demo", "owner": "warehouse", "schedule": {"every": "20s"},
+   "description": "Fails at first, and succeeds on its retry", "retry": {"max": 2, "backoff": "2s"},
+   "task": {"command": "[ \"$ROTA_ATTEMPT\" -gt 1 ] || { echo 'supplier is busy' >&2; exit 75; }"}},
+  {"name": "upload-backup", "group": "demo", "owner": "platform", "schedule": {"every": "45s"},
+   "description": "Always fails, to show what trouble looks like",
+   "task": {"command": "echo 'uploading backup.tar'; echo 'the bucket is full' >&2; exit 1"}},
+  {"name": "warm-cache", "group": "demo", "owner": "platform", "schedule": {"cron": "*/30 * * * * ?"},
+   "route": "broadcast", "description": "Runs one shard on each executor",
+   "task": {"command": "echo \"shard $ROTA_SHARD_INDEX of $ROTA_SHARD_TOTAL\""}},
+  {"name": "resize-images", "group": "demo", "owner": "media", "schedule": {"every": "2s"},
+   "route": "round_robin", "task": {"handler": "noop"}},
+  {"name": "expire-sessions", "group": "demo", "owner": "platform", "schedule": {"every": "5s"},
+   "task": {"handler": "noop"}},
+  {"name": "refresh-rates", "group": "demo", "owner": "billing", "schedule": {"cron": "*/10 * * * * ?"},
+   "task": {"command": "date"}},
+  {"name": "nightly-report", "group": "demo", "owner": "billing", "timeout": "30m",
+   "schedule": {"cron": "0 30 2 * * ?", "timezone": "Asia/Shanghai"},
+   "task": {"command": "echo \"report for $ROTA_SCHEDULED_AT\""}},
+  {"name": "extract-orders", "group": "demo", "owner": "data", "schedule": {"every": "25s"},
+   "description": "Starts a flow", "task": {"command": "sleep 1; echo extracted"}},
+  {"name": "clean-orders", "group": "demo", "owner": "data", "after": ["extract-orders"],
+   "task": {"command": "sleep 2; echo cleaned"}},
+  {"name": "score-orders", "group": "demo", "owner": "data", "after": ["extract-orders"],
+   "task": {"command": "sleep 3; echo scored"}},
+  {"name": "load-orders", "group": "demo", "owner": "data", "after": ["clean-orders", "score-orders"],
+   "task": {"command": "echo loaded"}}
+])json";
+
+/// The demo's folder and executors, which end with it.
+class Stage {
+ public:
+  Stage() {
+    std::string pattern = fs::temp_directory_path() / "rota-demo-XXXXXX";
+    if (mkdtemp(pattern.data()) == nullptr) {
+      throw Error(Cause::internal, "cannot create a folder like " + pattern);
+    }
+    folder_ = pattern;
+  }
+
+  ~Stage() {
+    for (const pid_t executor : executors_) kill(executor, SIGTERM);
+    for (const pid_t executor : executors_) waitpid(executor, nullptr, 0);
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  const fs::path& folder() const { return folder_; }
+
+  pid_t start(const std::string& command) {
+    const std::string script = "exec " + command + " 2>/dev/null";
+    const pid_t child = fork();
+    if (child < 0) throw Error(Cause::internal, "cannot start an executor");
+    if (child > 0) return executors_.emplace_back(child);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    execl("/bin/sh", "sh", "-c", script.c_str(), nullptr);
+    _exit(127);
+  }
+
+ private:
+  fs::path folder_;
+  std::vector<pid_t> executors_;
+};
+
+std::string shell_word(std::string_view text) {
+  constexpr std::string_view plain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
+  if (text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + "'";
+}
+
+void create_samples(const std::string& url, const ServeOptions& options,
+                    const std::string& group_token) {
+  http::Loop loop;
+  http::Client client(loop, url, {.ca_file = options.tls_certificate});
+  const http::Reply reply = client.fetch(
+      {.request = {
+           .method = "POST",
+           .target = "/api/v1/jobs/apply",
+           .headers = {{"Authorization", "Bearer " + options.admin_token},
+                       {"Content-Type", "application/json"}},
+           .body = fmt::format(R"({{"groups": [{{"name": "demo", "token": "{}"}}], "jobs": {}}})",
+                               group_token, sample_jobs)}});
+  loop.stop();
+  if (!reply.answered()) throw Error(Cause::unavailable, reply.failure);
+  if (reply.response.status != 200) throw http::response_error(reply.response);
+}
+
+void start_executors(Stage& stage, const std::string& url, const std::string& group_token) {
+  const fs::path program = fs::read_symlink("/proc/self/exe").parent_path() / "rota-executor";
+  if (!fs::exists(program)) {
+    throw Error(Cause::not_found, fmt::format("the demo needs {}", program.string()));
+  }
+  const fs::path token_file = stage.folder() / "executor-token";
+  std::ofstream(token_file) << group_token << '\n';
+
+  fmt::print(
+      "\nThree executors are running. Kill one to see its jobs move, and run its command to\n"
+      "see them move back:\n\n");
+  for (const std::string_view id : {"alpha", "bravo", "charlie"}) {
+    const std::string command =
+        fmt::format("{} --scheduler {} --group demo --id {} --data {} --token-file {}",
+                    shell_word(program.string()), shell_word(url), id,
+                    shell_word((stage.folder() / id).string()), shell_word(token_file.string()));
+    fmt::print("  kill {}    # {}\n  {}\n", stage.start(command), id, command);
+  }
+}
+
+}  // namespace
+
+void demo(ServeOptions options) {
+  Stage stage;
+  options.store.data = stage.folder() / "scheduler";
+  if (options.admin_token.empty()) options.admin_token = random_token();
+  serve(options, [&](const std::string& url) {
+    const std::string group_token = random_token();
+    create_samples(url, options, group_token);
+    start_executors(stage, url, group_token);
+    fmt::print(
+        "\nFor curl and the rota command:\n\n  export ROTA_URL={} ROTA_TOKEN={}\n"
+        "\nOpen the dashboard. Ctrl-C ends the demo and removes its data.\n\n  {}/#token={}\n\n",
+        shell_word(url), shell_word(options.admin_token), url,
+        http::url_encode(options.admin_token));
+    std::fflush(stdout);
+  });
+}
+
+}  // namespace rota

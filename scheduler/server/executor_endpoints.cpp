@@ -1,0 +1,137 @@
+#include "scheduler/server/executor_endpoints.hpp"
+
+#include <fmt/core.h>
+
+namespace rota {
+namespace {
+
+// With the engine's 250 ms between rounds, a heartbeat is answered within 2 s.
+constexpr Duration heartbeat_hold = 1500ms;
+constexpr std::size_t max_starts_per_answer = 8192;
+
+void require_group_token(const Scheduler& core, const std::string& name, const std::string& token) {
+  const Group* group = core.find_group(name);
+  if (group == nullptr) {
+    throw Error(Cause::unauthenticated,
+                fmt::format("there is no group \"{}\"; create it, or correct --group", name));
+  }
+  if (!group->accepts(token, core.now().wall)) {
+    throw Error(Cause::unauthenticated,
+                fmt::format("the token is not the executor token of group {}", name));
+  }
+}
+
+Engine::Refuse refusal_to(const http::Responder& responder) {
+  return [responder](const Error& error) { responder->send(http::problem_response(error)); };
+}
+
+bool has_any(const Orders& orders) { return !orders.starts.empty() || !orders.stops.empty(); }
+
+Orders no_orders(const Scheduler& core) {
+  return {.installation = core.installation(), .epoch = core.epoch()};
+}
+
+}  // namespace
+
+ExecutorEndpoints::ExecutorEndpoints(Engine& engine) : engine_(engine) {
+  engine.add_listener(*this);
+}
+
+bool ExecutorEndpoints::handles(const http::Request& head) {
+  return head.path == heartbeat_path || head.path == report_path;
+}
+
+std::size_t ExecutorEndpoints::body_limit(const http::Request& head) {
+  if (head.bearer_token().empty()) {
+    throw Error(Cause::unauthenticated, "send the group's token as Authorization: Bearer TOKEN");
+  }
+  return max_report_bytes;
+}
+
+void ExecutorEndpoints::handle(const http::Request& request, const http::Responder& responder) {
+  if (request.method != "POST") {
+    http::Response refusal = http::problem_response(405, "this path takes POST");
+    refusal.headers.emplace_back("Allow", "POST");
+    return responder->send(std::move(refusal));
+  }
+  std::string token(request.bearer_token());
+  if (request.path == heartbeat_path) {
+    return engine_.visit(
+        [this, heartbeat = decode_heartbeat(request.body), token = std::move(token),
+         peer = request.peer, responder](Scheduler& core) {
+          require_group_token(core, heartbeat.group, token);
+          take_heartbeat(core, heartbeat, peer, responder);
+        },
+        refusal_to(responder));
+  }
+  engine_.submit(
+      [report = decode_report(request.body), token = std::move(token),
+       responder](Turn& turn) mutable {
+        require_group_token(turn.core(), report.group, token);
+        turn.core().report(std::move(report));
+        return [responder] { responder->send(http::json_response("{}")); };
+      },
+      refusal_to(responder));
+}
+
+void ExecutorEndpoints::take_heartbeat(Scheduler& core, const Heartbeat& heartbeat,
+                                       const std::string& peer, const http::Responder& responder) {
+  core.heartbeat(heartbeat, Protocol::rota, peer);
+  const ExecutorKey key{heartbeat.group, heartbeat.id};
+  if (const auto older = held_.find(key); older != held_.end()) answer(older, no_orders(core));
+
+  const Orders orders = core.take_orders(key, max_starts_per_answer);
+  // An executor that has yet to hear from this leader should not wait to learn that it is in.
+  const bool greets = heartbeat.epoch == 0 ? heartbeat.beat == 1 : heartbeat.epoch < core.epoch();
+  if (has_any(orders) || greets || heartbeat.presence == Presence::leaving) {
+    return responder->send(http::json_response(encode(orders)));
+  }
+  hold(core, key, responder);
+}
+
+void ExecutorEndpoints::hold(Scheduler& core, const ExecutorKey& key,
+                             const http::Responder& responder) {
+  const std::uint64_t serial = ++last_serial_;
+  held_[key] = {responder, serial};
+  expiries_.push_back({core.now().steady + heartbeat_hold, key, serial});
+  const auto hang_up = [this, key, serial](Scheduler& present) {
+    const auto held = find_held(key, serial);
+    if (held == held_.end()) return;
+    held_.erase(held);
+    present.disconnect(key, "connection closed");
+  };
+  responder->on_abort([this, hang_up] { engine_.visit(hang_up, {}); });
+}
+
+auto ExecutorEndpoints::find_held(const ExecutorKey& key, std::uint64_t serial)
+    -> HeldMap::iterator {
+  const auto held = held_.find(key);
+  return held != held_.end() && held->second.serial == serial ? held : held_.end();
+}
+
+void ExecutorEndpoints::answer(HeldMap::iterator held, const Orders& orders) {
+  held->second.responder->send(http::json_response(encode(orders)));
+  held_.erase(held);
+}
+
+void ExecutorEndpoints::on_round(Scheduler& core) {
+  for (const ExecutorKey& key : core.take_ready(Protocol::rota)) {
+    const auto held = held_.find(key);
+    if (held == held_.end()) continue;
+    const Orders orders = core.take_orders(key, max_starts_per_answer);
+    if (has_any(orders)) answer(held, orders);
+  }
+  for (; !expiries_.empty() && expiries_.front().at <= core.now().steady; expiries_.pop_front()) {
+    const auto held = find_held(expiries_.front().key, expiries_.front().serial);
+    if (held != held_.end()) answer(held, no_orders(core));
+  }
+}
+
+void ExecutorEndpoints::on_follow() {
+  for (const auto& [key, held] : std::exchange(held_, {})) {
+    refusal_to(held.responder)(not_leading_error());
+  }
+  expiries_.clear();
+}
+
+}  // namespace rota
