@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include "common/http/server.hpp"
@@ -11,12 +12,14 @@ namespace rota::xxl_job {
 class Adapter {
  public:
   /// Before the engine starts. Management calls are translated and passed to `rest_api`, so they
-  /// obey its permissions.
+  /// obey its permissions. It sets `services.called_executors`.
   Adapter(Services& services, http::Handler rest_api);
   ~Adapter();
 
   /// Whether the request is for this adapter. It is asked before the REST API.
   static bool handles(const http::Request& head);
+  /// For the requests that it handles. See http::ServerOptions::body_limit.
+  static std::size_t body_limit(const http::Request& head);
   /// From any thread. It does not block, and it always answers.
   void handle(http::Request request, http::Responder responder);
 
