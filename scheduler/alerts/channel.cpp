@@ -173,20 +173,18 @@ void complete_secrets(Channel& channel, const Channel* stored) {
   if (!channel.url) throw Error(Cause::invalid, "is required", "url");
 }
 
-void write_channel(JsonWriter& json, const Channel& channel, Detail detail) {
-  json.begin_object().field("name", channel.name).field("kind", channel.kind);
+void write_channel_fields(JsonWriter& json, const Channel& channel, Detail detail) {
+  json.field("name", channel.name).field("kind", channel.kind);
   json.field("description", channel.description);
-  if (detail != Detail::name) {
-    if (channel.kind == Kind::email) {
-      json.field("to", channel.to).field_if_set("via", channel.via);
-      if (channel.smtp) write_smtp(json.key("smtp"), *channel.smtp, detail);
-    } else {
-      json.field("has_secret", !channel.secret.value_or("").empty()).field_if_set("ca", channel.ca);
-      if (detail == Detail::secrets) json.field("url", channel.url).field("secret", channel.secret);
-    }
-    json.field("created_at", channel.created_at).field("updated_at", channel.updated_at);
+  if (detail == Detail::name) return;
+  if (channel.kind == Kind::email) {
+    json.field("to", channel.to).field_if_set("via", channel.via);
+    if (channel.smtp) write_smtp(json.key("smtp"), *channel.smtp, detail);
+  } else {
+    json.field("has_secret", !channel.secret.value_or("").empty()).field_if_set("ca", channel.ca);
+    if (detail == Detail::secrets) json.field("url", channel.url).field("secret", channel.secret);
   }
-  json.end_object();
+  json.field("created_at", channel.created_at).field("updated_at", channel.updated_at);
 }
 
 }  // namespace rota::alerts

@@ -69,6 +69,6 @@ void complete_secrets(Channel& channel, const Channel* stored);
 
 /// How much of a channel to write. Only the database gets `secrets`.
 enum class Detail : std::uint8_t { name, settings, secrets };
-void write_channel(JsonWriter& json, const Channel& channel, Detail detail);
+void write_channel_fields(JsonWriter& json, const Channel& channel, Detail detail);
 
 }  // namespace rota::alerts

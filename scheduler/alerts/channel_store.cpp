@@ -77,11 +77,11 @@ Channel save_channel(sql::Connection& db, Channel channel, Time now) {
   channel.updated_at = now;
 
   JsonWriter settings;
-  write_channel(settings, channel, Detail::secrets);
+  write_channel_fields(settings.begin_object(), channel, Detail::secrets);
   db.execute(
       "INSERT INTO channels (name, via, settings) VALUES ($1, $2, $3) "
       "ON CONFLICT (name) DO UPDATE SET via = excluded.via, settings = excluded.settings",
-      {channel.name, channel.via, settings.take()});
+      {channel.name, channel.via, settings.end_object().take()});
   return channel;
 }
 

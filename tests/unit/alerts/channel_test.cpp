@@ -13,8 +13,8 @@ std::string with_smtp(const std::string& members) {
 
 std::string written(const Channel& channel, Detail detail) {
   JsonWriter json;
-  write_channel(json, channel, detail);
-  return json.take();
+  write_channel_fields(json.begin_object(), channel, detail);
+  return json.end_object().take();
 }
 
 Channel edited(const Channel& stored, const std::string& json) {
