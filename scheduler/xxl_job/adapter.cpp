@@ -1,0 +1,130 @@
+#include "scheduler/xxl_job/adapter.hpp"
+
+#include "common/json_reader.hpp"
+#include "scheduler/xxl_job/fleet.hpp"
+#include "scheduler/xxl_job/logs.hpp"
+
+namespace rota::xxl_job {
+namespace {
+
+constexpr std::string_view context_path = "xxl-job-admin";
+
+/// The path below the admin's root, without doubled or trailing slashes, such as `api/registry`.
+std::string endpoint_of(const http::Request& request) {
+  std::string endpoint;
+  for (const std::string& segment : request.segments) {
+    if (&segment == &request.segments.front() && segment == context_path) continue;
+    endpoint.append(endpoint.empty() ? "" : "/").append(segment);
+  }
+  return endpoint;
+}
+
+bool is_executor_endpoint(std::string_view endpoint) {
+  return endpoint == "api/callback" || endpoint == "api/registry" ||
+         endpoint == "api/registryRemove";
+}
+
+Registration read_registration(const http::Request& request) {
+  JsonDocument document;
+  const JsonValue json = document.parse(request.body);
+  const auto required = [&](std::string_view key) {
+    std::string text = json.at(key).text(255);
+    if (text.find_first_not_of(' ') == std::string::npos) json.at(key).fail("must not be blank");
+    return text;
+  };
+  if (required("registryGroup") != "EXECUTOR") json.at("registryGroup").fail("must be EXECUTOR");
+  return {{required("registryKey"), required("registryValue")},
+          std::string(request.header(token_header)),
+          !request.header(app_header).empty(),
+          request.peer};
+}
+
+}  // namespace
+
+struct Adapter::State final : CalledExecutors {
+  State(Services& shared, const http::Handler&)
+      : services(shared), fleet(shared, refused), logs(shared.loop, shared.options.ca_file) {}
+
+  void serve_registry(const http::Request& request, const http::Responder& responder, bool joins) {
+    services.engine.submit(
+        [this, registration = read_registration(request), responder, joins](Turn& turn) {
+          joins ? fleet.add(turn.core(), registration) : fleet.remove(turn.core(), registration);
+          return [responder] { responder->send(success()); };
+        },
+        [responder](const Error& error) { responder->send(failure(error.what())); });
+  }
+
+  void serve_callback(const http::Request& request, const http::Responder& responder) {
+    services.engine.submit(
+        [this, token = std::string(request.header(token_header)),
+         results = read_callback(request.body), responder](Turn& turn) mutable {
+          const bool all = fleet.take_results(turn.core(), token, std::move(results));
+          return [responder, all] {
+            responder->send(all ? success() : failure("The access token is another group's."));
+          };
+        },
+        [this, responder](const Error& error) {
+          if (error.cause() != Cause::unauthenticated) fleet.note_refused_callback();
+          responder->send(failure(error.what()));
+        });
+  }
+
+  void read_log(const Run& run, LogReader read, std::function<void(const Error&)> refuse) override {
+    services.engine.visit(
+        [this, request = Logs::Request{run, {}, std::move(read), refuse}](Scheduler& core) mutable {
+          const ExecutorKey key{request.run.group, request.run.executor};
+          const Executor* executor = core.find_executor(key);
+          if (executor == nullptr || executor->protocol != Protocol::xxl_job) {
+            return request.read(std::nullopt);
+          }
+          request.credentials = {key.group, fleet.token_for(core, key)};
+          services.loop.post([this, request = std::move(request)] { logs.fetch(request); });
+        },
+        refuse);
+  }
+
+  std::vector<Refusal> refusals() const override { return refused.list(); }
+
+  Services& services;
+  Refusals refused;
+  Fleet fleet;
+  Logs logs;
+};
+
+Adapter::Adapter(Services& services, http::Handler rest_api)
+    : state_(std::make_unique<State>(services, std::move(rest_api))) {
+  services.engine.add_listener(state_->fleet);
+  services.called_executors = state_.get();
+}
+
+Adapter::~Adapter() = default;
+
+bool Adapter::handles(const http::Request& head) {
+  if (head.segments.empty() || head.path.starts_with("/api/v1/")) return false;
+  if (head.segments.front() == context_path) return true;
+  const std::string endpoint = endpoint_of(head);
+  // The dashboard's own pages may have any other address.
+  if (endpoint == "login" && head.method == "GET") return false;
+  return is_executor_endpoint(endpoint);
+}
+
+std::size_t Adapter::body_limit(const http::Request& head) {
+  // A Java executor sends all its results in one call, each with up to 50,000 characters.
+  return endpoint_of(head) == "api/callback" ? 4 * max_report_bytes : 4 << 20;
+}
+
+void Adapter::handle(http::Request request, http::Responder responder) {
+  const std::string endpoint = endpoint_of(request);
+  try {
+    if (!is_executor_endpoint(endpoint)) {
+      throw Error(Cause::not_found, "no such endpoint");
+    }
+    if (request.method != "POST") throw Error(Cause::invalid, "use POST");
+    if (endpoint == "api/callback") return state_->serve_callback(request, responder);
+    state_->serve_registry(request, responder, endpoint == "api/registry");
+  } catch (const Error& error) {
+    responder->send(failure(error.what()));
+  }
+}
+
+}  // namespace rota::xxl_job
