@@ -13,6 +13,8 @@
 CREATE TABLE installation (
   id INTEGER PRIMARY KEY,
   name TEXT NOT NULL,
+  -- Proves to the leader that a call was passed on by another scheduler.
+  peer_secret TEXT NOT NULL,
   created_at INTEGER NOT NULL,
   epoch INTEGER NOT NULL DEFAULT 0,
   batch INTEGER NOT NULL DEFAULT 0,

@@ -51,14 +51,21 @@ void Database::transact(Access access, const std::function<void()>& work) {
 void Rows::add(std::span<const sql::Parameter> row) {
   // Few enough to stay in the processor's cache, and many enough to spread a statement's cost.
   constexpr std::size_t rows_at_once = 1024;
+  constexpr std::size_t bytes_at_once = 1 << 20;
   values_.insert(values_.end(), row.begin(), row.end());
-  if (values_.size() >= rows_at_once * row.size()) flush();
+  if (values_.size() >= rows_at_once * row.size() || kept_bytes_ >= bytes_at_once) flush();
+}
+
+std::string_view Rows::keep(std::string text) {
+  kept_bytes_ += text.size();
+  return kept_.emplace_back(std::move(text));
 }
 
 void Rows::flush() {
   if (!values_.empty()) db_.put(table_, values_);
   values_.clear();
   kept_.clear();
+  kept_bytes_ = 0;
 }
 
 std::optional<std::int64_t> query_integer(sql::Connection& db, std::string_view statement,

@@ -76,7 +76,7 @@ class Rows {
   void add(std::initializer_list<sql::Parameter> row) { add(std::span(row.begin(), row.size())); }
   void add(std::span<const sql::Parameter> row);
   /// Makes text last long enough for the next add().
-  std::string_view keep(std::string text) { return kept_.emplace_back(std::move(text)); }
+  std::string_view keep(std::string text);
   void flush();
 
  private:
@@ -84,6 +84,7 @@ class Rows {
   const Table& table_;
   std::vector<sql::Parameter> values_;
   std::deque<std::string> kept_;
+  std::size_t kept_bytes_ = 0;
 };
 
 /// The first column of the first row, unless there is none or it is null.

@@ -105,4 +105,11 @@ Usage usage(sql::Connection& db) {
   return used;
 }
 
+std::string peer_secret(sql::Connection& db) {
+  std::string secret;
+  db.query("SELECT peer_secret FROM installation", {},
+           [&](const sql::Row& row) { secret = row.text(0); });
+  return secret;
+}
+
 }  // namespace rota::store

@@ -99,8 +99,9 @@ void migrate(Database& db) {
     }
     if (!applied.empty()) return;
     db.execute(
-        "INSERT INTO installation (id, name, created_at, retention_clock) VALUES (1, $1, $2, $2)",
-        {random_token(8), to_millis(wall_now())});
+        "INSERT INTO installation (id, name, peer_secret, created_at, retention_clock) "
+        "VALUES (1, $1, $2, $3, $3)",
+        {random_token(8), random_token(), to_millis(wall_now())});
   });
 }
 

@@ -152,4 +152,7 @@ struct Usage {
 };
 Usage usage(sql::Connection& db);
 
+/// Known to the schedulers of one installation, and to nobody else.
+std::string peer_secret(sql::Connection& db);
+
 }  // namespace rota::store
