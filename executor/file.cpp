@@ -1,0 +1,68 @@
+#include "executor/file.hpp"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace rota::executor {
+
+File::File(const std::filesystem::path& path, int flags)
+    : descriptor_(::open(path.c_str(), flags | O_CLOEXEC, 0600)) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  return *this;
+}
+
+File::~File() {
+  const int cause = errno;
+  if (descriptor_ >= 0) ::close(descriptor_);
+  errno = cause;
+}
+
+std::string File::read(std::size_t limit, std::int64_t offset) const {
+  std::string bytes;
+  std::array<char, 16 << 10> block;
+  while (descriptor_ >= 0 && bytes.size() < limit) {
+    const ssize_t count =
+        ::pread(descriptor_, block.data(), std::min(block.size(), limit - bytes.size()), offset);
+    if (count <= 0) break;
+    bytes.append(block.data(), static_cast<std::size_t>(count));
+    offset += count;
+  }
+  return bytes;
+}
+
+bool File::write(std::string_view bytes, std::int64_t offset) const {
+  if (descriptor_ < 0) return false;
+  while (!bytes.empty()) {
+    const ssize_t count = ::pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (count <= 0) return false;
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+    offset += count;
+  }
+  return true;
+}
+
+Wakeup::Wakeup() : file_(::eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE)) {
+  if (!file_) throw_errno("cannot open an event descriptor");
+}
+
+void Wakeup::signal() const { ::eventfd_write(descriptor(), 1); }
+
+void Wakeup::wait() const {
+  eventfd_t count = 0;
+  while (::eventfd_read(descriptor(), &count) != 0 && errno == EINTR) {
+  }
+}
+
+void throw_errno(const std::string& what) {
+  throw std::system_error(errno, std::generic_category(), what);
+}
+
+}  // namespace rota::executor

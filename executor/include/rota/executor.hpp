@@ -1,0 +1,134 @@
+#pragma once
+
+// Makes a program one of Rota's executors. It needs Linux 5.3 or later.
+//
+//   rota::executor::Executor executor({.schedulers = {url}, .group = "billing", .token = token});
+//   executor.handle("invoice", [](rota::executor::Context& run) { run.log("hello"); });
+//   executor.run();
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rota::executor {
+
+/// Names with their values.
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+struct Options {
+  /// Base URLs of one installation. The next is tried when one fails.
+  std::vector<std::string> schedulers;
+  std::string group;
+  /// The group's executor token.
+  std::string token;
+  /// Unique in the group. Empty means the host name.
+  std::string id;
+  /// Keeps what the scheduler has yet to take. Empty means a folder for this group and id under
+  /// $XDG_STATE_HOME or ~/.local/state.
+  std::filesystem::path data;
+  /// A PEM file of certificates to trust for the scheduler, instead of the system's.
+  std::string ca_file;
+  /// This executor's share of the ring, from 1 to 100.
+  int weight = 1;
+  Pairs labels;
+
+  /// How many processes and HTTP calls run at once.
+  int slots = 64;
+  /// How many in-process handlers run at once.
+  int handler_slots = 4096;
+  /// The disk space for logs that the scheduler has yet to take.
+  std::int64_t max_spool_bytes = std::int64_t{1} << 30;
+
+  /// Whether to turn down jobs that bring their own command, script or HTTP call.
+  bool only_handlers = true;
+  /// The users, besides this process's own, that a job may run as.
+  std::vector<std::string> users;
+  /// The folders that a job's `workdir` must lie in. Empty means any, or none with only_handlers.
+  std::vector<std::string> workdirs;
+  /// With only_handlers, the variables that a job may set for a handler's command.
+  std::vector<std::string> variables;
+  /// Like ca_file, for HTTP tasks.
+  std::string task_ca_file;
+
+  /// How long running tasks may go on after drain().
+  std::chrono::milliseconds drain_timeout = std::chrono::seconds(30);
+  /// The time between SIGTERM and SIGKILL for a process that has to stop.
+  std::chrono::milliseconds kill_timeout = std::chrono::seconds(5);
+  /// Whether run() turns SIGTERM and SIGINT into drain(). At most one executor of a process may.
+  bool drain_on_signals = true;
+};
+
+class Run;
+
+/// What a handler knows and can do. It is valid until the handler returns, on any thread.
+class Context {
+ public:
+  explicit Context(Run& run) : run_(run) {}
+
+  std::int64_t run_id() const;
+  std::int64_t job_id() const;
+  const std::string& job_name() const;
+  /// Counts from 1.
+  int attempt() const;
+  std::chrono::sys_time<std::chrono::milliseconds> scheduled_at() const;
+  int shard_index() const;
+  int shard_total() const;
+  const std::string& params() const;
+  /// The job's variable or secret of this name, or empty.
+  std::string_view env(std::string_view name) const;
+  /// The outputs of upstream jobs, by job name.
+  const Pairs& inputs() const;
+
+  /// Adds a line to the run's log, with the job's secrets masked.
+  void log(std::string_view line);
+  void progress(int percent, std::string_view message = {});
+  /// Handed to the job's dependants. More than 4,096 bytes fail the run.
+  void set_output(std::string_view output);
+
+  /// Whether the run was cancelled, timed out or outlasted a drain. The handler should return.
+  bool stop_requested() const;
+  std::stop_token stop_token() const;
+  /// Sleeps. Returns false, early, if the run has to stop.
+  bool sleep_for(std::chrono::milliseconds duration) const;
+
+ private:
+  Run& run_;
+};
+
+/// Returning is success. An exception fails the run, with what() as its message.
+using Handler = std::function<void(Context&)>;
+
+/// Add handlers first, then call run(). The handler `noop` is built in.
+class Executor {
+ public:
+  explicit Executor(Options options);
+  ~Executor();
+
+  /// The handler may block, and may be running on several threads at once.
+  void handle(const std::string& name, Handler handler);
+  /// The handler runs on the network thread and cannot be stopped, so it must take microseconds.
+  void handle_inline(const std::string& name, Handler handler);
+  /// The handler is a command for /bin/sh. It takes one of `slots`.
+  void handle_command(const std::string& name, std::string command);
+
+  /// Works until it has drained and every handler has returned. An unreachable scheduler is
+  /// retried for ever. Throws std::runtime_error for what needs a person: bad options, a data
+  /// folder or id that is in use, or a token that has never been accepted.
+  void run();
+  /// Takes no new runs, and gives running ones `drain_timeout`. A second call stops them now.
+  /// Safe from any thread and from a signal handler.
+  void drain();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rota::executor

@@ -1,0 +1,216 @@
+#include "executor/outbox.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <system_error>
+
+#include "common/error.hpp"
+#include "common/log.hpp"
+#include "executor/file.hpp"
+
+namespace rota::executor {
+namespace {
+
+constexpr const char* installation_file = "installation";
+/// Each line is a report that holds only results.
+constexpr const char* journal_file = "results.jsonl";
+constexpr std::size_t smallest_log_share = 16 << 10;
+
+std::size_t wire_size(const Result& result) {
+  return 128 + result.message.size() + result.output.size();
+}
+
+}  // namespace
+
+Outbox::Outbox(Spool& spool) : spool_(spool) {
+  std::filesystem::create_directories(spool_.folder);
+  installation_ = File(spool_.folder / installation_file, O_RDONLY).read(255);
+  if (installation_.empty()) return;
+  load_logs();
+  load_results();
+  for (auto& [run, logged] : logged_) {
+    if (logged.ended) continue;
+    logged.ended = {{.run = run,
+                     .outcome = Outcome::lost,
+                     .message = "the executor ended abruptly while it had this run"}};
+  }
+}
+
+void Outbox::load_logs() {
+  for (const auto& entry : std::filesystem::directory_iterator(spool_.folder)) {
+    long long run = 0;
+    long long offset = 0;
+    if (std::sscanf(entry.path().filename().c_str(), "%lld-%lld.log", &run, &offset) != 2) continue;
+    const auto size = static_cast<std::int64_t>(entry.file_size());
+    if (size == 0 || run <= 0 || offset < 0) {
+      std::filesystem::remove(entry.path());
+      continue;
+    }
+    auto log = std::make_shared<RunLog>(spool_, run, std::vector<std::string>());
+    log->adopt(offset, size);
+    watch(run, std::move(log));
+  }
+}
+
+void Outbox::load_results() {
+  std::ifstream journal(spool_.folder / journal_file);
+  for (std::string line; std::getline(journal, line);) {
+    journal_size_ += std::ssize(line) + (journal.eof() ? 0 : 1);
+    if (line.empty()) continue;
+    try {
+      for (Result& result : decode_report(line).results) {
+        const auto logged = logged_.find(result.run);
+        if (logged == logged_.end()) {
+          ready_.push_back({std::move(result), true});
+        } else if (!logged->second.ended) {
+          logged->second.ended = {std::move(result), true};
+        } else {
+          continue;
+        }
+        ++saved_results_;
+      }
+    } catch (const Error& error) {
+      log::warning("skipped a damaged line of {}: {}", (spool_.folder / journal_file).string(),
+                   error.what());
+    }
+  }
+  if (saved_results_ == 0) remove_journal();
+}
+
+void Outbox::start_over(std::string installation) {
+  for (auto& [run, logged] : logged_) logged.log->discard();
+  logged_.clear();
+  ready_.clear();
+  sent_logs_.clear();
+  sent_ready_ = saved_results_ = 0;
+  journal_size_ = 0;
+  std::error_code failure;
+  for (const auto& entry : std::filesystem::directory_iterator(spool_.folder, failure)) {
+    std::filesystem::remove(entry.path(), failure);
+  }
+  installation_ = std::move(installation);
+  File(spool_.folder / installation_file, O_WRONLY | O_CREAT).write(installation_);
+}
+
+void Outbox::watch(RunId run, std::shared_ptr<RunLog> log) {
+  logged_.try_emplace(run, Logged{std::move(log)});
+}
+
+void Outbox::add(Result result) {
+  const auto logged = logged_.find(result.run);
+  if (logged != logged_.end() && !logged->second.ended) {
+    if (!logged->second.log->delivered()) {
+      logged->second.ended = {std::move(result)};
+      return;
+    }
+    logged_.erase(logged);
+  }
+  ready_.push_back({std::move(result)});
+}
+
+bool Outbox::prepare(Report& report, std::size_t max_bytes) {
+  report.installation = installation_;
+  std::size_t bytes = 0;
+  for (sent_ready_ = 0; sent_ready_ < ready_.size() && bytes < max_bytes; ++sent_ready_) {
+    bytes += wire_size(report.results.emplace_back(ready_[sent_ready_].result));
+  }
+  prepare_logs(report, std::max(max_bytes - std::min(bytes, max_bytes), max_bytes / 4));
+  return !report.results.empty() || !report.logs.empty() || !report.progress.empty();
+}
+
+void Outbox::prepare_logs(Report& report, std::size_t max_bytes) {
+  sent_logs_.clear();
+  const auto busy = static_cast<std::size_t>(std::ranges::count_if(
+      logged_, [](const auto& entry) { return !entry.second.log->delivered(); }));
+  const std::size_t share =
+      std::max(max_bytes / std::max<std::size_t>(busy, 1), std::min(smallest_log_share, max_bytes));
+  std::size_t bytes = 0;
+  auto next = logged_.lower_bound(next_logged_);
+  for (std::size_t seen = 0; seen < logged_.size() && bytes < max_bytes; ++seen, ++next) {
+    if (next == logged_.end()) next = logged_.begin();
+    auto& [run, logged] = *next;
+    next_logged_ = run + 1;
+    if (auto progress = logged.log->take_progress()) {
+      bytes += 64 + report.progress.emplace_back(std::move(*progress)).message.size();
+    }
+    LogChunk chunk = logged.log->peek(share);
+    const std::int64_t end = chunk.offset + std::ssize(chunk.text);
+    const bool complete = logged.ended && end == logged.log->size();
+    if (complete) bytes += wire_size(report.results.emplace_back(logged.ended->result));
+    if (complete || !chunk.text.empty()) sent_logs_.push_back({run, end, complete});
+    if (!chunk.text.empty()) bytes += 64 + report.logs.emplace_back(std::move(chunk)).text.size();
+  }
+}
+
+void Outbox::confirm() {
+  for (; sent_ready_ > 0; --sent_ready_) {
+    forget(ready_.front());
+    ready_.pop_front();
+  }
+  for (const SentLog& sent : std::exchange(sent_logs_, {})) {
+    Logged& logged = logged_.at(sent.run);
+    logged.log->confirm(sent.end);
+    if (!sent.with_result) continue;
+    forget(*logged.ended);
+    logged_.erase(sent.run);
+  }
+}
+
+void Outbox::forget(const Waiting& waiting) {
+  if (waiting.saved && --saved_results_ == 0) remove_journal();
+}
+
+void Outbox::remove_journal() {
+  ::unlink((spool_.folder / journal_file).c_str());
+  journal_size_ = 0;
+}
+
+void Outbox::list_results(std::vector<RunId>& runs) const {
+  for (const Waiting& waiting : ready_) runs.push_back(waiting.result.run);
+  for (const auto& [run, logged] : logged_) {
+    if (logged.ended) runs.push_back(run);
+  }
+}
+
+bool Outbox::has_results() const {
+  return !ready_.empty() ||
+         std::ranges::any_of(logged_, [](const auto& entry) { return !!entry.second.ended; });
+}
+
+void Outbox::save() {
+  std::vector<Waiting*> unsaved;
+  // A refusal answers one start of this incarnation. Replayed by the next, it could be taken for
+  // the answer to a start that did begin.
+  const auto collect = [&unsaved](Waiting& waiting) {
+    if (!waiting.saved && waiting.result.outcome != Outcome::refused) unsaved.push_back(&waiting);
+  };
+  std::ranges::for_each(ready_, collect);
+  for (auto& [run, logged] : logged_) {
+    if (!logged.ended) continue;
+    logged.log->save();
+    collect(*logged.ended);
+  }
+  if (unsaved.empty()) return;
+
+  Report report{.group = "saved", .id = "saved"};
+  for (const Waiting* waiting : unsaved) report.results.push_back(waiting->result);
+  const std::string line = "\n" + encode(report);  // Apart from a line that a crash cut short.
+  const File journal(spool_.folder / journal_file, O_WRONLY | O_CREAT);
+  if (!journal.write(line, journal_size_)) {
+    const std::string cause = std::generic_category().message(errno);
+    if (!std::exchange(save_failed_, true)) {
+      log::error("cannot save results in {}: {}", spool_.folder.string(), cause);
+    }
+    return;
+  }
+  save_failed_ = false;
+  journal_size_ += std::ssize(line);
+  for (Waiting* waiting : unsaved) waiting->saved = true;
+  saved_results_ += unsaved.size();
+}
+
+}  // namespace rota::executor

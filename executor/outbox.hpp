@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/protocol.hpp"
+#include "executor/run_log.hpp"
+
+namespace rota::executor {
+
+/// The results, logs and progress that the scheduler has yet to acknowledge. The disk is used only
+/// for large logs and while delivery fails. One thread at a time may use it.
+class Outbox {
+ public:
+  /// Loads what an earlier incarnation saved in the spool's folder.
+  explicit Outbox(Spool& spool);
+
+  /// The installation that the contents are for. Empty before the first contact.
+  const std::string& installation() const { return installation_; }
+  /// Drops the contents, which mean nothing to the new installation.
+  void start_over(std::string installation);
+
+  /// Delivers the log of a run while it is going.
+  void watch(RunId run, std::shared_ptr<RunLog> log);
+  /// The result leaves with the last of the run's log, if it is watched.
+  void add(Result result);
+
+  /// Fills a report of about `max_bytes`, sharing them fairly among the logs. Returns false if
+  /// there is nothing to say. Everything stays until confirm(), but for progress.
+  bool prepare(Report& report, std::size_t max_bytes);
+  /// The report that was prepared last has been acknowledged.
+  void confirm();
+
+  /// Adds the runs whose results are here.
+  void list_results(std::vector<RunId>& runs) const;
+  bool has_results() const;
+  /// Writes what is not on disk yet, for the next incarnation.
+  void save();
+
+ private:
+  struct Waiting {
+    Result result;
+    bool saved = false;
+  };
+  struct Logged {
+    std::shared_ptr<RunLog> log;
+    std::optional<Waiting> ended;
+  };
+  struct SentLog {
+    RunId run;
+    std::int64_t end;
+    bool with_result;
+  };
+
+  void load_results();
+  void load_logs();
+  void prepare_logs(Report& report, std::size_t max_bytes);
+  void forget(const Waiting& waiting);
+  void remove_journal();
+
+  Spool& spool_;
+  std::string installation_;
+  std::deque<Waiting> ready_;
+  std::map<RunId, Logged> logged_;
+  /// Where the next report begins among `logged_`, so that each run gets its turn.
+  RunId next_logged_ = 0;
+  std::size_t sent_ready_ = 0;
+  std::vector<SentLog> sent_logs_;
+  std::size_t saved_results_ = 0;
+  std::int64_t journal_size_ = 0;
+  bool save_failed_ = false;
+};
+
+}  // namespace rota::executor

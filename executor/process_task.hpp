@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "executor/data_folder.hpp"
+#include "executor/run.hpp"
+#include "executor/spawn.hpp"
+#include "executor/task_files.hpp"
+
+namespace rota::executor {
+
+/// Runs commands and scripts, with the user, folder and variables that the options allow.
+/// Its members block until the process has ended, throw if it failed, and suit any thread.
+class ProcessTasks {
+ public:
+  ProcessTasks(const Options& options, DataFolder& folder);
+
+  void run_command(Run& run, std::string_view command) const;
+  void run_script(Run& run) const;
+
+ private:
+  using Arguments = std::function<std::vector<std::string>(TaskFiles&)>;
+
+  void run_process(Run& run, const Arguments& arguments) const;
+  std::optional<Account> choose_account(const std::string& user) const;
+  std::string choose_workdir(std::string workdir, const std::optional<Account>& account) const;
+  TextMap job_variables(const Start& start, const std::optional<Account>& account) const;
+
+  const Options& options_;
+  DataFolder& folder_;
+  /// This process's variables without its settings: each name, with its `NAME=value`.
+  TextMap inherited_;
+};
+
+}  // namespace rota::executor

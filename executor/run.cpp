@@ -1,0 +1,107 @@
+#include "executor/run.hpp"
+
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <stdexcept>
+
+namespace rota::executor {
+
+Run::Run(Start order, Spool& spool, bool stoppable)
+    : start(std::move(order)),
+      log(std::make_shared<RunLog>(spool, start.run, secrets_of(start))),
+      stop_(stoppable ? std::stop_source() : std::stop_source(std::nostopstate)),
+      result_{.run = start.run, .sequence = start.sequence} {}
+
+Result Run::perform(const Work& work) {
+  std::optional<std::string> failure;
+  if (!stop_.stop_requested()) {
+    result_.started_at = wall_now();
+    try {
+      work(*this);
+    } catch (const std::exception& error) {
+      failure = error.what();
+    } catch (...) {
+      failure = "the handler threw something that is not a std::exception";
+    }
+  }
+  log->close();
+
+  const std::lock_guard lock(mutex_);
+  settled_ = true;
+  result_.finished_at = wall_now();
+  if (output_too_long_ && !failure) {
+    failure = fmt::format("the task's output is longer than {} bytes", max_output_bytes);
+  }
+  if (failure && !stopped_) {
+    result_.outcome = Outcome::failed;
+    result_.message = utf8_prefix(log->clean(*failure), max_message_bytes);
+  }
+  return std::move(result_);
+}
+
+void Run::stop(Outcome outcome, std::string message) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (settled_ || std::exchange(stopped_, true)) return;
+    result_.outcome = outcome;
+    result_.message = std::move(message);
+  }
+  stop_.request_stop();
+}
+
+void Run::settle() {
+  const std::lock_guard lock(mutex_);
+  settled_ = true;
+}
+
+void Run::set_output(std::string_view output) {
+  std::string text = log->clean(output);
+  const std::lock_guard lock(mutex_);
+  // Dependants take it as data, and half of it would be wrong data.
+  output_too_long_ = std::max(output.size(), text.size()) > max_output_bytes;
+  result_.output = output_too_long_ ? std::string() : std::move(text);
+}
+
+void Run::fail_with_log(const std::string& what) {
+  log->close();
+  const std::string line = log->last_line();
+  throw std::runtime_error(line.empty() ? what : what + ": " + line);
+}
+
+std::int64_t Context::run_id() const { return run_.start.run; }
+std::int64_t Context::job_id() const { return run_.start.job; }
+const std::string& Context::job_name() const { return run_.start.job_name; }
+int Context::attempt() const { return run_.start.attempt; }
+Time Context::scheduled_at() const { return run_.start.scheduled_at; }
+int Context::shard_index() const { return run_.start.shard_index; }
+int Context::shard_total() const { return run_.start.shard_total; }
+const std::string& Context::params() const { return run_.start.params; }
+const Pairs& Context::inputs() const { return run_.start.inputs; }
+
+std::string_view Context::env(std::string_view name) const {
+  const std::string* value = find_value(run_.start.secret_env, name);
+  if (value == nullptr) value = find_value(run_.start.env, name);
+  return value != nullptr ? std::string_view(*value) : std::string_view();
+}
+
+void Context::log(std::string_view line) {
+  run_.log->append(line.ends_with('\n') ? std::string(line) : std::string(line) + '\n');
+}
+
+void Context::progress(int percent, std::string_view message) {
+  run_.log->set_progress(percent, message);
+}
+
+void Context::set_output(std::string_view output) { run_.set_output(output); }
+bool Context::stop_requested() const { return stop_token().stop_requested(); }
+std::stop_token Context::stop_token() const { return run_.stop_token(); }
+
+bool Context::sleep_for(Duration duration) const {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop_token(), duration, [] { return false; });
+  return !stop_requested();
+}
+
+}  // namespace rota::executor

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "common/protocol.hpp"
+#include "executor/include/rota/executor.hpp"
+#include "executor/run_log.hpp"
+
+namespace rota::executor {
+
+/// One run on this executor, shared by the thread that does its work and the network thread.
+class Run {
+ public:
+  /// Throwing fails the run.
+  using Work = std::function<void(Run&)>;
+
+  Run(Start order, Spool& spool, bool stoppable);
+
+  const Start start;
+  const std::shared_ptr<RunLog> log;
+
+  /// Does the work on this thread.
+  Result perform(const Work& work);
+  /// Asks the work to stop. The first reason becomes the result, unless the work has ended.
+  void stop(Outcome outcome, std::string message);
+  std::stop_token stop_token() const { return stop_.get_token(); }
+
+  // For the work.
+  void set_output(std::string_view output);
+  void set_exit_code(int code) { result_.exit_code = code; }
+  /// The work came to its own end, so a stop from now on changes nothing.
+  void settle();
+  /// Fails the run, with the last line of its log after `what`.
+  [[noreturn]] void fail_with_log(const std::string& what);
+
+ private:
+  std::mutex mutex_;
+  std::stop_source stop_;
+  Result result_;
+  bool stopped_ = false;
+  bool settled_ = false;
+  bool output_too_long_ = false;
+};
+
+}  // namespace rota::executor

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/protocol.hpp"
+#include "executor/masker.hpp"
+
+namespace rota::executor {
+
+/// The memory and disk that all undelivered logs share.
+struct Spool {
+  std::filesystem::path folder;
+  std::int64_t max_disk_bytes = 0;
+  std::int64_t max_memory_bytes = 4 << 20;
+  std::int64_t max_run_bytes = max_log_bytes;
+  std::int64_t tail_bytes = 256 << 10;
+
+  std::atomic<std::int64_t> disk_bytes = 0;
+  std::atomic<std::int64_t> memory_bytes = 0;
+};
+
+/// The part of one run's log that the scheduler has yet to take, with its latest progress.
+/// It is in memory while it is small, and in a file after that. Once the log reaches its cap, or
+/// the spool is full, only a tail is kept. Every member may be called from any thread.
+class RunLog {
+ public:
+  RunLog(Spool& spool, RunId run, std::vector<std::string> secrets);
+  ~RunLog();
+
+  /// Takes over a file that save() left, whose first byte is at `offset` in the log.
+  void adopt(std::int64_t offset, std::int64_t size);
+
+  void append(std::string_view bytes);
+  /// Adds what was held back, and the tail. Call it after the last append().
+  void close();
+  void set_progress(int percent, std::string_view message);
+  /// The last line that is not blank, shortened.
+  std::string last_line() const;
+  /// A message or an output, with the secrets masked, as valid text.
+  std::string clean(std::string_view text) const;
+
+  /// The next piece to deliver, which is empty if there is none.
+  LogChunk peek(std::size_t max_bytes);
+  /// Forgets everything before this offset.
+  void confirm(std::int64_t offset);
+  std::int64_t size() const;
+  bool delivered() const;
+  /// The progress, if it has changed since the last call.
+  std::optional<Progress> take_progress();
+
+  /// Moves what is in memory to the file, if there is room.
+  void save();
+  /// Drops everything, now and from now on.
+  void discard();
+
+ private:
+  std::filesystem::path file_path() const;
+  std::int64_t end() const { return memory_offset_ + std::ssize(memory_); }
+  void add(std::string_view masked);
+  void keep_in_memory(std::string_view text);
+  void drop_from_memory(std::size_t count);
+  bool spill();
+  void remove_file();
+
+  Spool& spool_;
+  const RunId run_;
+  mutable std::mutex mutex_;
+  Masker masker_;
+
+  // The log is: what is confirmed, then the rest of the file, then `memory_`.
+  std::int64_t confirmed_ = 0;
+  std::int64_t file_offset_ = 0;
+  std::int64_t file_size_ = 0;
+  std::int64_t memory_offset_ = 0;
+  std::string memory_;
+
+  /// Why output goes to the tail, or null while it does not.
+  const char* cut_reason_ = nullptr;
+  std::string tail_;
+  std::int64_t left_out_ = 0;
+  std::string ending_;
+  std::optional<Progress> progress_;
+  bool discarded_ = false;
+};
+
+}  // namespace rota::executor

@@ -1,0 +1,152 @@
+#include "executor/runner.hpp"
+
+#include <fmt/core.h>
+
+#include "executor/http_task.hpp"
+
+namespace rota::executor {
+namespace {
+
+/// How often timeouts are checked and live logs sent, while anything is running.
+constexpr Duration check_interval = 50ms;
+
+}  // namespace
+
+Runner::Runner(const Parts& parts, std::function<void()> on_news)
+    : parts_(parts), on_news_(std::move(on_news)), processes_(parts.options, parts.folder) {}
+
+ExecutorProfile Runner::profile() const {
+  const Options& options = parts_.options;
+  ExecutorProfile profile{.slots = options.slots,
+                          .inline_slots = options.handler_slots,
+                          .weight = options.weight,
+                          .version = ROTA_VERSION};
+  for (const auto& [name, value] : options.labels) set_value(profile.labels, name, value);
+  if (!options.only_handlers) profile.tasks = {TaskKind::command, TaskKind::script, TaskKind::http};
+  for (const auto& [name, handler] : parts_.handlers) {
+    const bool takes_slot = handler.kind == NamedHandler::Kind::command;
+    (takes_slot ? profile.handlers : profile.inline_handlers).push_back(name);
+  }
+  return profile;
+}
+
+void Runner::start(Start start) {
+  const Options& options = parts_.options;
+  if (by_id_.contains(start.run)) return;
+  if (draining_) return refuse(start, "the executor is draining");
+
+  const NamedHandler* handler = nullptr;
+  if (start.task.kind == TaskKind::handler) {
+    const auto found = parts_.handlers.find(start.task.text);
+    if (found == parts_.handlers.end()) {
+      return refuse(start, fmt::format("the executor has no handler \"{}\"", start.task.text));
+    }
+    handler = &found->second;
+  } else if (options.only_handlers) {
+    return refuse(start, "the executor runs only its named handlers");
+  }
+
+  Run::Work work = work_for(start.task, handler);
+  if (handler != nullptr && handler->kind == NamedHandler::Kind::on_network_thread) {
+    return run_inline(std::move(start), work);
+  }
+  const bool in_process = handler != nullptr && handler->kind != NamedHandler::Kind::command;
+  int& used = in_process ? handler_slots_used_ : slots_used_;
+  if (used >= (in_process ? options.handler_slots : options.slots)) {
+    return refuse(start, "the executor has no free slot");
+  }
+  run_on_thread(std::move(start), std::move(work), used);
+}
+
+Run::Work Runner::work_for(const Task& task, const NamedHandler* handler) const {
+  if (handler != nullptr && handler->kind == NamedHandler::Kind::command) {
+    return [this, handler](Run& run) { processes_.run_command(run, handler->command); };
+  }
+  if (handler != nullptr) {
+    return [handler](Run& run) {
+      Context context(run);
+      handler->function(context);
+    };
+  }
+  if (task.kind == TaskKind::http) return [this](Run& run) { run_http_task(run, parts_.options); };
+  if (task.kind == TaskKind::script) return [this](Run& run) { processes_.run_script(run); };
+  return [this](Run& run) { processes_.run_command(run, run.start.task.text); };
+}
+
+void Runner::refuse(const Start& start, std::string reason) {
+  parts_.outbox.add({.run = start.run,
+                     .sequence = start.sequence,
+                     .outcome = Outcome::refused,
+                     .message = std::move(reason)});
+}
+
+void Runner::run_inline(Start start, const Run::Work& work) {
+  Run run(std::move(start), parts_.spool, false);
+  Result result = run.perform(work);
+  if (!run.log->delivered()) parts_.outbox.watch(result.run, run.log);
+  parts_.outbox.add(std::move(result));
+}
+
+void Runner::run_on_thread(Start start, Run::Work work, int& slots_used) {
+  const Tick deadline = start.timeout > 0ms ? read_clocks().steady + start.timeout : Tick::max();
+  const auto run = std::make_shared<Run>(std::move(start), parts_.spool, true);
+  const auto place = active_.insert(active_.end(), {run, &slots_used, deadline});
+  const bool taken = threads_.submit([this, place, run, work = std::move(work)] {
+    parts_.loop.post(
+        [this, place, result = run->perform(work)]() mutable { finish(place, std::move(result)); });
+  });
+  if (!taken) {
+    active_.erase(place);
+    return refuse(run->start, "the executor cannot start another thread");
+  }
+  ++slots_used;
+  by_id_.emplace(run->start.run, place);
+  parts_.outbox.watch(run->start.run, run->log);
+  schedule_check();
+}
+
+void Runner::finish(Place place, Result result) {
+  --*place->slots_used;
+  if (place->owned) {
+    by_id_.erase(result.run);
+    parts_.outbox.add(std::move(result));
+  }
+  active_.erase(place);
+  on_news_();
+}
+
+void Runner::schedule_check() {
+  if (active_.empty() || std::exchange(check_scheduled_, true)) return;
+  parts_.loop.after(check_interval, [this] {
+    check_scheduled_ = false;
+    schedule_check();
+    const Tick now = read_clocks().steady;
+    for (Active& active : active_) {
+      if (now < active.deadline) continue;
+      active.deadline = Tick::max();
+      active.run->stop(Outcome::timed_out,
+                       "timed out after " + format_duration(active.run->start.timeout));
+    }
+    on_news_();
+  });
+}
+
+void Runner::cancel(RunId run) {
+  const auto found = by_id_.find(run);
+  if (found != by_id_.end()) found->second->run->stop(Outcome::cancelled, "cancelled");
+}
+
+void Runner::stop_all(Outcome outcome, const std::string& message) {
+  for (const Active& active : active_) active.run->stop(outcome, message);
+}
+
+void Runner::disown_all() {
+  for (Active& active : active_) active.owned = false;
+  by_id_.clear();
+}
+
+void Runner::list_runs(std::vector<RunId>& runs) const {
+  for (const auto& [run, place] : by_id_) runs.push_back(run);
+}
+
+}  // namespace rota::executor

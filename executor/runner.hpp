@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "common/http/loop.hpp"
+#include "common/protocol.hpp"
+#include "executor/outbox.hpp"
+#include "executor/process_task.hpp"
+#include "executor/run.hpp"
+#include "executor/thread_pool.hpp"
+
+namespace rota::executor {
+
+/// What a handler's name stands for.
+struct NamedHandler {
+  enum class Kind : std::uint8_t { on_network_thread, on_own_thread, command };
+
+  Kind kind;
+  Handler function;
+  std::string command;
+};
+using NamedHandlers = std::map<std::string, NamedHandler, std::less<>>;
+
+/// Takes or refuses starts, keeps them within the slots and their timeouts, and puts their results
+/// in the outbox. Only the loop's thread may use it.
+class Runner {
+ public:
+  struct Parts {
+    const Options& options;
+    const NamedHandlers& handlers;
+    http::Loop& loop;
+    DataFolder& folder;
+    Spool& spool;
+    Outbox& outbox;
+  };
+
+  /// `on_news` is called when the outbox may have something new, other than from start().
+  Runner(const Parts& parts, std::function<void()> on_news);
+
+  ExecutorProfile profile() const;
+  void start(Start start);
+  void cancel(RunId run);
+  /// From now on every start is refused.
+  void drain() { draining_ = true; }
+  void stop_all(Outcome outcome, const std::string& message);
+  /// Lets the runs go on, but forgets their ids and drops their results.
+  void disown_all();
+
+  void list_runs(std::vector<RunId>& runs) const;
+  std::size_t running() const { return active_.size(); }
+
+ private:
+  struct Active {
+    std::shared_ptr<Run> run;
+    int* slots_used;
+    Tick deadline;
+    bool owned = true;
+  };
+  using Place = std::list<Active>::iterator;
+
+  Run::Work work_for(const Task& task, const NamedHandler* handler) const;
+  void refuse(const Start& start, std::string reason);
+  void run_inline(Start start, const Run::Work& work);
+  void run_on_thread(Start start, Run::Work work, int& slots_used);
+  void finish(Place place, Result result);
+  void schedule_check();
+
+  Parts parts_;
+  std::function<void()> on_news_;
+  ProcessTasks processes_;
+  std::list<Active> active_;
+  std::unordered_map<RunId, Place> by_id_;
+  int slots_used_ = 0;
+  int handler_slots_used_ = 0;
+  bool draining_ = false;
+  bool check_scheduled_ = false;
+  ThreadPool threads_;  // Last, so that its threads end before what they use.
+};
+
+}  // namespace rota::executor

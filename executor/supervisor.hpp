@@ -1,0 +1,18 @@
+#pragma once
+
+#include "executor/data_folder.hpp"
+#include "executor/run.hpp"
+#include "executor/spawn.hpp"
+#include "executor/task_files.hpp"
+
+namespace rota::executor {
+
+inline constexpr std::string_view progress_file = "progress";
+inline constexpr std::string_view output_file = "output";
+
+/// Runs a process to its end on this thread, passing its log, progress and output to the run, and
+/// ending its whole tree if the run has to stop. Throws unless it exits with 0.
+void supervise(Run& run, const Launch& launch, DataFolder::Entry& entry, const TaskFiles& files,
+               Duration kill_timeout);
+
+}  // namespace rota::executor
