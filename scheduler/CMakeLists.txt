@@ -10,11 +10,9 @@ rota_library(rota_api api rota_alerts rota_runtime nlohmann_json::nlohmann_json 
 rota_embed(rota_api openapi_files "${CMAKE_CURRENT_SOURCE_DIR}/api/openapi")
 include("${PROJECT_SOURCE_DIR}/web/dashboard.cmake")
 
-rota_library(rota_xxl_job xxl_job rota_api PkgConfig::mariadb)
+rota_library(rota_xxl_job xxl_job rota_api Boost::url PkgConfig::mariadb)
 rota_library(rota_server server rota_xxl_job)
 rota_library(rota_cli cli rota_server CLI11::CLI11)
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp")
-  add_executable(rota cli/main.cpp)
-  target_link_libraries(rota PRIVATE rota_cli)
-endif()
+add_executable(rota cli/main.cpp)
+target_link_libraries(rota PRIVATE rota_cli)

@@ -4,6 +4,7 @@
 
 #include "common/http/loop.hpp"
 #include "scheduler/core/scheduler.hpp"
+#include "scheduler/runtime/called_executors.hpp"
 #include "scheduler/runtime/engine.hpp"
 #include "scheduler/runtime/workers.hpp"
 #include "scheduler/store/store.hpp"
@@ -35,6 +36,8 @@ struct Services {
   Engine& engine;
   Workers& workers;
   http::Loop& loop;
+  /// Set by the XXL-JOB adapter, before the engine starts.
+  CalledExecutors* called_executors = nullptr;
 };
 
 }  // namespace rota

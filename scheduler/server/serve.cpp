@@ -91,7 +91,7 @@ class Node {
  private:
   std::size_t body_limit(const http::Request& head) const {
     if (ExecutorEndpoints::handles(head)) return ExecutorEndpoints::body_limit(head);
-    if (xxl_job::Adapter::handles(head)) return max_report_bytes;
+    if (xxl_job::Adapter::handles(head)) return xxl_job::Adapter::body_limit(head);
     return api_.body_limit(head);
   }
 
