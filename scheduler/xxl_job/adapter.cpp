@@ -94,7 +94,6 @@ struct Adapter::State final : CalledExecutors {
 Adapter::Adapter(Services& services, http::Handler rest_api)
     : state_(std::make_unique<State>(services, std::move(rest_api))) {
   services.engine.add_listener(state_->fleet);
-  services.called_executors = state_.get();
 }
 
 Adapter::~Adapter() = default;
