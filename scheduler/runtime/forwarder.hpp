@@ -16,6 +16,8 @@ class Forwarder {
 
   /// From any thread. It does not block, and it always answers.
   void forward(http::Request request, http::Responder responder);
+  /// Gives a call that another scheduler passed on its client's address. Any other is left alone.
+  void restore_client(http::Request& request) const;
   /// Whether a leader is known, so that calls can be served.
   bool ready() const;
 

@@ -28,9 +28,7 @@ class PostgresStore final : public DatabaseStore {
     return true;
   }
 
-  void check_lead() override {
-    if (!lease_.held()) throw LeadLost("the lease has run out");
-  }
+  bool leads() override { return lease_.held(); }
 
   void resign() override { lease_.give_up(); }
   std::optional<Leader> leader() override { return lease_.holder(); }

@@ -35,9 +35,7 @@ class SqliteStore final : LockedFile, public DatabaseStore {
     return true;
   }
 
-  void check_lead() override {
-    if (!leader()) throw LeadLost("this scheduler has given up the lead");
-  }
+  bool leads() override { return leader().has_value(); }
 
   void resign() override { set_leader(std::nullopt); }
 

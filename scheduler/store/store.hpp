@@ -48,8 +48,9 @@ struct Leader {
   std::int64_t epoch = 0;
 };
 
-/// The database, SQLite or PostgreSQL. read() and leader() may be called from any thread, and the
-/// rest from one thread only. A failure of the database throws Error with Cause::unavailable.
+/// The database, SQLite or PostgreSQL. read(), leads() and leader() may be called from any thread,
+/// and the rest from one thread only. A failure of the database throws Error with
+/// Cause::unavailable.
 class Store {
  public:
   /// Creates or migrates the database. Refuses one from a newer version, untouched, and a SQLite
@@ -59,8 +60,11 @@ class Store {
 
   /// Takes the lead under a new epoch if nobody holds it, and keeps it renewed.
   virtual bool try_lead(const std::string& own_url) = 0;
-  /// Throws LeadLost if the lease has run out. It does not wait for the database.
-  virtual void check_lead() = 0;
+  /// Whether the lease is still ours. It does not wait for the database.
+  virtual bool leads() = 0;
+  void check_lead() {
+    if (!leads()) throw LeadLost("the lease has ended");
+  }
   /// Lets another scheduler take over at once.
   virtual void resign() = 0;
   /// Who leads now, if anyone.
