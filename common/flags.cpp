@@ -316,6 +316,14 @@ Command& Command::section(std::string key, std::function<void(JsonValue)> read) 
   return *this;
 }
 
+Command& Command::ignore_keys_of(const Command& other) {
+  for (const Option& option : other.options_) {
+    if (std::ranges::count(options_, option.name, &Option::name) > 0) continue;
+    for (const std::string& name : names_for(option)) section(key_for(name), [](JsonValue) {});
+  }
+  return *this;
+}
+
 Command& Command::log_options() {
   const auto chosen =
       std::make_shared<std::pair<log::Level, log::Format>>(log::Level::info, log::Format::text);

@@ -157,6 +157,8 @@ class Command {
   /// Lets the configuration file have this key too. `read` sees every scalar as text, and an
   /// Error from one of its JsonValues is reported with the file and line.
   Command& section(std::string key, std::function<void(JsonValue)> read);
+  /// Lets the configuration file be one that was written for `other`.
+  Command& ignore_keys_of(const Command& other);
   /// Adds `--log-level` and `--log-format`, and configures the log before the action runs.
   Command& log_options();
 

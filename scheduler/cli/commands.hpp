@@ -12,6 +12,18 @@ inline constexpr const char* admin_heading = "Access and alerts";
 inline constexpr const char* host_heading = "On the scheduler's host";
 inline constexpr const char* other_heading = "Other";
 
+void add_job_commands(flags::Command& rota);
+void add_revision_commands(flags::Command& job);
+void add_run_commands(flags::Command& rota);
+void add_apply_command(flags::Command& rota);
+void add_export_command(flags::Command& rota);
+void add_crontab_command(flags::Command& import);
+void add_fleet_commands(flags::Command& rota);
+void add_ring_command(flags::Command& rota);
+void add_access_commands(flags::Command& rota);
+void add_alert_commands(flags::Command& rota);
 void add_host_commands(flags::Command& rota);
+void add_system_commands(flags::Command& rota);
+void add_completion_command(flags::Command& rota);
 
 }  // namespace rota::cli

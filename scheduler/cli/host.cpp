@@ -1,6 +1,11 @@
+#include <fmt/core.h>
+
 #include "scheduler/cli/commands.hpp"
+#include "scheduler/cli/progress.hpp"
+#include "scheduler/cli/resource.hpp"
 #include "scheduler/server/demo.hpp"
 #include "scheduler/server/serve.hpp"
+#include "scheduler/store/maintenance.hpp"
 
 namespace rota::cli {
 namespace {
@@ -67,11 +72,63 @@ void add_demo(flags::Command& rota) {
   command.action([&] { return demo(options), 0; });
 }
 
+/// Adds `--data` and `--database`, which also come from the variables and the configuration file
+/// of `rota serve`.
+const store::Options& installation_options(flags::Command& command) {
+  auto& options = command.keep<ServeOptions>();
+  add_store_options(command, options.store);
+  flags::Command scheduler("serve", "");
+  add_serve_options(scheduler, options);
+  command.configurable().ignore_keys_of(scheduler);
+  return options.store;
+}
+
+void add_backup(flags::Command& rota) {
+  auto& command =
+      rota.command("backup", "Copy the database, even while it is in use", host_heading);
+  auto& file = command.keep<std::filesystem::path>();
+  command.argument("FILE", file, "A new SQLite file").required();
+  const store::Options& options = installation_options(command);
+  command.example("rota backup --config /etc/rota/scheduler.yaml /backups/rota-$(date +%F).db");
+  command.action([&] {
+    const auto bytes = static_cast<double>((Progress("Copying"), store::backup(options, file)));
+    print_line(fmt::format("Wrote {} ({:.1f} MB)", file.string(), bytes / 1e6));
+    return 0;
+  });
+}
+
+std::vector<store::MovedTable> move_with_progress(const store::Options& options) {
+  if (options.database.empty()) throw Error(Cause::invalid, "give the target with --database");
+  Progress progress("connecting");
+  return store::move_to_postgres(
+      options, [&](std::string_view stage, std::int64_t done, std::int64_t total) {
+        progress.update(stage, done, total);
+      });
+}
+
+void add_move(flags::Command& rota) {
+  auto& command = rota.command("move", "Copy a SQLite installation to PostgreSQL", host_heading);
+  const store::Options& options = installation_options(command);
+  command.details("Stop the scheduler first. The PostgreSQL database must be unused.")
+      .example("rota move --data /var/lib/rota --database postgresql://rota@db/rota");
+  command.action([&] {
+    std::vector<Row> rows{{"TABLE", "ROWS"}};
+    for (const auto& table : move_with_progress(options)) {
+      rows.push_back({table.name, std::to_string(table.rows)});
+    }
+    print_raw(format_table(std::move(rows)));
+    print_line("Every row was compared and is the same. Start `rota serve` with this --database.");
+    return 0;
+  });
+}
+
 }  // namespace
 
 void add_host_commands(flags::Command& rota) {
   add_serve(rota);
   add_demo(rota);
+  add_backup(rota);
+  add_move(rota);
 }
 
 }  // namespace rota::cli

@@ -1,0 +1,274 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "scheduler/cli/commands.hpp"
+#include "scheduler/cli/follow.hpp"
+#include "scheduler/cli/resource.hpp"
+
+namespace rota::cli {
+namespace {
+
+std::string describe_schedule(JsonValue job) {
+  for (const std::string kind : {"every", "delay", "at"}) {
+    if (const auto text = text_at(job, "schedule." + kind); !text.empty()) return kind + ' ' + text;
+  }
+  const std::string cron = text_at(job, "schedule.cron");
+  const std::string zone = text_at(job, "schedule.timezone");
+  if (cron.empty()) return text_at(job, "after").empty() ? "manual" : "after other jobs";
+  return zone.empty() || zone == "UTC" ? cron : fmt::format("{} ({})", cron, zone);
+}
+
+std::string describe_activity(JsonValue job) {
+  return text_at(job, "paused") == "true" ? "paused" : "active";
+}
+
+std::string last_outcome(JsonValue job) {
+  const std::string recent = text_at(job, "status.recent");
+  return recent.substr(0, recent.find(','));
+}
+
+void add_job_list(flags::Command& job) {
+  auto& command = job.command("list", "List jobs").alias("ls");
+  auto& filters = command.keep<Filters>();
+  auto& paused = command.keep(false);
+  auto& failing = command.keep(false);
+  filters.add_group(command);
+  filters.add(command, "search", "Part of the name", "q").letter('s');
+  filters.add(command, "label", "Only jobs with this label").value_name("NAME=VALUE");
+  filters.add(command, "owner", "Only this owner's");
+  filters.add(command, "sort", "id, name, next_fire_at or last_run; a minus reverses");
+  command.option("paused", paused, "Only paused jobs");
+  command.option("failing", failing, "Only jobs whose last fire failed, timed out or was lost");
+  command.example("rota job list --group billing --failing");
+  list_action(command,
+              {{"ID", "id"},
+               {"GROUP", "group"},
+               {"NAME", "name"},
+               {"SCHEDULE", describe_schedule},
+               {"STATE", describe_activity},
+               {"LAST", last_outcome},
+               {"NEXT", "next_fire_at"}},
+              0, [&](Client& client) {
+                return with_query(filters.apply(client, "/jobs?form=brief"),
+                                  {{"paused", paused ? "true" : ""},
+                                   {"last_outcome", failing ? "failed,timed_out,lost" : ""}});
+              });
+}
+
+struct ScheduleFlags {
+  std::string cron, timezone, every, delay, at;
+
+  void declare(flags::Command& command) {
+    command.option("cron", cron, "A cron expression of 5, 6 or 7 fields");
+    command.option("timezone", timezone, "Its time zone, UTC unless given").value_name("ZONE");
+    command.option("every", every, "A fixed rate").value_name("DURATION");
+    command.option("delay", delay, "A pause after each run").value_name("DURATION");
+    command.option("at", at, "Once, at this RFC 3339 time").value_name("TIME");
+  }
+
+  void write(JsonWriter& json) const {
+    if ((cron + timezone + every + delay + at).empty()) return;
+    json.key("schedule").begin_object().field_if_set("cron", cron);
+    json.field_if_set("timezone", timezone).field_if_set("every", every);
+    json.field_if_set("delay", delay).field_if_set("at", at).end_object();
+  }
+};
+
+struct NewJob {
+  std::string name, group, command, handler, params, route, overlap, timeout, description;
+  ScheduleFlags schedule;
+  TextMap env;
+  int retries = 0;
+  bool paused = false;
+
+  std::string body() const {
+    JsonWriter json;
+    json.begin_object().field("name", name).field("group", group).field("paused", paused);
+    schedule.write(json);
+    json.key("task").begin_object().field_if_set("command", command);
+    json.field_if_set("handler", handler).end_object();
+    json.field_if_set("params", params).field_if_set("env", env).field_if_set("route", route);
+    json.field_if_set("overlap", overlap).field_if_set("timeout", timeout);
+    json.field_if_set("description", description);
+    return json.key("retry").begin_object().field("max", retries).end_object().end_object().take();
+  }
+};
+
+void add_job_create(flags::Command& job) {
+  auto& command = job.command("create", "Create a job; `rota apply` takes every field");
+  auto& draft = command.keep<NewJob>();
+  command.argument("NAME", draft.name, "Unique in its group").required();
+  group_option(command, draft.group, "The group that runs it").required();
+  command.option("command", draft.command, "A command for /bin/sh");
+  command.option("handler", draft.handler, "Or a handler that the executors define");
+  draft.schedule.declare(command);
+  command.option("params", draft.params, "Text for the task");
+  command.option("env", draft.env, "A variable. May be repeated").unsplit();
+  command.option("route", draft.route, "How its executor is chosen");
+  command.option("overlap", draft.overlap, "queue, skip, replace or allow");
+  command.option("timeout", draft.timeout, "How long a run may take").value_name("DURATION");
+  command.option("retries", draft.retries, "Further attempts after a failure");
+  command.option("description", draft.description, "What it is for");
+  command.option("paused", draft.paused, "Create it paused");
+  command.example("rota job create report -g billing --cron '30 2 * * *' --command /opt/report");
+  client_action(command, [&](Client& client) {
+    const Answer created = client.post("/jobs", draft.body());
+    const std::string next = text_at(created, "next_fire_at");
+    return report(client, created,
+                  "Created " + job_label(created) + (next.empty() ? "" : ", next due " + next));
+  });
+}
+
+bool confirmed(const std::string& question) {
+  if (isatty(STDIN_FILENO) == 0) return true;
+  note(question + " [y/N]");
+  return (std::getchar() | 0x20) == 'y';
+}
+
+void add_job_delete(flags::Command& job) {
+  auto& command = job.command("delete", "Delete a job and cancel its runs");
+  auto& yes = command.keep(false);
+  command.option("yes", yes, "Do not ask on a terminal").letter('y');
+  client_action(command, [&yes, find = job_argument(command)](Client& client) {
+    const Answer found = find(client);
+    if (!yes && !confirmed("Delete " + job_label(found) + "?")) return 1;
+    client.send("DELETE", job_path(found));
+    return report(client, found, "Deleted " + job_label(found));
+  });
+}
+
+std::vector<std::string> selected_job_ids(Client& client, const std::vector<std::string>& names,
+                                          const std::string& group, const std::string& label,
+                                          bool all) {
+  if (names.empty() != (all || !label.empty())) {
+    throw Error(Cause::invalid, "name the jobs, or else give --all or --label");
+  }
+  std::vector<std::string> ids;
+  const auto add = [&](JsonValue job) { ids.push_back(text_at(job, "id")); };
+  for (const std::string& name : names) add(find_job(client, name, group));
+  if (names.empty()) {
+    client.each(with_query("/jobs?form=brief", {{"group", group}, {"label", label}}), add);
+  }
+  if (ids.empty()) throw Error(Cause::not_found, "no job matches");
+  return ids;
+}
+
+int act_on_jobs(Client& client, const std::string& action, const std::vector<std::string>& ids) {
+  constexpr std::size_t per_call = 1000;
+  JsonWriter results;
+  results.begin_array();
+  std::size_t failures = 0;
+  for (std::size_t first = 0; first < ids.size(); first += per_call) {
+    JsonWriter json;
+    json.begin_object().field("action", action).key("ids").begin_array();
+    for (std::size_t i = first; i < std::min(first + per_call, ids.size()); ++i) json.raw(ids[i]);
+    const Answer answer = client.post("/jobs/bulk", json.end_array().end_object().take());
+    answer.at("items").each_item([&](JsonValue item) {
+      results.raw(item.dump());
+      if (item.at("ok").boolean()) return;
+      ++failures;
+      note(fmt::format("rota: job {}: {}", text_at(item, "id"), text_at(item, "error")));
+    });
+  }
+  report(client, Answer(results.end_array().take()),
+         fmt::format("{} {}d", counted(ids.size() - failures, "job"), action));
+  return failures == 0 ? 0 : 1;
+}
+
+void add_job_switch(flags::Command& job, const std::string& action, std::string summary) {
+  auto& command = job.command(action, std::move(summary));
+  auto& names = command.keep<std::vector<std::string>>();
+  auto& group = command.keep<std::string>();
+  auto& label = command.keep<std::string>();
+  auto& all = command.keep(false);
+  command.argument("JOB", names, "NAME, GROUP/NAME or an id").suggest(suggest_from("/jobs"));
+  group_option(command, group, "Their group");
+  command.option("label", label, "Every job with this label").value_name("NAME=VALUE");
+  command.option("all", all, "Every job, or every job of --group");
+  command.example("rota job " + action + " nightly-report")
+      .example("rota job " + action + " --group billing --all");
+  client_action(command, [&, action](Client& client) {
+    return act_on_jobs(client, action, selected_job_ids(client, names, group, label, all));
+  });
+}
+
+void add_job_backfill(flags::Command& job) {
+  auto& command = job.command("backfill", "Fire the due times of a past range");
+  auto& from = command.keep<std::string>();
+  auto& to = command.keep<std::string>();
+  command.option("from", past_time(from), "A time, a date in UTC or a duration ago").required();
+  command.option("to", past_time(to), "Likewise").required();
+  command.example("rota job backfill nightly-report --from 2027-01-01 --to 2027-01-08");
+  client_action(command, [&, find = job_argument(command)](Client& client) {
+    JsonWriter json;
+    json.begin_object().field("from", from).field("to", to).end_object();
+    const Answer answer = client.post(job_path(find(client)) + "/backfill", json.take());
+    const JsonValue runs = answer.at("items");
+    return report(client, runs, "Queued " + counted(runs.size(), "fire"));
+  });
+}
+
+void add_schedule_preview(flags::Command& job) {
+  auto& command = job.command("preview", "Show when a schedule would be due");
+  auto& schedule = command.keep<ScheduleFlags>();
+  auto& count = command.keep(10);
+  schedule.declare(command);
+  command.option("count", count, "How many times");
+  command.example("rota job preview --cron '0 30 2 L * ?' --timezone Asia/Shanghai");
+  client_action(command, [&](Client& client) {
+    JsonWriter json;
+    schedule.write(json.begin_object().field("count", count));
+    const Answer answer = client.post("/schedules/preview", json.end_object().take());
+    if (client.wants_json()) return show(client, answer.at("times"));
+    answer.at("times").each_item([](JsonValue time) { print_line(time.view()); });
+    return 0;
+  });
+}
+
+void declare_trigger(flags::Command& command) {
+  auto& params = command.keep<std::optional<std::string>>();
+  auto& hash_key = command.keep<std::string>();
+  auto& executors = command.keep<std::vector<std::string>>();
+  auto& key = command.keep<std::string>();
+  command
+      .option("params", flags::Value{[&](const std::string& text) { params = text; }},
+              "Instead of the job's own")
+      .letter('p');
+  command.option("hash-key", hash_key, "Instead of the job's own");
+  command.option("executor", executors, "Only on these executors").value_name("ID,...");
+  command.option("idempotency-key", key, "A repeat with this key gives the same run");
+  command.example("rota trigger nightly-report --follow")
+      .example("rota trigger billing/invoice --params '{\"tenant\": 7}'");
+  start_action(command, [&, find = job_argument(command)](Client& client) {
+    JsonWriter json;
+    json.begin_object().field_if_set("params", params).field_if_set("hash_key", hash_key);
+    json.field_if_set("executors", executors).end_object();
+    // With a key, the trigger can be sent again after a broken connection and still run once.
+    return client.send("POST", job_path(find(client)) + "/trigger", json.take(),
+                       {{"Idempotency-Key", key.empty() ? random_token() : key}});
+  });
+}
+
+}  // namespace
+
+void add_job_commands(flags::Command& rota) {
+  auto& job = rota.command("job", "List, create, edit and pause jobs", work_heading).alias("jobs");
+  add_job_list(job);
+  auto& view = job.command("view", "Show a job").alias("get");
+  client_action(view,
+                [find = job_argument(view)](Client& client) { return show(client, find(client)); });
+  add_job_create(job);
+  add_job_delete(job);
+  add_job_switch(job, "pause", "Pause jobs");
+  add_job_switch(job, "resume", "Resume jobs, from now on");
+  declare_trigger(job.command("trigger", "The same as `rota trigger`"));
+  add_job_backfill(job);
+  add_schedule_preview(job);
+  add_revision_commands(job);
+  declare_trigger(rota.command("trigger", "Run a job now", work_heading));
+}
+
+}  // namespace rota::cli
