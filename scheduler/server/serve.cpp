@@ -97,6 +97,7 @@ class Node {
 
   void route(http::Request request, http::Responder responder) {
     if (!configured_) throw not_leading_error();
+    forwarder_.restore_client(request);
     if (engine_.leading() || request.path == "/healthz" || request.path == "/metrics") {
       return handle_here(std::move(request), std::move(responder));
     }

@@ -1,0 +1,50 @@
+// Prints the benchmarks as a Markdown table. docs/performance.md has the method.
+import { cpus, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
+
+import * as calls from './calls.js';
+import * as scale from './scale.js';
+import * as throughput from './throughput.js';
+
+const benchmarks = { ...throughput, ...scale, ...calls };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    quick: { type: 'boolean' },
+    seconds: { type: 'string' },
+    rates: { type: 'string' },
+    help: { type: 'boolean' },
+  },
+});
+
+const unknown = positionals.filter((name) => !(name in benchmarks));
+if (values.help || unknown.length > 0) {
+  console.log(`Usage: ./dev bench [--quick] [--seconds N] [--rates N,N] [NAME...]
+
+  --quick       Shorter runs and smaller inputs
+  --seconds N   How long each load lasts (20, or 5 with --quick)
+  --rates N,N   The triggers a second to try, highest first
+
+Names: ${Object.keys(benchmarks).join(' ')}`);
+  process.exit(values.help ? 0 : 2);
+}
+
+const settings = {
+  quick: values.quick,
+  seconds: Number(values.seconds ?? (values.quick ? 5 : 20)),
+  rates: values.rates?.split(',').map(Number),
+};
+
+console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`);
+console.log('| Work | Rota | BullMQ, unless named | Ratio |\n|---|---|---|---|');
+const report = (work, rota, peer = '', ratio = '') =>
+  console.log(`| ${work} | ${rota} | ${peer} | ${ratio} |`);
+for (const name of positionals.length > 0 ? positionals : Object.keys(benchmarks)) {
+  try {
+    await benchmarks[name](settings, report);
+  } catch (error) {
+    console.error(`${name} failed:`, error);
+    process.exitCode = 1;
+  }
+}
