@@ -7,6 +7,8 @@
 --   BLOB                                BYTEA
 --   WITHOUT ROWID                       nothing
 --
+-- A line that begins with `-- postgres:` is a statement for PostgreSQL alone.
+--
 -- Times are epoch milliseconds. There are no foreign keys, so tables can be copied in any order.
 
 -- One row. Every commit updates it, on the condition that the epoch is still its own.
@@ -80,6 +82,8 @@ CREATE TABLE job_statuses (
   skipped INTEGER NOT NULL,
   trouble TEXT
 );
+-- With room on its page, a row's new version needs neither the index nor a vacuum.
+-- postgres: ALTER TABLE job_statuses SET (fillfactor = 30);
 
 CREATE TABLE deleted_jobs (
   id INTEGER PRIMARY KEY,
@@ -157,6 +161,7 @@ CREATE INDEX runs_unsuccessful_by_job ON runs (job, state, id) WHERE state > 2;
 CREATE INDEX runs_landmarks ON runs (job, id) WHERE (number + job) % 128 = 0;
 CREATE INDEX runs_by_fire ON runs (fire, id) WHERE fire IS NOT NULL;
 CREATE INDEX runs_by_flow ON runs (flow, id) WHERE flow IS NOT NULL;
+-- postgres: ALTER TABLE runs SET (autovacuum_vacuum_scale_factor = 0.02);
 
 -- For each block of 8,192 run ids: where and when an executor has runs, and a bit for each state
 -- that they have been in.

@@ -37,13 +37,16 @@ std::string for_postgres(std::string statement) {
 }
 
 void run_script(Database& db, std::string_view script) {
+  const bool postgres = db.dialect() == sql::Dialect::postgres;
   std::istringstream lines{std::string(script)};
   std::string statement;
   for (std::string line; std::getline(lines, line);) {
+    constexpr std::string_view only_postgres = "-- postgres:";
+    if (postgres && line.starts_with(only_postgres)) line.erase(0, only_postgres.size());
     line = line.substr(0, line.find("--"));
     statement += line + '\n';
     if (line.find(';') == std::string::npos) continue;
-    db.execute(db.dialect() == sql::Dialect::postgres ? for_postgres(statement) : statement);
+    db.execute(postgres ? for_postgres(statement) : statement);
     statement.clear();
   }
 }

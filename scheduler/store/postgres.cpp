@@ -204,7 +204,7 @@ Postgres::Result Postgres::next_result() {
   }
 }
 
-Postgres::Result Postgres::collect() {
+Postgres::Result Postgres::collect(bool last_is_wanted) {
   if (PQpipelineSync(connection_.get()) == 0) drop(PQerrorMessage(connection_.get()));
   const std::vector<std::string> awaited = std::exchange(awaited_, {});
   auto statements_left = std::count(awaited.begin(), awaited.end(), "");
@@ -214,7 +214,7 @@ Postgres::Result Postgres::collect() {
     result = next_result();
     const ExecStatusType status = PQresultStatus(result.get());
     if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
-      if (!failure) failure = error_of(result.get(), statements_left > 1);
+      if (!failure) failure = error_of(result.get(), statements_left > 1 || !last_is_wanted);
       prepared_.erase(prepares);
     }
     if (prepares.empty()) --statements_left;
@@ -230,7 +230,7 @@ Postgres::Result Postgres::collect() {
 std::int64_t Postgres::run(std::string_view statement, std::span<const sql::Parameter> parameters,
                            const sql::RowVisitor& visit) {
   send(statement, Arguments(parameters));
-  const Result result = collect();
+  const Result result = collect(true);
   const std::string_view outcome = PQcmdStatus(result.get());
   if (statement == "COMMIT" && outcome != "COMMIT") {
     throw Error(Cause::internal, "PostgreSQL rolled the transaction back after an error");
@@ -243,6 +243,7 @@ std::int64_t Postgres::run(std::string_view statement, std::span<const sql::Para
 
 void Postgres::post(std::string_view statement, std::initializer_list<sql::Parameter> values) {
   send(statement, Arguments(std::span(values.begin(), values.size())));
+  collect_if_many();
 }
 
 void Postgres::put(const Table& table, std::span<const sql::Parameter> values) {
@@ -255,8 +256,12 @@ void Postgres::put(const Table& table, std::span<const sql::Parameter> values) {
   send(fmt::format("INSERT INTO {} ({}) SELECT {} {}", table.name, table.column_list(), columns,
                    table.on_conflict),
        arrays);
+  collect_if_many();
+}
+
+void Postgres::collect_if_many() {
   // What the server has yet to take waits in memory.
-  if (awaited_.size() >= 64) collect();
+  if (awaited_.size() >= 64) collect(false);
 }
 
 bool Postgres::aborted() const {

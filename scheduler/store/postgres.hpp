@@ -42,7 +42,8 @@ class Postgres final : public Database {
   void connect();
   void send(std::string_view statement, const Arguments& arguments);
   /// Waits for everything that has been sent, and returns the last result.
-  Result collect();
+  Result collect(bool last_is_wanted);
+  void collect_if_many();
   Result next_result();
   [[noreturn]] void drop(const std::string& reason);
 

@@ -24,7 +24,7 @@ struct Overhead {
 };
 
 Overhead overhead_in(sql::Dialect dialect) {
-  return dialect == sql::Dialect::sqlite ? Overhead{64, 40} : Overhead{256, 80};
+  return dialect == sql::Dialect::sqlite ? Overhead{60, 40} : Overhead{256, 80};
 }
 
 constexpr std::string_view end_of_run = "scheduled_at + COALESCE(finished_after, 0)";

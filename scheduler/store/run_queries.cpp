@@ -56,9 +56,14 @@ class RunSearch {
  public:
   RunSearch(sql::Connection& db, const RunFilter& filter, const Path& path, const Paging& paging)
       : db_(db), filter_(filter), path_(path), wanted_(rows_to_fetch(paging)) {
-    for (const IdRange range : candidate_ranges(highest_id(paging))) {
-      if (found_enough() || tired(range.last)) return;
-      path_.kind == Path::Kind::chain ? walk_chain(range) : scan(range);
+    if (!blocks_help()) {
+      follow({1, highest_id(paging)});
+      return;
+    }
+    for (RunId highest = highest_id(paging); highest > 0 && !found_enough() && !tired(highest);) {
+      const std::vector<IdRange> ranges = candidate_ranges(highest);
+      for (const IdRange range : ranges) follow(range);
+      highest = ranges.empty() ? 0 : ranges.back().first - 1;
     }
   }
 
@@ -70,21 +75,28 @@ class RunSearch {
   bool found_enough() const { return std::ssize(found_) >= wanted_; }
 
   bool tired(RunId next) {
-    constexpr int fewest_steps = 16;
+    constexpr int fewest_steps = 32;
     if (unsearched_ == 0 && ++steps_ > fewest_steps && read_clocks().steady > deadline_) {
       unsearched_ = next;
     }
     return unsearched_ != 0;
   }
 
-  /// The stretches of ids that `run_blocks` does not rule out, from `highest` down.
+  void follow(IdRange range) {
+    if (found_enough() || tired(range.last)) return;
+    path_.kind == Path::Kind::chain ? walk_chain(range) : scan(range, path_.index, path_.condition);
+  }
+
+  bool blocks_help() const {
+    if (filter_.fire || filter_.flow || path_.index == "runs_open") return false;
+    return filter_.groups || filter_.executor || filter_.from || filter_.to ||
+           (path_.kind != Path::Kind::index && !path_.states.empty());
+  }
+
+  /// The next stretches of ids that `run_blocks` does not rule out, from `highest` down.
   std::vector<IdRange> candidate_ranges(RunId highest) {
-    const bool narrowed = filter_.groups || filter_.executor || filter_.from || filter_.to ||
-                          (path_.kind != Path::Kind::index && !path_.states.empty());
-    if (!narrowed || filter_.fire || filter_.flow || path_.index == "runs_open")
-      return {{1, highest}};
     Select select(db_);
-    select.where("block <= {}", {highest / ids_per_block});
+    select.where("block <= {} AND first_run <= {}", {highest / ids_per_block, highest});
     select.where_groups(filter_.groups).where_set("executor = {}", filter_.executor);
     if (filter_.from) select.where("latest >= {}", {to_millis(*filter_.from)});
     if (filter_.to) select.where("earliest < {}", {to_millis(*filter_.to)});
@@ -96,9 +108,8 @@ class RunSearch {
     const RunId longest = chain ? highest : 4 * ids_per_block;
     std::vector<IdRange> ranges;
     select.run("SELECT MIN(first_run), MAX(last_run) FROM run_blocks",
-               "GROUP BY block ORDER BY block DESC", [&](Fields& row) {
+               "GROUP BY block ORDER BY block DESC LIMIT 64", [&](Fields& row) {
                  const IdRange range{row.number(), std::min(row.number(), highest)};
-                 if (range.first > range.last) return;
                  if (!ranges.empty() && ranges.back().first - range.last <= widest_gap &&
                      ranges.back().last - range.first <= longest) {
                    ranges.back().first = range.first;
@@ -121,8 +132,6 @@ class RunSearch {
       select.where("({} >> CAST(state AS INTEGER)) & 1 = 1", {state_bits(path_.states)});
     }
   }
-
-  void scan(IdRange range) { scan(range, path_.index, path_.condition); }
 
   void scan(IdRange range, std::string_view index, std::string_view condition) {
     Select select(db_);
