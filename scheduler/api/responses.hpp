@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/http/message.hpp"
+#include "common/json_writer.hpp"
+#include "scheduler/store/queries.hpp"
+
+namespace rota::api {
+
+/// Adds the headers that keep a browser from caching the response or taking it for a page.
+http::Response guarded(http::Response response);
+http::Response refusal_response(const Error& error);
+http::Response no_content();
+/// "there is no job 7"
+Error not_found(std::string_view kind, std::int64_t id);
+Error not_found(std::string_view kind, std::string_view name);
+
+/// For a field that is null when it is empty or zero.
+template <class T>
+std::optional<T> unless_empty(const T& value) {
+  return value == T{} ? std::nullopt : std::optional(value);
+}
+
+/// An object whose members `write(json, item)` gives.
+template <class Item, class Write>
+std::string object_json(const Item& item, Write write) {
+  JsonWriter json;
+  write(json.begin_object(), item);
+  return json.end_object().take();
+}
+
+template <class Item, std::invocable<JsonWriter&, const Item&> Write>
+http::Response object_response(const Item& item, Write write, int status = 200) {
+  return http::json_response(object_json(item, write), status);
+}
+
+/// An object whose members `write(json)` gives.
+template <std::invocable<JsonWriter&> Write>
+http::Response object_response(Write write, int status = 200) {
+  JsonWriter json;
+  write(json.begin_object());
+  return http::json_response(json.end_object().take(), status);
+}
+
+/// A member that is an array of objects, whose members `write(json, item)` gives.
+template <class Items, class Write>
+void write_objects(JsonWriter& json, std::string_view name, const Items& items, Write write) {
+  json.key(name).begin_array();
+  for (const auto& item : items) {
+    write(json.begin_object(), item);
+    json.end_object();
+  }
+  json.end_array();
+}
+
+template <class Item, class Write>
+void write_page(JsonWriter& json, const store::Page<Item>& page, Write write) {
+  write_objects(json, "items", page.items, write);
+  json.field("next_cursor", unless_empty(page.next_cursor));
+}
+
+template <class Item, class Write>
+http::Response page_response(const store::Page<Item>& page, Write write, int status = 200) {
+  return object_response([&](JsonWriter& json) { write_page(json, page, write); }, status);
+}
+
+/// One page of items in order of their `key`, a member or a function, which serves as the cursor.
+template <class Item, class Key>
+store::Page<Item> page_of(std::vector<Item> items, const store::Paging& paging, Key key) {
+  std::erase_if(items, [&](const Item& item) { return std::invoke(key, item) <= paging.cursor; });
+  std::ranges::sort(items, {}, key);
+  if (items.size() <= paging.limit) return {std::move(items), {}};
+  items.resize(paging.limit);
+  std::string cursor = std::invoke(key, items.back());
+  return {std::move(items), std::move(cursor)};
+}
+
+}  // namespace rota::api

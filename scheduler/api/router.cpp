@@ -1,0 +1,60 @@
+#include "scheduler/api/router.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+namespace rota::api {
+namespace {
+
+constexpr std::array<std::string_view, 2> api_prefix{"api", "v1"};
+
+std::vector<std::string_view> pattern_of(std::string_view path) {
+  std::vector<std::string_view> pattern(api_prefix.begin(), api_prefix.end());
+  while (!path.empty()) {
+    path.remove_prefix(1);
+    pattern.push_back(path.substr(0, path.find('/')));
+    path.remove_prefix(pattern.back().size());
+  }
+  return pattern;
+}
+
+}  // namespace
+
+Router::Router(Routes routes) : routes_(std::move(routes)) {
+  for (const Endpoint& route : routes_) patterns_.push_back(pattern_of(route.path));
+}
+
+bool Router::matches(std::size_t route, const http::Request& head) const {
+  const auto& pattern = patterns_[route];
+  return std::equal(pattern.begin(), pattern.end(), head.segments.begin(), head.segments.end(),
+                    [](std::string_view expected, const std::string& segment) {
+                      return expected.front() == '{' ? !segment.empty() : expected == segment;
+                    });
+}
+
+const Endpoint* Router::find(const http::Request& head) const {
+  for (std::size_t i = 0; i < routes_.size(); ++i) {
+    if (routes_[i].method == head.method && matches(i, head)) return &routes_[i];
+  }
+  return nullptr;
+}
+
+std::string Router::methods_for(const http::Request& head) const {
+  std::string methods;
+  for (std::size_t i = 0; i < routes_.size(); ++i) {
+    if (matches(i, head) && methods.find(routes_[i].method) == std::string::npos) {
+      methods.append(methods.empty() ? "" : ", ").append(routes_[i].method);
+    }
+  }
+  return methods;
+}
+
+std::size_t segment_index(const Endpoint& route, std::string_view name) {
+  const std::size_t at = route.path.find("{" + std::string(name) + "}");
+  if (at == std::string_view::npos) throw std::logic_error("the route has no such segment");
+  const std::string_view before = route.path.substr(0, at);
+  return api_prefix.size() + std::count(before.begin(), before.end(), '/') - 1;
+}
+
+}  // namespace rota::api

@@ -1,0 +1,198 @@
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+#include <unordered_set>
+
+#include "scheduler/api/responses.hpp"
+#include "scheduler/api/routes/routes.hpp"
+#include "scheduler/api/routes/shared.hpp"
+#include "scheduler/api/views/changes.hpp"
+#include "scheduler/core/codec.hpp"
+#include "scheduler/core/members.hpp"
+
+namespace rota::api {
+namespace {
+
+/// Past this many changed jobs, the audit log gets an entry for each group instead of each job.
+constexpr std::size_t most_audited_jobs = 1000;
+
+enum class Effect : std::uint8_t { created, updated, unchanged, deleted };
+constexpr auto names_of(Effect) {
+  return std::to_array<std::string_view>({"created", "updated", "unchanged", "deleted"});
+}
+using EffectCounts = std::map<Effect, std::size_t>;
+
+struct AppliedGroup {
+  std::string name;
+  Effect effect = Effect::unchanged;
+  FieldChanges changes;
+  std::string generated_token;
+};
+
+/// One call, from its body to its report.
+struct Application {
+  ApplyRequest request;
+  bool dry_run = false;
+  /// The `import_id`s that a job has or had.
+  std::unordered_set<JobId> used_ids;
+  std::vector<AppliedGroup> groups;
+  std::vector<Applied> jobs;
+};
+
+Effect effect_of(const Applied& job) {
+  if (!job.before) return Effect::created;
+  if (!job.after) return Effect::deleted;
+  return job.before->spec == job.after->spec ? Effect::unchanged : Effect::updated;
+}
+
+/// The job as it is afterwards, or as it last was.
+const Job& latest(const Applied& job) { return job.after ? *job.after : job.before.value(); }
+
+FieldChanges changes_to(const Applied& job) {
+  return job.before && job.after ? compare(*job.before->spec, *job.after->spec) : FieldChanges();
+}
+
+ApplyRequest read_apply(JsonValue json) {
+  const JsonMembers body(json, {"groups", "jobs", "dry_run", "prune"});
+  ApplyRequest request;
+  if (const auto groups = body.find("groups")) {
+    std::set<std::string> names;
+    each_item_up_to(*groups, 10'000, [&](JsonValue group) {
+      request.groups.push_back(read_group(group));
+      if (!names.insert(request.groups.back().name).second) group.at("name").fail("appears twice");
+    });
+  }
+  if (const auto jobs = body.find("jobs")) {
+    each_item_up_to(*jobs, 100'000, [&](JsonValue job) { request.jobs.push_back(read_job(job)); });
+  }
+  if (const auto prune = body.find("prune")) {
+    each_item_up_to(*prune, 10'000,
+                    [&](JsonValue name) { request.prune.push_back(name.text(64)); });
+  }
+  if (const auto dry_run = body.find("dry_run")) request.dry_run = dry_run->boolean();
+  return request;
+}
+
+/// Calls `check` for each item, and puts the item's place on an Error that it throws.
+template <class Item, class Check>
+void check_each(std::string_view list, std::vector<Item>& items, Check check) {
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    try {
+      check(items[i]);
+    } catch (const Error& error) {
+      throw error.within(fmt::format("{}[{}]", list, i));
+    }
+  }
+}
+
+AppliedGroup prepare_group(const Call& call, const Scheduler& core, Group& group) {
+  const Group* stored = core.find_group(group.name);
+  if (stored == nullptr) {
+    call.require(Role::administrator, all_groups);
+    AppliedGroup created{group.name, Effect::created};
+    if (group.token.empty()) created.generated_token = group.token = random_token();
+    return created;
+  }
+  // An operator may apply a file that repeats a group, but may not test guesses of its token.
+  FieldChanges changes = compare(*stored, group);
+  const bool only_repeats = changes.empty() && group.token.empty();
+  call.require(only_repeats ? Role::viewer : Role::administrator, group.name);
+  return {group.name, changes.empty() ? Effect::unchanged : Effect::updated, std::move(changes)};
+}
+
+void prepare(const Call& call, const Scheduler& core, Application& application) {
+  ApplyRequest& request = application.request;
+  check_each("groups", request.groups,
+             [&](Group& group) { application.groups.push_back(prepare_group(call, core, group)); });
+  check_each("prune", request.prune, [&](const std::string& group) { call.require(group); });
+  check_each("jobs", request.jobs, [&](const JobDraft& draft) {
+    if (!draft.id && call.allowed_in(all_groups)) return;
+    const Job* before = core.find_job(draft.spec.group, draft.spec.name);
+    require_rights_for(call, core, draft.spec, before);
+    if (!draft.id) return;
+    call.require(Role::administrator, all_groups);
+    if (before == nullptr && application.used_ids.contains(*draft.id)) {
+      throw Error(Cause::conflict, fmt::format("another job has or had the id {}", *draft.id),
+                  "import_id");
+    }
+  });
+}
+
+void audit_applied_jobs(Change& change, const std::vector<Applied>& jobs) {
+  std::vector<const Applied*> changed;
+  for (const Applied& job : jobs) {
+    if (effect_of(job) != Effect::unchanged) changed.push_back(&job);
+  }
+  std::map<std::string, EffectCounts> by_group;
+  for (const Applied* job : changed) {
+    if (changed.size() > most_audited_jobs) {
+      ++by_group[latest(*job).spec->group][effect_of(*job)];
+    } else {
+      const char* name = !job->before ? "job.create" : job->after ? "job.update" : "job.delete";
+      change.audit(job_action(name, latest(*job), changed_fields(changes_to(*job))));
+    }
+  }
+  for (auto& [group, counts] : by_group) {
+    change.audit({"job.apply", group, group, 0,
+                  fmt::format("{} created, {} updated, {} deleted", counts[Effect::created],
+                              counts[Effect::updated], counts[Effect::deleted])});
+  }
+}
+
+void audit_application(Change& change, const Application& application) {
+  for (const AppliedGroup& group : application.groups) {
+    if (group.effect == Effect::unchanged) continue;
+    change.audit({group.effect == Effect::created ? "group.create" : "group.update", group.name,
+                  group.name, 0, changed_fields(group.changes)});
+  }
+  audit_applied_jobs(change, application.jobs);
+}
+
+void write_application(JsonWriter& json, const Application& application) {
+  const bool dry_run = application.dry_run;
+  EffectCounts counts;
+  for (const Applied& job : application.jobs) ++counts[effect_of(job)];
+  json.field("dry_run", dry_run);
+  for (const auto effect : {Effect::created, Effect::updated, Effect::unchanged, Effect::deleted}) {
+    json.field(name_of(effect), counts[effect]);
+  }
+  write_objects(json, "groups", application.groups, [&](JsonWriter&, const AppliedGroup& group) {
+    json.field("name", group.name).field("action", group.effect);
+    if (group.effect == Effect::updated) write_changes(json, group.changes);
+    if (!dry_run) json.field_if_set("token", group.generated_token);
+  });
+  write_objects(json, "jobs", application.jobs, [&](JsonWriter&, const Applied& applied) {
+    const Job& job = latest(applied);
+    json.field("id", unless_empty(dry_run && !applied.before ? 0 : job.id));
+    json.field("group", job.spec->group).field("name", job.spec->name);
+    json.field("action", effect_of(applied));
+    if (effect_of(applied) == Effect::updated) write_changes(json, changes_to(applied));
+  });
+}
+
+void post_apply(Call& call) {
+  const auto application = std::make_shared<Application>(Application{read_apply(call.body())});
+  application->dry_run = application->request.dry_run;
+  application->request.actor = call.caller().actor();
+  call.read([&call, application](sql::Connection& db) {
+    for (const JobDraft& draft : application->request.jobs) {
+      if (draft.id && store::job_id_used(db, *draft.id)) application->used_ids.insert(*draft.id);
+    }
+    call.change([&call, application](Change& change) {
+      prepare(call, change.core, *application);
+      application->jobs = change.core.apply(std::move(application->request));
+      if (!application->dry_run) audit_application(change, *application);
+      return call.finish(
+          [&call, application] { call.send(object_response(*application, write_application)); });
+    });
+  });
+}
+
+}  // namespace
+
+Routes apply_routes() {
+  return {{"POST", "/jobs/apply", group_operator, post_apply, {}, 128 << 20}};
+}
+
+}  // namespace rota::api

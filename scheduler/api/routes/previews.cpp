@@ -1,0 +1,104 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <set>
+
+#include "scheduler/api/call.hpp"
+#include "scheduler/api/responses.hpp"
+#include "scheduler/api/routes/routes.hpp"
+#include "scheduler/core/codec.hpp"
+#include "scheduler/core/members.hpp"
+
+namespace rota::api {
+namespace {
+
+constexpr std::int64_t max_preview_weight = 10'000;
+
+void preview_schedule(Call& call) {
+  const JsonMembers body(call.body(), {"schedule", "after", "count"});
+  const Schedule schedule = Schedule::read(body.at("schedule"));
+  const auto given_after = body.find("after");
+  const auto given_count = body.find("count");
+  const Time anchor = given_after ? given_after->time() : wall_now();
+  const std::int64_t count = given_count ? given_count->integer(1, 1000) : 10;
+
+  std::vector<Time> times;
+  while (std::ssize(times) < count) {
+    const auto next = schedule.next_after(times.empty() ? anchor : times.back(), anchor);
+    if (!next) break;
+    times.push_back(*next);
+  }
+  call.send(object_response([&](JsonWriter& json) { json.field("times", times); }));
+}
+
+RingMember read_ring_member(JsonValue json) {
+  if (!json.is_object()) return {json.text(255)};
+  const JsonMembers member(json, {"name", "weight"});
+  const auto weight = member.find("weight");
+  return {member.at("name").text(255),
+          weight ? static_cast<int>(weight->integer(1, max_ring_weight)) : 1};
+}
+
+std::vector<RingMember> read_ring_members(JsonValue json) {
+  std::vector<RingMember> members;
+  std::set<std::string> names;
+  std::int64_t weight = 0;
+  json.each_item([&](JsonValue item) {
+    members.push_back(read_ring_member(item));
+    if (!names.insert(members.back().name).second) item.fail("appears twice");
+    weight += members.back().weight;
+    if (weight > max_preview_weight) {
+      json.fail(fmt::format("their weights must add up to at most {}", max_preview_weight));
+    }
+  });
+  if (members.empty()) json.fail("must have at least one member");
+  return members;
+}
+
+/// How many of `keys` each member may own under `max_load_factor`.
+std::vector<double> room_for(const Ring& ring, std::size_t keys) {
+  const double factor = ring.spec().max_load_factor.value_or(INFINITY);
+  double total = 0;
+  for (const RingMember& member : ring.members()) total += member.weight;
+  std::vector<double> room;
+  for (const RingMember& member : ring.members()) {
+    constexpr double rounding_error = 1e-6;
+    const double share = static_cast<double>(keys) * member.weight / total;
+    room.push_back(std::ceil(share * factor - rounding_error));
+  }
+  return room;
+}
+
+void preview_ring(Call& call) {
+  const JsonMembers body(call.body(), {"ring", "members", "keys"});
+  const auto spec = body.find("ring");
+  const Ring ring(spec ? read_ring(*spec) : RingSpec(), read_ring_members(body.at("members")));
+  const JsonValue keys = body.at("keys");
+  std::vector<double> room = room_for(ring, keys.size());
+  const Ring::Accept has_room = [&](std::size_t member) { return room[member] > 0; };
+
+  call.send(object_response([&](JsonWriter& json) {
+    json.key("owners").begin_array();
+    each_item_up_to(keys, 1'000'000, [&](JsonValue key) {
+      const std::string text = key.is_integer() ? key.dump() : key.text(1024);
+      const std::size_t owner = ring.owner(text, has_room).value();
+      --room[owner];
+      json.value(ring.members()[owner].name);
+    });
+    json.end_array();
+  }));
+}
+
+}  // namespace
+
+Routes preview_routes() {
+  const auto on_worker = [](void (*handle)(Call&)) {
+    return [handle](Call& call) { call.work([&call, handle] { handle(call); }); };
+  };
+  return {
+      {"POST", "/schedules/preview", signed_in, on_worker(preview_schedule)},
+      {"POST", "/rings/preview", signed_in, on_worker(preview_ring), {}, 64 << 20},
+  };
+}
+
+}  // namespace rota::api

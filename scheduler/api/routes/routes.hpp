@@ -1,0 +1,51 @@
+#pragma once
+
+// Each file in this folder lists its routes, with the role that each needs, at its end.
+
+#include "scheduler/api/route.hpp"
+
+namespace rota::api {
+
+Routes apply_routes();
+Routes assignment_routes();
+Routes audit_routes();
+Routes executor_routes();
+Routes flow_routes();
+Routes group_routes();
+Routes job_routes();
+Routes log_routes();
+Routes preview_routes();
+Routes revision_routes();
+Routes run_routes();
+Routes session_routes();
+Routes system_routes();
+Routes token_routes();
+Routes trigger_routes();
+Routes user_routes();
+
+inline Routes all_routes() {
+  Routes all;
+  for (const auto part : {
+           apply_routes,
+           assignment_routes,
+           audit_routes,
+           executor_routes,
+           flow_routes,
+           group_routes,
+           job_routes,
+           log_routes,
+           preview_routes,
+           revision_routes,
+           run_routes,
+           session_routes,
+           system_routes,
+           token_routes,
+           trigger_routes,
+           user_routes,
+       }) {
+    for (Endpoint& route : part()) all.push_back(std::move(route));
+  }
+  return all;
+}
+
+}  // namespace rota::api

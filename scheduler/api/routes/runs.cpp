@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "scheduler/api/responses.hpp"
+#include "scheduler/api/routes/bulk.hpp"
+#include "scheduler/api/routes/routes.hpp"
+#include "scheduler/api/routes/shared.hpp"
+#include "scheduler/api/views/views.hpp"
+
+namespace rota::api {
+namespace {
+
+enum class RunAction : std::uint8_t { cancel, retry };
+constexpr auto names_of(RunAction) { return std::to_array<std::string_view>({"cancel", "retry"}); }
+
+using ActOnRun = Run (*)(const Call&, Change&, const store::ListedRun&);
+
+Action run_action(std::string name, const store::ListedRun& stored) {
+  return {std::move(name), stored.run.group, stored.job_name, stored.run.job,
+          fmt::format("run {}", stored.run.id)};
+}
+
+Run cancel_run(const Call& call, Change& change, const store::ListedRun& stored) {
+  Run run = change.core.cancel(stored.run.id, call.caller().actor());
+  change.audit(run_action("run.cancel", stored));
+  return run;
+}
+
+Run retry_run(const Call& call, Change& change, const store::ListedRun& stored) {
+  // The job may have moved to another group since.
+  permitted_job(call, change.core, stored.run.job);
+  Run run = change.core.rerun(stored.run, call.caller().actor());
+  Action action = run_action("run.retry", stored);
+  action.detail += fmt::format(" as run {}", run.id);
+  change.audit(std::move(action));
+  return run;
+}
+
+Run release_run(const Call& /*call*/, Change& change, const store::ListedRun& stored) {
+  Run run = change.core.release(stored.run.id);
+  change.audit(run_action("run.release", stored));
+  return run;
+}
+
+void get_runs(Call& call) {
+  call.read([&call](sql::Connection& db) {
+    const Query query = call.query();
+    const store::RunFilter filter{
+        call.groups(),          query.integer("job"),  query.choices<RunState>("state"),
+        query.text("executor"), query.integer("fire"), query.integer("flow"),
+        query.time("from"),     query.time("to")};
+    call.send(page_response(store::list_runs(db, filter, query.paging()), write_run));
+  });
+}
+
+void get_run(Call& call) {
+  call.read([&call](sql::Connection& db) {
+    call.send(object_response(permitted_run(call, db, call.id()), write_run));
+  });
+}
+
+template <ActOnRun act, int status>
+void act_on_run(Call& call) {
+  call.body().allow_only({});
+  call.read([&call](sql::Connection& db) {
+    call.change([&call, stored = permitted_run(call, db, call.id())](Change& change) {
+      const store::ListedRun result{act(call, change, stored), stored.job_name};
+      return call.answer(object_response(result, write_run, status));
+    });
+  });
+}
+
+void post_bulk_runs(Call& call) {
+  const JsonValue body = call.body();
+  const auto ids = read_bulk_ids(body);
+  call.read([&call, ids, action = body.at("action").choice<RunAction>()](sql::Connection& db) {
+    std::map<RunId, std::optional<store::ListedRun>> runs;
+    for (const RunId id : ids) runs[id] = store::find_run(db, id);
+    call.change([&call, ids, action, runs = std::move(runs)](Change& change) {
+      return call.answer(act_on_each(ids, [&](RunId id) -> RunId {
+        const auto& stored = runs.at(id);
+        if (!stored) throw not_found("run", id);
+        call.require(stored->run.group);
+        if (action == RunAction::retry) return retry_run(call, change, *stored).id;
+        cancel_run(call, change, *stored);
+        return 0;
+      }));
+    });
+  });
+}
+
+}  // namespace
+
+Routes run_routes() {
+  const std::vector<std::string_view> listing{"job",  "state", "group", "executor", "fire",
+                                              "flow", "from",  "to",    "limit",    "cursor"};
+  return {
+      {"GET", "/runs", group_viewer, get_runs, listing},
+      {"POST", "/runs/bulk", group_operator, post_bulk_runs},
+      {"GET", "/runs/{id}", group_viewer, get_run},
+      {"POST", "/runs/{id}/cancel", group_operator, act_on_run<cancel_run, 200>},
+      {"POST", "/runs/{id}/retry", group_operator, act_on_run<retry_run, 202>},
+      {"POST", "/runs/{id}/release", group_operator, act_on_run<release_run, 200>},
+  };
+}
+
+}  // namespace rota::api

@@ -1,0 +1,110 @@
+#include "scheduler/api/routes/shared.hpp"
+
+#include <limits>
+#include <unordered_set>
+
+#include "scheduler/api/responses.hpp"
+#include "scheduler/api/views/changes.hpp"
+#include "scheduler/api/views/views.hpp"
+
+namespace rota::api {
+
+const Job& permitted_job(const Call& call, const Scheduler& core, JobId id) {
+  const Job& job = core.job(id);
+  call.require(job.spec->group);
+  return job;
+}
+
+store::ListedJob permitted_job(const Call& call, sql::Connection& db, JobId id) {
+  auto listed = store::find_job(db, id);
+  if (!listed) throw not_found("job", id);
+  call.require(listed->job.spec->group);
+  return std::move(*listed);
+}
+
+store::ListedRun permitted_run(const Call& call, sql::Connection& db, RunId id) {
+  auto listed = store::find_run(db, id);
+  if (!listed) throw not_found("run", id);
+  call.require(listed->run.group);
+  return std::move(*listed);
+}
+
+void require_rights_for(const Call& call, const Scheduler& core, const JobSpec& spec,
+                        const Job* before) {
+  call.require(spec.group);
+  if (call.allowed_in(all_groups)) return;
+  std::unordered_set<JobId> granted;
+  if (before != nullptr && before->spec->group == spec.group) {
+    for (const Upstream& upstream : before->spec->options->after) granted.insert(upstream.job);
+  }
+  for (const Upstream& upstream : spec.options->after) {
+    const std::string& named_group = upstream.group.empty() ? spec.group : upstream.group;
+    const Job* job = upstream.name.empty() ? core.find_job(upstream.job)
+                                           : core.find_job(named_group, upstream.name);
+    if (job != nullptr && granted.contains(job->id)) continue;
+    try {
+      call.require(job != nullptr ? job->spec->group : named_group);
+    } catch (const Error& error) {
+      throw error.within("after");
+    }
+  }
+}
+
+std::optional<std::int32_t> expected_revision(const Call& call) {
+  std::string_view tag = call.request().header("If-Match");
+  if (tag.empty() || tag == "*") return std::nullopt;
+  // A proxy that compresses a response marks its tag as weak.
+  if (tag.starts_with("W/")) tag.remove_prefix(2);
+  if (tag.size() >= 2 && tag.front() == '"' && tag.back() == '"')
+    tag = tag.substr(1, tag.size() - 2);
+  return parse_integer(tag, "If-Match", 0, std::numeric_limits<std::int32_t>::max());
+}
+
+Action job_action(std::string name, const Job& job, std::string detail) {
+  return {std::move(name), job.spec->group, job.spec->name, job.id, std::move(detail)};
+}
+
+Call::Step replace_job(Call& call, Change& change, JobId id, JobDraft draft,
+                       const std::string& action) {
+  const Job before = permitted_job(call, change.core, id);
+  require_rights_for(call, change.core, draft.spec, &before);
+  const Job& after =
+      change.core.replace_job(id, std::move(draft), expected_revision(call), call.caller().actor());
+  if (after.revision != before.revision) {
+    const std::string fields = changed_fields(compare(*before.spec, *after.spec));
+    change.audit(job_action(action, after, fields));
+    if (after.spec->group != before.spec->group) change.audit(job_action(action, before, fields));
+  }
+  return answer_with_job(call, change.core, id);
+}
+
+void set_paused(const Call& call, Change& change, JobId id, bool paused) {
+  if (permitted_job(call, change.core, id).spec->paused == paused) return;
+  const Job& job = change.core.set_paused(id, paused, call.caller().actor());
+  change.audit(job_action(paused ? "job.pause" : "job.resume", job));
+}
+
+void delete_job(const Call& call, Change& change, JobId id) {
+  const Job job = permitted_job(call, change.core, id);
+  if (expected_revision(call).value_or(job.revision) != job.revision) {
+    throw Error(Cause::stale, "the job has changed since you read it; read it again", "If-Match");
+  }
+  change.core.delete_job(id);
+  change.audit(job_action("job.delete", job));
+}
+
+Call::Step answer_with_job(Call& call, const Scheduler& core, JobId id) {
+  return call.finish([&call, listed = store::ListedJob{core.job(id), core.job_status(id)}] {
+    call.context().services.store.read(
+        [&](sql::Connection& db) { call.send(job_response(JobView::of(db, listed))); });
+  });
+}
+
+const Group& permitted_group(const Call& call, const Scheduler& core, const std::string& name) {
+  call.require(name);
+  const Group* group = core.find_group(name);
+  if (group == nullptr) throw not_found("group", name);
+  return *group;
+}
+
+}  // namespace rota::api

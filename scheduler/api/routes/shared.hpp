@@ -1,0 +1,39 @@
+#pragma once
+
+// What the routes for groups, jobs and runs have in common.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "scheduler/api/call.hpp"
+
+namespace rota::api {
+
+/// Refuses unless the caller has the route's role in the job's or the run's group.
+const Job& permitted_job(const Call& call, const Scheduler& core, JobId id);
+store::ListedJob permitted_job(const Call& call, sql::Connection& db, JobId id);
+store::ListedRun permitted_run(const Call& call, sql::Connection& db, RunId id);
+
+/// Requires rights in the job's group, and in the group of each job that it newly waits for.
+/// `before` is the job that it replaces, if any.
+void require_rights_for(const Call& call, const Scheduler& core, const JobSpec& spec,
+                        const Job* before);
+
+/// The revision in `If-Match`.
+std::optional<std::int32_t> expected_revision(const Call& call);
+
+Action job_action(std::string name, const Job& job, std::string detail = {});
+
+/// Replaces the job, with the checks and the audit entry, and answers with it.
+Call::Step replace_job(Call& call, Change& change, JobId id, JobDraft draft,
+                       const std::string& action);
+void set_paused(const Call& call, Change& change, JobId id, bool paused);
+void delete_job(const Call& call, Change& change, JobId id);
+/// A step that answers with the job as it is now.
+Call::Step answer_with_job(Call& call, const Scheduler& core, JobId id);
+
+/// Refuses unless the group exists and the caller has the route's role in it.
+const Group& permitted_group(const Call& call, const Scheduler& core, const std::string& name);
+
+}  // namespace rota::api

@@ -1,0 +1,16 @@
+#pragma once
+
+// A run stores codes, which cost next to nothing. These put them into words when it is read.
+
+#include <string>
+
+#include "scheduler/core/run.hpp"
+
+namespace rota::api {
+
+/// The run's own message, or else why it is in its state.
+std::string explain_state(const Run& run);
+/// Why it went to its executor. Empty while it has none.
+std::string explain_routing(const Run& run);
+
+}  // namespace rota::api

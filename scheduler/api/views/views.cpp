@@ -1,0 +1,97 @@
+#include "scheduler/api/views/views.hpp"
+
+#include <fmt/core.h>
+
+#include "scheduler/api/responses.hpp"
+#include "scheduler/api/views/explanations.hpp"
+
+namespace rota::api {
+namespace {
+
+/// The members that a job's last run has too.
+void write_run_summary(JsonWriter& json, const Run& run) {
+  json.field("id", run.id).field("state", run.state).field("executor", unless_empty(run.executor));
+  json.field("scheduled_at", run.scheduled_at).field("started_at", run.started_at);
+  json.field("finished_at", run.finished_at).field("message", explain_state(run));
+}
+
+void write_job_status(JsonWriter& json, const JobView& view) {
+  json.key("status").begin_object().key("last_run");
+  view.last_run ? json.raw(object_json(*view.last_run, write_run_summary)) : json.null();
+  json.field("runs", view.status.run_count);
+  write_outcomes(json, "outcomes", view.status.counts);
+  json.key("recent").begin_array();
+  for (auto bits = view.status.recent; (bits & 15) != 0; bits >>= 4) {
+    json.value(static_cast<RunState>(bits & 15));
+  }
+  json.end_array().field("last_success_at", view.status.last_success_at).end_object();
+}
+
+}  // namespace
+
+JobView JobView::of(sql::Connection& db, store::ListedJob listed) {
+  JobView view{std::move(listed.job), std::move(listed.status)};
+  if (view.status.last_run == 0) return view;
+  if (auto last = store::find_run(db, view.status.last_run)) view.last_run = std::move(last->run);
+  return view;
+}
+
+void write_job(JsonWriter& json, const JobView& view, JobForm form) {
+  json.field("id", view.job.id);
+  write_job_members(json, *view.job.spec, form);
+  json.field("revision", view.job.revision).field("created_at", view.job.created_at);
+  json.field("updated_at", view.job.updated_at).field("next_fire_at", view.status.next_due);
+  write_job_status(json, view);
+}
+
+http::Response job_response(const JobView& view, int status) {
+  http::Response response =
+      object_response([&](JsonWriter& json) { write_job(json, view, JobForm::full); }, status);
+  response.headers.emplace_back("ETag", fmt::format("\"{}\"", view.job.revision));
+  return response;
+}
+
+void write_job_counts(JsonWriter& json, const store::JobCounts& counts) {
+  std::int64_t failing = 0;
+  for (const RunState state : finished_states) {
+    if (is_failure(state)) failing += counts.by_last_outcome[state];
+  }
+  json.field("total", counts.total).field("active", counts.total - counts.paused);
+  json.field("paused", counts.paused).field("failing", failing);
+  json.field("never_run", counts.never_run);
+}
+
+void write_run(JsonWriter& json, const store::ListedRun& listed) {
+  const Run& run = listed.run;
+  const RunDetails& details = *run.details;
+  write_run_summary(json, run);
+  json.field("job", run.job).field("job_name", listed.job_name).field("group", run.group);
+  json.field("fire", run.fire).field("flow", unless_empty(run.flow));
+  json.field("revision", run.revision).field("trigger", run.trigger);
+  json.field("actor", unless_empty(details.actor)).field("attempt", run.attempt);
+  json.field("shard_index", run.shard_index).field("shard_total", run.shard_total);
+  json.field("exit_code", run.exit_code).field("reason", unless_empty(run.reason));
+  json.field("route", run.route).field("routing", unless_empty(explain_routing(run)));
+  json.field("progress", details.progress).field("count", details.count);
+  json.field("held", details.held).field("log_size", run.log_size);
+  json.field_if_set("last_scheduled_at", details.last_scheduled_at);
+  json.field_if_set("not_before", details.not_before).field_if_set("params", details.params);
+  json.field_if_set("hash_key", details.hash_key).field_if_set("inputs", details.inputs);
+  json.field_if_set("output", details.output);
+}
+
+void write_outcomes(JsonWriter& json, std::string_view name, const OutcomeCounts& counts) {
+  json.key(name).begin_object();
+  for (const RunState state : finished_states) json.field(name_of(state), counts[state]);
+  json.end_object();
+}
+
+void write_executor_counts(JsonWriter& json, const ExecutorCounts& counts) {
+  json.key("executors").begin_object();
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    json.field(name_of(static_cast<ExecutorState>(i)), counts[i]);
+  }
+  json.end_object();
+}
+
+}  // namespace rota::api
