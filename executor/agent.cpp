@@ -91,14 +91,9 @@ void Agent::answered(const http::Reply& reply) {
 
 void Agent::turned_down(const http::Reply& reply) {
   const int status = reply.answered() ? reply.response.status : 0;
-  const bool from_rota = is_from_scheduler(reply.response);
   const std::string problem = describe_failure(reply);
   // A token that has worked may work again, and running tasks should not die of it.
-  if (status == 401 && from_rota && !ever_accepted_) {
-    return fail(fmt::format("{} refused the token for the group {}: {}", link_.url(),
-                            options_.group, problem));
-  }
-  if (status == 400 && from_rota && !ever_accepted_) {
+  if ((status == 400 || status == 401) && is_from_scheduler(reply.response) && !ever_accepted_) {
     return fail(fmt::format("{} refused this executor: {}", link_.url(), problem));
   }
   if (status == 409) {

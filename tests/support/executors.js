@@ -1,0 +1,107 @@
+// Helpers for the tests of rota-executor.
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { bin, groupToken, Process, until } from './cluster.js';
+
+/** Whether the process exists, other than as a zombie. */
+export function isAlive(pid) {
+  try {
+    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+export const readLines = (path) =>
+  existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];
+
+export const linesIn = (path, count = 1) =>
+  until(`${path} has ${count} lines`, () => readLines(path).length >= count && readLines(path));
+
+/** Shell text that waits until the test has created this file, or removed its folder. */
+export const waitFor = (path) =>
+  `until [ -e ${path} ] || [ ! -d "$(dirname ${path})" ]; do sleep 0.05; done`;
+
+let jobs = 0;
+
+/** Creates a job and triggers it. Returns the run's id. */
+export async function trigger(cluster, task, fields = {}) {
+  const job = await cluster.createJob(`job-${++jobs}`, { task, ...fields });
+  return (await cluster.api.post(`/jobs/${job.id}/trigger`, {})).id;
+}
+
+/** The run once it has finished, with its `log`. */
+export async function finished(cluster, id) {
+  const run = await cluster.api.runIn(id);
+  return { ...run, log: await cluster.api.get(`/runs/${id}/log`) };
+}
+
+export const perform = async (cluster, task, fields) =>
+  finished(cluster, await trigger(cluster, task, fields));
+
+/** Starts an executor of the group "main", without waiting for it. */
+export function launchExecutor(cluster, url, { id = 'a', data = id, args = [], env = {} } = {}) {
+  const flags = ['--scheduler', url, '--group', 'main', '--id', id, '--data', cluster.path(data)];
+  return cluster.own(
+    new Process(bin('rota-executor'), [...flags, ...args], {
+      ROTA_TOKEN: groupToken('main'),
+      ...env,
+    }),
+  );
+}
+
+/** Serves on loopback until the test ends, and returns the URL. `handle` also gets the body. */
+export async function serve(test, handle, server = createServer()) {
+  server.on('request', (request, response) =>
+    text(request).then(
+      (body) => handle(request, response, body),
+      () => response.destroy(),
+    ),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  test.after(() => server.close().closeAllConnections());
+  return `${server.key ? 'https' : 'http'}://127.0.0.1:${server.address().port}`;
+}
+
+/** A scheduler that gives only the orders that a test dictates. */
+export class ScriptedScheduler {
+  heartbeats = [];
+  results = [];
+  logs = [];
+  orders = [];
+  base = { installation: 'one', epoch: 5 };
+  /** The status with which to answer a report of this many bytes. */
+  reportStatus = () => 200;
+
+  async start(test) {
+    this.url = await serve(test, (request, response, body) => {
+      if (request.url.endsWith('/report')) return this.#takeReport(response, body);
+      this.heartbeats.push(JSON.parse(body));
+      const orders = { ...this.base, ...this.orders.shift() };
+      setTimeout(() => response.end(JSON.stringify(orders)), 20);
+    });
+    return this;
+  }
+
+  #takeReport(response, body) {
+    const status = this.reportStatus(body.length);
+    const { installation, results = [], logs = [] } = status === 200 ? JSON.parse(body) : {};
+    this.results.push(...results.map((result) => ({ ...result, installation })));
+    this.logs.push(...logs);
+    response.writeHead(status).end('{}');
+  }
+
+  /** Resolves to a heartbeat that was sent after these orders had been read. */
+  async order(orders) {
+    this.orders.push(orders);
+    await until('the orders are taken', () => this.orders.length === 0);
+    const next = this.heartbeats.length;
+    return until('the next heartbeat', () => this.heartbeats[next]);
+  }
+
+  resultOf(run) {
+    return until(`run ${run} has a result`, () => this.results.find((each) => each.run === run));
+  }
+}
