@@ -1,0 +1,15 @@
+# find_package(rota) gives the target rota::executor. It is static, so it needs its libraries.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(PkgConfig)
+find_dependency(Boost 1.81 CONFIG COMPONENTS url)
+find_dependency(CLI11)
+find_dependency(CURL)
+find_dependency(fmt)
+find_dependency(nlohmann_json)
+find_dependency(OpenSSL 3)
+find_dependency(simdjson)
+find_dependency(spdlog)
+pkg_check_modules(yaml REQUIRED QUIET IMPORTED_TARGET yaml-cpp)
+
+include("${CMAKE_CURRENT_LIST_DIR}/rota-targets.cmake")
