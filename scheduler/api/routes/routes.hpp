@@ -6,6 +6,7 @@
 
 namespace rota::api {
 
+Routes alert_routes();
 Routes apply_routes();
 Routes assignment_routes();
 Routes audit_routes();
@@ -26,6 +27,7 @@ Routes user_routes();
 inline Routes all_routes() {
   Routes all;
   for (const auto part : {
+           alert_routes,
            apply_routes,
            assignment_routes,
            audit_routes,
