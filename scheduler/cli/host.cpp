@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "scheduler/api/reset_password.hpp"
 #include "scheduler/cli/commands.hpp"
 #include "scheduler/cli/progress.hpp"
 #include "scheduler/cli/resource.hpp"
@@ -122,6 +123,21 @@ void add_move(flags::Command& rota) {
   });
 }
 
+void add_reset_password(flags::Command& rota) {
+  auto& command =
+      rota.command("reset-password", "Set a user's password, as an administrator", host_heading);
+  auto& name = command.keep<std::string>("admin");
+  command.argument("USER", name, "Created if need be, and made an administrator of all groups");
+  const store::Options& options = installation_options(command);
+  command.details("The password is asked for, or read from standard input.")
+      .example("sudo -u rota rota reset-password --config /etc/rota/scheduler.yaml");
+  command.action([&] {
+    const bool is_new = api::reset_administrator(options, name, ask_password());
+    print_line(fmt::format("{} the administrator {}", is_new ? "Created" : "Reset", name));
+    return 0;
+  });
+}
+
 }  // namespace
 
 void add_host_commands(flags::Command& rota) {
@@ -129,6 +145,7 @@ void add_host_commands(flags::Command& rota) {
   add_demo(rota);
   add_backup(rota);
   add_move(rota);
+  add_reset_password(rota);
 }
 
 }  // namespace rota::cli
