@@ -173,6 +173,11 @@ void Schedule::write(JsonWriter& json) const {
 
 Schedule::Kind Schedule::kind() const { return rule_ ? rule_->kind : Kind::manual; }
 
+bool Schedule::has_fixed_times() const {
+  return kind() == Kind::cron || kind() == Kind::at ||
+         (kind() == Kind::every && rule_->limits->start);
+}
+
 Duration Schedule::jitter() const { return rule_ ? rule_->limits->jitter : 0ms; }
 
 std::optional<Time> Schedule::next_after(Time after, Time anchor) const {

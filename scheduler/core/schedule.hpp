@@ -36,6 +36,8 @@ class Schedule {
   void write(JsonWriter& json) const;
 
   Kind kind() const;
+  /// Whether its due times are the same whenever it is scheduled.
+  bool has_fixed_times() const;
   /// The most by which a fire is put off. Due times do not include it.
   Duration jitter() const;
 

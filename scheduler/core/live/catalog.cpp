@@ -101,6 +101,9 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
     end_stretch(state, job);
     schedule_afresh(state, job, false);
   }
+  if (spec.overlap != before->overlap || spec.overlap_scope != before->overlap_scope) {
+    requeue_waiting_fires(state, job);
+  }
   // The route, the labels or the task may have changed under the runs that wait in some line.
   const auto in_line = [](const LiveRun& live) { return live.Link<InLine>::is_linked(); };
   for (LiveRun* live : pending_runs(job, in_line)) {

@@ -87,6 +87,13 @@ std::string explain_no_executor(const LiveJob& job, const LiveRun& live) {
 }
 
 void strand(State& state, LiveJob& job, LiveRun& live) {
+  // It would wait for ever, and hold up the job's later fires.
+  const std::vector<std::string>& requested = live.run.details->executors;
+  const auto is_known = [&](const std::string& id) { return job.group->executors.contains(id); };
+  if (!requested.empty() && std::ranges::none_of(requested, is_known)) {
+    return skip_run(state, live, Reason::no_executor,
+                    "None of the requested executors belongs to the job's group any more");
+  }
   if (live.refused_by.empty() || job.candidates->empty()) {
     live.refused_by.clear();
     if (live.run.reason != Reason::no_executor || live.deadline) {
@@ -225,7 +232,7 @@ void place(State& state, LiveRun& live) {
     fold_waiting_fires(state, job, no_incoming);
     if (is_finished(live.run.state)) return;
   }
-  live.run.route = job.spec().route;
+  if (std::exchange(live.run.route, job.spec().route) != job.spec().route) touch(state, live);
   if (live.run.route == Route::broadcast) return split_into_shards(state, live);
   follow_route(state, live);
 }

@@ -18,6 +18,12 @@ bool runs_one_at_a_time(const JobSpec& spec) {
 
 bool is_busy(const LiveJob& job) { return job.open_fires > 0 || job.held_runs > 0; }
 
+void explain_queueing(Run& run) {
+  run.reason = Reason::overlap;
+  run.message = "Waiting for an earlier run of the job to end";
+  run.executor.clear();
+}
+
 /// Why a new fire of the job must be skipped, if it must.
 std::optional<Reason> reason_to_turn_away(const State& state, const LiveJob& job) {
   const JobSpec& spec = job.spec();
@@ -68,10 +74,7 @@ Fire& queue_fire(LiveJob& job, LiveRun& first) {
 Fire& open_fire(State& state, LiveJob& job, Trigger trigger, Time scheduled_at) {
   const bool waits = runs_one_at_a_time(job.spec()) && is_busy(job);
   LiveRun& first = new_run(state, job, trigger, scheduled_at);
-  if (waits) {
-    first.run.reason = Reason::overlap;
-    first.run.message = "Waiting for an earlier run of the job to end";
-  }
+  if (waits) explain_queueing(first.run);
   revisit(state, job);
   return queue_fire(job, first);
 }
@@ -113,6 +116,20 @@ void send_to_back(State& state, Fire& fire) {
   fire.job->queued.push_back(fire);
   fire.job->foldable.push_back(fire);
   revisit(state, *fire.job);
+}
+
+void requeue_waiting_fires(State& state, LiveJob& job) {
+  if (!runs_one_at_a_time(job.spec())) return;
+  const auto queue_head = job.queued.begin();
+  for (auto next = job.admitted.begin(); next != job.admitted.end();) {
+    Fire& fire = *next++;
+    if (fire.started) continue;
+    unlink<InLine>(fire.first());
+    unlink<InJob>(fire);
+    job.queued.insert(queue_head, fire);
+    explain_queueing(fire.first().run);
+    touch(state, fire.first());
+  }
 }
 
 bool queue_is_full(const LiveJob& job) {

@@ -19,6 +19,9 @@ RunDetails overrides_of(const Run& run);
 /// The fire no longer waits, so it no longer folds or counts toward `max_queued`.
 void stop_waiting(Fire& fire);
 void send_to_back(State& state, Fire& fire);
+/// After a change of `overlap`: the fires that it let through, but that have not started, must
+/// pass the new one.
+void requeue_waiting_fires(State& state, LiveJob& job);
 
 bool queue_is_full(const LiveJob& job);
 /// Deals with a due time: it becomes a fire, takes over a waiting one, or is skipped.

@@ -94,9 +94,7 @@ std::optional<Time> first_due(const State& state, const JobSpec& spec, bool is_n
   // A request for "now" takes a moment to arrive.
   if (is_new && kind == Schedule::Kind::at) after -= spec.misfire_grace;
   // After a step back, the job may already have fired at times that are ahead again.
-  if (!is_new && (kind == Schedule::Kind::cron || kind == Schedule::Kind::at)) {
-    after = state.counters.clock;
-  }
+  if (!is_new && spec.schedule.has_fixed_times()) after = state.counters.clock;
   return spec.schedule.next_after(after, after);
 }
 
