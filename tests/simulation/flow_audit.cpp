@@ -1,0 +1,99 @@
+// The Auditor's checks of flows.
+
+#include <algorithm>
+
+#include "tests/simulation/auditor.hpp"
+
+namespace rota::simulation {
+namespace {
+
+bool is_met(Condition condition, RunState outcome) {
+  if (condition == Condition::always) return is_finished(outcome);
+  return condition == Condition::success ? outcome == RunState::succeeded : is_failure(outcome);
+}
+
+std::multiset<std::pair<std::int32_t, Condition>> edges_of(const FlowStep& step) {
+  std::multiset<std::pair<std::int32_t, Condition>> edges;
+  for (const FlowEdge& edge : step.after) edges.emplace(edge.from, edge.on);
+  return edges;
+}
+
+}  // namespace
+
+void Auditor::check_graph(const FlowGraph& graph) const {
+  for (const auto& [id, job] : store_.jobs) {
+    FlowStep expected;
+    for (const Upstream& upstream : job.spec->options->after) {
+      const auto from = std::ranges::find(graph.steps, upstream.job, &FlowStep::job);
+      if (from != graph.steps.end()) expected.after.push_back({from->position, upstream.on});
+    }
+    const auto step = std::ranges::find(graph.steps, id, &FlowStep::job);
+    const bool belongs = id == graph.flow.job || !expected.after.empty();
+    require(step != graph.steps.end() ? belongs && edges_of(*step) == edges_of(expected) : !belongs,
+            Rule::flows, "flow {} does not place job {} as its `after` says", graph.flow.id, id);
+  }
+}
+
+void Auditor::check_flow_changes(const Batch& batch) const {
+  for (const FlowStep& step : batch.flow_steps) {
+    const auto flow = store_.flows.find(step.flow);
+    if (flow == store_.flows.end()) continue;
+    const FlowStep& before = flow->second.steps.at(step.position);
+    require(before.job == step.job && edges_of(before) == edges_of(step), Rule::flows,
+            "flow {} changed its graph", step.flow);
+    require(!is_finished(before.state) || reruns_.contains(step.flow),
+            Rule::finished_stays_finished, "step {} of flow {} changed after its end",
+            step.position, step.flow);
+  }
+}
+
+void Auditor::check_step_fire(const Run& first) {
+  const auto reruns = reruns_.find(first.flow);
+  const int allowed = 1 + (reruns != reruns_.end() ? reruns->second : 0);
+  require(++step_fires_[{first.flow, first.job}] <= allowed, Rule::flows,
+          "job {} fired twice in flow {}", first.job, first.flow);
+  if (allowed > 1) return;  // A rerun may since have reset the steps that this one waited for.
+
+  const std::vector<FlowStep>& steps = store_.flows.at(first.flow).steps;
+  const auto step = std::ranges::find(steps, first.id, &FlowStep::fire);
+  require(step != steps.end(), Rule::flows, "run {} is no step of its flow", first.id);
+  bool all_met = true;
+  for (const FlowEdge& edge : step->after) {
+    require(is_finished(steps.at(edge.from).state), Rule::flows,
+            "run {} did not wait for step {} of flow {}", first.id, edge.from, first.flow);
+    all_met = all_met && is_met(edge.on, steps.at(edge.from).state);
+  }
+  require(all_met == (first.reason != Reason::upstream), Rule::flows,
+          "run {} does not follow from how its upstream steps ended", first.id);
+}
+
+void Auditor::check_step(const FlowStep& step) const {
+  const FlowGraph& graph = store_.flows.at(step.flow);
+  const bool all_ended = std::ranges::all_of(graph.steps, is_finished, &FlowStep::state);
+  require(all_ended == is_finished(graph.flow.state), Rule::flows, "flow {} is wrongly {}",
+          step.flow, name_of(graph.flow.state));
+  if (step.fire == 0) return;
+
+  std::set<std::int32_t> good_shards;
+  bool fire_ended = true;
+  for (const RunId id : runs_of_fire_.at(step.fire)) {
+    const Run& run = store_.runs.at(id);
+    fire_ended = fire_ended && is_finished(run.state);
+    if (run.state == RunState::succeeded) good_shards.insert(run.shard_index);
+  }
+  require(fire_ended == is_finished(step.state), Rule::flows,
+          "step {} of flow {} did not end with its fire", step.position, step.flow);
+  require(step.state != RunState::succeeded ||
+              std::ssize(good_shards) == store_.runs.at(step.fire).shard_total,
+          Rule::flows, "step {} of flow {} succeeded without all shards", step.position, step.flow);
+}
+
+void Auditor::check_inputs(const Run& run, const Start& start) const {
+  if (run.trigger != Trigger::flow) return;
+  for (const auto& [name, output] : start.inputs) {  // A task's output is its run's id.
+    require(store_.runs.at(std::stoll(output)).flow == run.flow, Rule::flows,
+            "run {} got the output of another flow", run.id);
+  }
+}
+
+}  // namespace rota::simulation

@@ -1,0 +1,245 @@
+#include "tests/simulation/users.hpp"
+
+#include "common/error.hpp"
+#include "common/json_reader.hpp"
+#include "scheduler/core/codec.hpp"
+
+namespace rota::simulation {
+namespace {
+
+Schedule parse_schedule(const std::string& json) {
+  return Schedule::read(JsonDocument().parse(json));
+}
+
+}  // namespace
+
+Schedule Users::any_schedule(bool delay) {
+  const int seconds = 1 + world_.below(6);
+  if (delay) return parse_schedule(fmt::format(R"({{"delay": "{}s"}})", seconds));
+  const std::string soon = format_time(world_.wall() + 7s + world_.up_to(20s));
+  const std::string limit = world_.one_of<std::string>(
+      {"", "", "", R"(, "jitter": "2s")", fmt::format(R"(, "start": "{}")", soon),
+       fmt::format(R"(, "end": "{}")", soon), R"(, "start": "2027-01-01T00:00:00Z")",
+       R"(, "exclude": {"windows": [{"from": "08:00:20", "to": "08:00:35"}]})"});
+  const int kind = world_.below(10);
+  if (kind == 0) return {};
+  if (kind == 1) return parse_schedule(fmt::format(R"({{"at": "{}"}})", soon));
+  return parse_schedule(kind < 6 ? fmt::format(R"({{"cron": "*/{} * * * * ?"{}}})", seconds, limit)
+                                 : fmt::format(R"({{"every": "{}ms"{}}})", 700 * seconds, limit));
+}
+
+void Users::choose_overlap(JobSpec& spec) {
+  spec.overlap = world_.any<Overlap>();
+  spec.overlap_scope = world_.chance(30) ? OverlapScope::executor : OverlapScope::group;
+}
+
+void Users::choose_policies(JobSpec& spec) {
+  spec.route = world_.chance(15) ? Route::broadcast : world_.any<Route>();
+  spec.misfire = world_.any<Misfire>();
+  spec.misfire_grace = world_.one_of<Duration>({500ms, 3s, 10s});
+  spec.max_queued = world_.one_of({1, 3, 10});
+  spec.timeout = world_.one_of<Duration>({0s, 0s, 0s, 1s, 5s});
+  spec.retry = {world_.one_of({0, 0, 1, 2}), world_.chance(50), world_.up_to(2s) - 1ms};
+  spec.options.edit().executor_labels = world_.chance(20) ? TextMap{{"pool", "common"}} : TextMap{};
+}
+
+JobSpec Users::any_job() {
+  JobSpec spec{.name = fmt::format("job-{}", ++names_),
+               .group = world_.chance(20) ? "side" : "main",
+               .schedule = any_schedule(world_.chance(15)),
+               .task = {TaskKind::command, "work"}};
+  choose_overlap(spec);
+  choose_policies(spec);
+  return spec;
+}
+
+Group Users::any_group(std::string name) {
+  Group group{.name = std::move(name), .token = "a-group-token", .ring = {.virtual_nodes = 4}};
+  if (world_.chance(30)) group.ring.max_load_factor = 1;
+  if (world_.chance(50)) {
+    group.alerts = {.channels = std::vector<std::string>{"ops"},
+                    .running_longer_than = 3s,
+                    .no_success_within = 20s,
+                    .summary_every = 10s};
+  }
+  return group;
+}
+
+void Users::set_up() {
+  core().put_group(any_group("main"));
+  core().put_group(any_group("side"));
+  create({.name = std::string(canary),
+          .group = "main",
+          .schedule = parse_schedule(R"({"every": "2s"})"),
+          .task = {TaskKind::handler, std::string(canary)},
+          .overlap = Overlap::allow});
+  const auto downstream = [this](const std::vector<JobId>& upstream) {
+    JobSpec spec = any_job();
+    if (world_.chance(85)) spec.schedule = {};
+    for (const JobId id : upstream) {
+      const Condition on = world_.chance(60) ? Condition::success : world_.any<Condition>();
+      spec.options.edit().after.push_back({.job = id, .on = on});
+    }
+    return create(std::move(spec));
+  };
+  if (world_.chance(70)) {
+    const JobId top = create(any_job());
+    downstream({downstream({downstream({top}), downstream({top})}), create(any_job())});
+  }
+  for (int left = 1 + world_.below(3); left > 0; --left) create(any_job());
+}
+
+void Users::saved(const Job& job) {
+  if (world_.scenario.trace) {
+    JsonWriter json;
+    write_job_members(json.begin_object(), *job.spec, JobForm::brief);
+    world_.trace("job {} revision {} {}", job.id, job.revision, json.end_object().take());
+  }
+  leader_.once_committed([this, job] {
+    const test::MemoryStore& store = auditor_.store();
+    const auto stored = store.jobs.find(job.id);
+    require(stored != store.jobs.end() ? stored->second.revision >= job.revision
+                                       : core().find_job(job.id) == nullptr,
+            Rule::acknowledged_is_stored, "revision {} of job {} is missing", job.revision, job.id);
+  });
+  auditor_.ledger().revised(world_, job, core().job_status(job.id).next_due);
+}
+
+JobId Users::create(JobSpec spec) {
+  const Job& job = core().create_job({.spec = std::move(spec)}, "user");
+  saved(job);
+  return job.id;
+}
+
+void Users::pause(JobId job, bool paused) {
+  if (core().job(job).spec->paused != paused) saved(core().set_paused(job, paused, "user"));
+}
+
+void Users::edit(const Job& job) {
+  JobSpec spec = *job.spec;
+  if (world_.chance(40))
+    spec.schedule = any_schedule(spec.schedule.kind() == Schedule::Kind::delay);
+  if (world_.chance(40)) choose_policies(spec);
+  if (world_.chance(15)) choose_overlap(spec);
+  if (world_.chance(10)) spec.group = spec.group == "main" ? "side" : "main";
+  if (world_.chance(10)) spec.name = fmt::format("job-{}", ++names_);
+  if (world_.chance(10)) spec.options.edit().after.clear();
+  const JobId other = world_.item_of(auditor_.store().jobs).first;
+  if (world_.chance(15)) {
+    spec.options.edit().after.push_back({.job = other, .on = world_.any<Condition>()});
+  }
+  if (spec != *job.spec) saved(core().replace_job(job.id, {std::move(spec)}, job.revision, "user"));
+}
+
+void Users::remove(JobId job) {
+  core().delete_job(job);
+  world_.trace("job {} is deleted", job);
+  leader_.once_committed([this, job] {
+    require(!auditor_.store().jobs.contains(job), Rule::acknowledged_is_stored,
+            "job {} is still there after its deletion", job);
+  });
+}
+
+void Users::fired(RunId run) {
+  leader_.once_committed([this, run] {
+    require(auditor_.store().runs.contains(run), Rule::acknowledged_is_stored,
+            "run {} was acknowledged, but is not stored", run);
+  });
+}
+
+void Users::trigger(const Job& job) {
+  TriggerRequest request{.idempotency_key = world_.one_of<std::string>({"", "a", "b"})};
+  if (world_.chance(20)) request.hash_key = std::to_string(world_.below(9));
+  if (const auto known = core().executors(job.spec->group); !known.empty() && world_.chance(20)) {
+    request.executors = {world_.item_of(known).executor.id};
+  }
+  const std::pair key(job.id, request.idempotency_key);
+  const RunId run = core().trigger(job.id, std::move(request)).id;
+  fired(run);
+  if (key.second.empty()) return;
+  leader_.once_committed([this, key, run] {
+    require(acknowledged_keys_.emplace(key, run).first->second == run, Rule::starts_at_most_once,
+            "run {} repeats an idempotency key", run);
+  });
+}
+
+void Users::act_on_job() {
+  const Job job = core().job(world_.item_of(auditor_.store().jobs).first);
+  if (job.spec->name == canary) return;
+  const int roll = world_.below(20);
+  if (roll < 6) return edit(job);
+  if (roll < 12) return trigger(job);
+  if (roll < 16) return pause(job.id, !job.spec->paused && world_.chance(60));
+  if (roll < 17) return remove(job.id);
+  if (roll < 18) return void(create(any_job()));
+  if (roll < 19) return void(core().put_group(any_group(job.spec->group)));
+  for (const Run& run : core().backfill(job.id, world_.wall() - 6s, world_.wall(), "user")) {
+    fired(run.id);
+  }
+}
+
+void Users::act_on_run() {
+  const test::MemoryStore& store = auditor_.store();
+  if (auditor_.open_runs().empty()) return;
+  const bool again = world_.chance(15);
+  const Run& run = store.runs.at(again ? world_.item_of(store.runs).first
+                                       : world_.item_of(auditor_.open_runs()));
+  if (core().job(run.job).spec->name == canary) return;
+  if (again) return fired(core().rerun(run, "user").id);
+  if (run.details->held && world_.chance(50)) {
+    world_.trace("run {} is released", run.id);
+    return auditor_.released(core().release(run.id).id);
+  }
+  world_.trace("run {} is cancelled", run.id);
+  core().cancel(run.id, "user");
+  leader_.once_committed([this, fire = run.fire] { auditor_.cancel_acknowledged(fire); });
+}
+
+void Users::act_on_flow() {
+  const test::MemoryStore& store = auditor_.store();
+  if (store.flows.empty()) return;
+  const FlowGraph& graph =
+      (world_.chance(60) ? *store.flows.rbegin() : world_.item_of(store.flows)).second;
+  const RunId id = graph.flow.id;
+  if (core().find_job(graph.flow.job) != nullptr &&
+      core().job(graph.flow.job).spec->name == canary) {
+    return;
+  }
+  if (world_.chance(60)) {
+    world_.trace("flow {} is rerun", id);
+    core().rerun_flow(graph, "user", &store.runs.at(id));
+    return auditor_.flow_rerun(id);
+  }
+  world_.trace("flow {} is cancelled", id);
+  core().cancel_flow(id, "user");
+  require(core().find_flow(id) == nullptr, Rule::flows, "flow {} survives its cancellation", id);
+}
+
+void Users::act_on_executor() {
+  const std::vector<ExecutorStatus> known = core().executors({});
+  if (known.empty()) return;
+  const Executor& executor = world_.item_of(known).executor;
+  const ExecutorKey key{executor.group, executor.id};
+  if (key.id == canary) return;
+  if (executor.state != ExecutorState::offline) {
+    world_.trace("{} is drained or undrained", key.id);
+    return core().set_drained(key, !executor.drained && world_.chance(50));
+  }
+  world_.trace("{} is forgotten", key.id);
+  for (const Assigned& each : core().assigned_to(key)) auditor_.released(each.run);
+  core().delete_executor(key);
+}
+
+void Users::act() {
+  try {
+    if (auditor_.store().jobs.empty()) return;
+    const int roll = world_.below(10);
+    if (roll < 5) return act_on_job();
+    if (roll < 8) return act_on_run();
+    roll < 9 ? act_on_flow() : act_on_executor();
+  } catch (const Error& refusal) {
+    world_.trace("refused: {}", refusal.what());
+  }
+}
+
+}  // namespace rota::simulation

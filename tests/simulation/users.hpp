@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/simulation/leader.hpp"
+
+namespace rota::simulation {
+
+/// People at the API. They check that each answer they get is true of the store.
+class Users {
+ public:
+  Users(World& world, Leader& leader, Auditor& auditor)
+      : world_(world), leader_(leader), auditor_(auditor) {}
+
+  /// Creates the groups `main` and `side`, the canary, a diamond and some lone jobs.
+  void set_up();
+  /// Makes some call, which may well be refused.
+  void act();
+  void pause(JobId job, bool paused);
+
+ private:
+  Scheduler& core() { return *leader_.core(); }
+  Schedule any_schedule(bool delay);
+  void choose_overlap(JobSpec& spec);
+  void choose_policies(JobSpec& spec);
+  JobSpec any_job();
+  Group any_group(std::string name);
+
+  void saved(const Job& job);
+  JobId create(JobSpec spec);
+  void edit(const Job& job);
+  void remove(JobId job);
+  void trigger(const Job& job);
+  void fired(RunId run);
+  void act_on_job();
+  void act_on_run();
+  void act_on_flow();
+  void act_on_executor();
+
+  World& world_;
+  Leader& leader_;
+  Auditor& auditor_;
+  int names_ = 0;
+  std::map<std::pair<JobId, std::string>, RunId> acknowledged_keys_;
+};
+
+}  // namespace rota::simulation

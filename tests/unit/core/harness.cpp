@@ -1,0 +1,201 @@
+#include "tests/unit/core/harness.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scheduler/core/codec.hpp"
+
+namespace rota::test {
+
+Harness::Harness(const std::vector<std::string>& executors, Settings settings)
+    : settings_(settings) {
+  restart();
+  core().put_group(
+      {.name = "g", .token = "a-group-token", .alerts = {std::vector<std::string>{"ops"}}});
+  for (const std::string& id : executors) join(id);
+  sync();
+}
+
+void Harness::sync() {
+  do {
+    store.commit(core().take_batch());
+    core().committed();
+    for (const Protocol protocol : {Protocol::rota, Protocol::xxl_job}) {
+      for (const ExecutorKey& key : core().take_ready(protocol)) deliver(members_.at(key.id));
+    }
+  } while (core().uncommitted() > 0);
+}
+
+void Harness::deliver(Member& member) {
+  if (member.silent) return;
+  Heartbeat& heartbeat = member.heartbeat;
+  const Orders orders = core().take_orders({"g", heartbeat.id}, 1'000'000);
+  heartbeat.epoch = orders.epoch;
+  for (const Stop& stop : orders.stops) stops.insert(stop.run);
+  for (const Start& start : orders.starts) {
+    if (member.protocol == Protocol::rota && start.sequence <= heartbeat.sequence) continue;
+    heartbeat.sequence = start.sequence;
+    starts.push_back(start);
+    member.holding.insert(start.run);
+    sent_to_[start.run] = heartbeat.id;
+    if (instant_outcome) report(start.run, *instant_outcome, {});
+  }
+}
+
+void Harness::beat(Member& member) {
+  if (member.silent) return;
+  ++member.heartbeat.beat;
+  member.heartbeat.holding.assign(member.holding.begin(), member.holding.end());
+  core().heartbeat(member.heartbeat, member.protocol, "127.0.0.1");
+  deliver(member);
+}
+
+void Harness::wake() {
+  core().set_time(now_);
+  for (auto& [id, member] : members_) beat(member);
+  while (core().next_wake() <= now_.steady) {
+    core().advance(1);
+    sync();
+  }
+  sync();
+}
+
+void Harness::pass(Duration span) {
+  for (const Tick end = now_.steady + span; now_.steady < end; wake()) {
+    const Tick next_beat = members_.empty() ? end : now_.steady + 4s;
+    const Duration step = std::min({end, next_beat, core().next_wake()}) - now_.steady;
+    now_ = {now_.wall + step, now_.steady + step};
+  }
+}
+
+void Harness::step_clock(Duration by) {
+  now_.wall += by;
+  wake();
+}
+
+void Harness::suspend(Duration span) {
+  now_ = {now_.wall + span, now_.steady + span};
+  core().excuse_silence(span);
+  wake();
+}
+
+void Harness::restart(Duration outage, bool restored) {
+  now_ = {now_.wall + outage, now_.steady + outage};
+  Snapshot snapshot = store.load();
+  snapshot.restored = restored;
+  core_.emplace(settings_, std::move(snapshot), now_);
+  wake();
+}
+
+JobDraft Harness::draft(std::string_view name, std::string_view members) {
+  return read_job(JsonDocument().parse(
+      fmt::format(R"({{"name": "{}", "group": "g", "task": {{"command": "work"}}{}{}}})", name,
+                  members.empty() ? "" : ",", members)));
+}
+
+JobId Harness::add(std::string_view members, std::string_view name) {
+  const std::string fresh = fmt::format("job-{}", ++names_);
+  const JobId id = core().create_job(draft(name.empty() ? fresh : name, members), "ann").id;
+  sync();
+  return id;
+}
+
+void Harness::edit(JobId job, std::string_view members) {
+  core().replace_job(job, draft(core().job(job).spec->name, members), {}, "ann");
+  sync();
+}
+
+void Harness::pause(JobId job, bool paused) {
+  core().set_paused(job, paused, "ann");
+  sync();
+}
+
+RunId Harness::trigger(JobId job, TriggerRequest request) {
+  const RunId id = core().trigger(job, std::move(request)).id;
+  sync();
+  return id;
+}
+
+void Harness::cancel(RunId run) {
+  core().cancel(run, "ann");
+  sync();
+}
+
+void Harness::join(const std::string& id, int slots, Protocol protocol) {
+  Member& member = members_[id];
+  member.protocol = protocol;
+  member.heartbeat = {.group = "g",
+                      .id = id,
+                      .incarnation = "1",
+                      .profile = {.slots = slots, .tasks = {TaskKind::command}}};
+  wake();
+}
+
+void Harness::silence(const std::string& id, bool silent) {
+  members_.at(id).silent = silent;
+  wake();
+}
+
+void Harness::reboot(const std::string& id) {
+  Member& member = members_.at(id);
+  member.holding.clear();
+  member.heartbeat.replaces = member.heartbeat.incarnation;
+  member.heartbeat.incarnation += "1";
+  member.heartbeat.sequence = 0;
+  silence(id, false);
+}
+
+void Harness::report(RunId run, Outcome outcome, std::string output) {
+  const std::string& id = sent_to_.at(run);
+  members_.at(id).holding.erase(run);
+  core().report({.group = "g",
+                 .id = id,
+                 .results = {{.run = run, .outcome = outcome, .output = std::move(output)}}});
+}
+
+void Harness::finish(RunId run, Outcome outcome, std::string output) {
+  report(run, outcome, std::move(output));
+  sync();
+}
+
+std::vector<Run> Harness::runs(JobId job) const {
+  std::vector<Run> found;
+  for (const auto& [id, each] : store.runs) {
+    if (each.job == job) found.push_back(each);
+  }
+  return found;
+}
+
+std::string Harness::story(JobId job) const {
+  std::vector<std::pair<std::string, int>> parts;
+  for (const Run& each : runs(job)) {
+    std::string word(name_of(each.state));
+    if (each.reason != Reason::none) word += fmt::format(":{}", name_of(each.reason));
+    if (each.details->count > 1) word += fmt::format("*{}", each.details->count);
+    if (parts.empty() || parts.back().first != word) parts.emplace_back(word, 0);
+    ++parts.back().second;
+  }
+  std::string text;
+  for (const auto& [word, count] : parts) {
+    text += (text.empty() ? "" : ", ") + (count > 1 ? fmt::format("{} {}", count, word) : word);
+  }
+  return text;
+}
+
+std::string Harness::route_taken(JobId job) const {
+  std::string text;
+  for (const Run& each : runs(job)) text += each.executor;
+  return text;
+}
+
+std::string Harness::alerts() const {
+  std::string text;
+  for (const Alert& alert : store.alerts) {
+    text += fmt::format("{}{}", text.empty() ? "" : " ", name_of(alert.event));
+    if (alert.repeats > 0) text += fmt::format("+{}", alert.repeats);
+  }
+  return text;
+}
+
+}  // namespace rota::test
