@@ -1,0 +1,33 @@
+// ROTA_TEST_KILLS=200 node --test tests/e2e/crashes.test.js runs the long version.
+import assert from 'node:assert/strict';
+import { randomInt } from 'node:crypto';
+import { test } from 'node:test';
+import { setTimeout as delay } from 'node:timers/promises';
+import { startCluster } from '../support/cluster.js';
+import { Ledger } from '../support/ledger.js';
+
+const kills = Number(process.env.ROTA_TEST_KILLS ?? 16);
+
+test(`${kills} kills under load lose no due time and repeat no run`, async (t) => {
+  const cluster = await startCluster(t, ['a', 'b', 'c']);
+  const { api, scheduler, executors } = cluster;
+  const ledger = new Ledger(cluster);
+  await ledger.addJobs(api, 12);
+  await ledger.addJobs(api, 6, { everyMs: 100, work: 'sleep 0.3', misfire_grace: '500ms' });
+  await ledger.advancing();
+
+  for (let kill = 0; kill < kills; kill++) {
+    // Nothing waits for a start to succeed, so some kills land in the middle of a recovery.
+    await delay(randomInt(900));
+    const victim = kill % 2 === 0 ? scheduler : executors[randomInt(executors.length)];
+    assert.equal(await victim.kill(), 'SIGKILL', `it ended by itself:\n${victim.output}`);
+    if (randomInt(4) === 0) await delay(randomInt(1500));
+    victim.start();
+    if (kill % 20 === 19) await ledger.advancing();
+  }
+
+  await scheduler.ready();
+  const totals = await ledger.judge(api);
+  t.diagnostic(`due times: ${JSON.stringify(totals)}`);
+  for (const each of [scheduler, ...executors]) assert.ok(each.running, each.output);
+});
