@@ -156,7 +156,7 @@ export function scheduledLoad({
       last: { ...last, rate: (last.count * 1000) / edge },
       memoryMb: peakMb(cluster.scheduler),
       diskBytes: folderBytes(cluster.scheduler.data),
-      commits: await metric(cluster, 'rota_commit_seconds_count'),
+      commits: await metric(cluster, 'rota_commit_duration_seconds_count'),
       schedulerMicros: (schedulerCpu * 1e6) / all.count,
       executorMicros: (sum(executorCpu) * 1e6) / all.count,
     };
