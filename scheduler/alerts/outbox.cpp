@@ -67,8 +67,8 @@ void bound_backlog(sql::Connection& db, std::string_view channel) {
 
 std::int64_t read_alert_cursor(std::string_view cursor) {
   std::int64_t id = 0;
-  const auto [end, failure] = std::from_chars(cursor.begin(), cursor.end(), id);
-  if (failure == std::errc() && end == cursor.end() && id > 0) return id;
+  const char* const end = cursor.data() + cursor.size();
+  if (std::from_chars(cursor.data(), end, id).ptr == end && id > 0) return id;
   throw Error(Cause::invalid, "must be the next_cursor of the page before", "cursor");
 }
 

@@ -89,11 +89,12 @@ std::size_t feed_email(char* buffer, std::size_t size, std::size_t count, void* 
   return copied;
 }
 
-/// libcurl hands an SMTP server's replies to the header callback.
+/// libcurl hands an SMTP server's replies to the header callback. A passing refusal of one
+/// recipient outranks a final one of another, since trying again may still help.
 std::size_t keep_refusal(char* line, std::size_t, std::size_t size, void* target) {
-  if (size > 0 && (line[0] == '4' || line[0] == '5')) {
-    static_cast<std::string*>(target)->assign(line, size);
-  }
+  auto& kept = *static_cast<std::string*>(target);
+  const std::string_view reply(line, size);
+  if (reply.starts_with('4') || (reply.starts_with('5') && !kept.starts_with('4'))) kept = reply;
   return size;
 }
 
@@ -153,7 +154,10 @@ Receipt transfer_email(const Channel& channel, const Message& message,
   if (code == CURLE_OK) {
     return {Receipt::Verdict::delivered, said.empty() ? "" : "a recipient was refused: " + said};
   }
-  if (refusal.empty()) return {Receipt::Verdict::try_again, exchange.explain(code)};
+  // After one recipient is refused the exchange goes on, and may break off for another reason.
+  const bool broke_off = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_RECV_ERROR ||
+                         code == CURLE_ABORTED_BY_CALLBACK;
+  if (refusal.empty() || broke_off) return {Receipt::Verdict::try_again, exchange.explain(code)};
   return {refusal.front() == '5' ? Receipt::Verdict::rejected : Receipt::Verdict::try_again,
           "the server answered " + said};
 }
