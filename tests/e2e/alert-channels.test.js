@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
 import { describe, test } from 'node:test';
-import { Api } from '../support/cluster.js';
+import { Api, startCluster } from '../support/cluster.js';
 import {
   alertFor,
   failFor,
   receiverCertificate,
   smtpLogin,
-  startAlertingCluster,
   startReceiver,
   startSmtp,
 } from '../support/receivers.js';
@@ -18,7 +17,9 @@ const email = (name, fields) => ({ name, kind: 'email', to: ['ops@example.com'],
 describe('alert channels', { concurrency: true }, () => {
   for (const security of ['starttls', 'tls']) {
     test(`email goes over ${security} with a login and a private authority`, async (t) => {
-      const cluster = await startAlertingCluster(t, ['a'], ['--public-url', 'https://r.example/']);
+      const cluster = await startCluster(t, ['a'], {
+        args: ['--public-url', 'https://r.example/'],
+      });
       const smtp = await startSmtp(cluster, security);
       await cluster.api.post('/channels', email('mail', { smtp: smtp.settings }));
       const name = '夜间报表 =?UTF-8?Q?=0ABcc:_x@example.com?= and more words than fit on a line';
@@ -40,7 +41,7 @@ describe('alert channels', { concurrency: true }, () => {
   }
 
   test('a test of an email channel says what is wrong', async (t) => {
-    const cluster = await startAlertingCluster(t, []);
+    const cluster = await startCluster(t);
     const smtp = await startSmtp(cluster, 'starttls');
     const plain = await startSmtp(cluster, 'none');
     const tried = async (name, settings, to = ['ops@example.com']) => {
@@ -66,7 +67,7 @@ describe('alert channels', { concurrency: true }, () => {
   });
 
   test('a channel of addresses alone borrows a server, and outlasts greylisting', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     const { api } = cluster;
     await api.post('/channels', email('team', { to: ['greylisted@example.com'] }));
     await failFor(cluster, ['team'], 'early');
@@ -87,7 +88,7 @@ describe('alert channels', { concurrency: true }, () => {
   });
 
   test('each service gets its own payload and signature', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     const tls = receiverCertificate(cluster);
     const receiver = await startReceiver(t, () => ({ body: { errcode: 0, code: 0 } }), tls);
     const kinds = ['webhook', 'slack', 'dingtalk', 'feishu', 'wecom'];
@@ -130,7 +131,7 @@ describe('alert channels', { concurrency: true }, () => {
   });
 
   test('secrets never come back, and an edit keeps them', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     const { api } = cluster;
     const echo = await startReceiver(t, ({ url }) => ({
       body: { errcode: 300005, errmsg: `no robot at ${url.pathname}${url.search.split('&')[0]}` },
@@ -157,7 +158,7 @@ describe('alert channels', { concurrency: true }, () => {
   });
 
   test('an operator sees the names of channels, and the alerts of their own group', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     await cluster.api.post('/channels', email('mail'));
     await cluster.createGroup('other');
     await failFor(cluster, ['mail']);

@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
 import { rmSync, writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
-import { until } from '../support/cluster.js';
-import { alertFor, failFor, startAlertingCluster, startReceiver } from '../support/receivers.js';
+import { startCluster, until } from '../support/cluster.js';
+import { alertFor, failFor, startReceiver, startSmtp } from '../support/receivers.js';
 
 const addHook = (cluster, name, receiver, kind = 'webhook') =>
   cluster.api.post('/channels', { name, kind, url: receiver.url });
 
 /** A cluster whose group alerts a webhook that works. */
 async function startWatchedCluster(t) {
-  const cluster = await startAlertingCluster(t, ['a'], ['--lost-after', '5s']);
+  const cluster = await startCluster(t, ['a'], { args: ['--lost-after', '5s'] });
   const hook = await startReceiver(t);
   await addHook(cluster, 'hook', hook);
   await cluster.api.put('/groups/main', { name: 'main', alerts: { channels: ['hook'] } });
@@ -22,7 +22,7 @@ async function startWatchedCluster(t) {
 
 describe('alert delivery', { concurrency: true }, () => {
   test('a webhook that answers 500, then 200, gets the same message again', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     let status = 500;
     const hook = await startReceiver(t, () => ({ status }));
     await addHook(cluster, 'hook', hook);
@@ -38,7 +38,7 @@ describe('alert delivery', { concurrency: true }, () => {
   });
 
   test('Retry-After is obeyed until the channel is edited', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     const busy = await startReceiver(t, () => ({ status: 429, headers: { 'retry-after': 600 } }));
     await addHook(cluster, 'chat', busy, 'slack');
     await failFor(cluster, ['chat']);
@@ -54,22 +54,28 @@ describe('alert delivery', { concurrency: true }, () => {
   test('a channel that hangs delays no other, no run and no stop', async (t) => {
     const { cluster, api, told } = await startWatchedCluster(t);
     await addHook(cluster, 'hung', await startReceiver(t, () => undefined));
+    const smtp = await startSmtp(cluster, 'none');
+    const to = ['gone@example.com', 'hangs@example.com'];
+    await api.post('/channels', { name: 'mail', kind: 'email', to, smtp: smtp.settings });
     for (const name of ['first', 'second']) {
-      await failFor(cluster, ['hung', 'hook'], name);
+      await failFor(cluster, ['hung', 'mail', 'hook'], name);
       await told('failed', name);
+      await smtp.message(0);
     }
     assert.equal(await cluster.scheduler.stop(), 0);
     await cluster.scheduler.start().ready();
     // Had anything waited for the first call to time out, it would count as an attempt.
-    const hung = await api.list('/alerts?channel=hung&state=pending');
+    const hung = (await api.list('/alerts?state=pending')).filter(
+      (each) => each.channel !== 'hook',
+    );
     assert.deepEqual(
       hung.map((alert) => alert.attempts),
-      [0, 0],
+      [0, 0, 0, 0],
     );
   });
 
   test('an alert survives kill -9 in the middle of its delivery', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     const hook = await startReceiver(t, (_, index) => index > 0 && {});
     await addHook(cluster, 'hook', hook);
     await failFor(cluster, ['hook']);
@@ -80,7 +86,7 @@ describe('alert delivery', { concurrency: true }, () => {
   });
 
   test('an alert for an unknown channel fails where it can be seen', async (t) => {
-    const cluster = await startAlertingCluster(t);
+    const cluster = await startCluster(t, ['a']);
     await failFor(cluster, ['typo']);
     const alert = await alertFor(cluster.api, 'typo', 'failed');
     assert.equal(alert.error, 'there is no channel named typo');
@@ -144,7 +150,7 @@ describe('alert delivery', { concurrency: true }, () => {
 });
 
 test('a storm from 10,000 jobs makes a few messages that count every one', async (t) => {
-  const cluster = await startAlertingCluster(t, []);
+  const cluster = await startCluster(t);
   const { api } = cluster;
   const chat = await startReceiver(t, () => ({ body: { errcode: 0 } }));
   const hook = await startReceiver(t);

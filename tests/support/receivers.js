@@ -6,13 +6,12 @@ import http from 'node:http';
 import https from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { Process, root, startCluster, until } from './cluster.js';
+import { cleanEnv, Process, root, until } from './cluster.js';
 
 export const smtpLogin = { username: 'rota', password: 'smtp-password-of-the-tests' };
 
-/** A cluster whose alerts go straight to loopback, whatever proxy the developer has set. */
-export const startAlertingCluster = (test, executorIds = ['a'], args = []) =>
-  startCluster(test, executorIds, { args, env: { no_proxy: '*' } });
+// Alerts go straight to loopback, whatever proxy the developer has set.
+cleanEnv.no_proxy = '*';
 
 /** A self-signed certificate for 127.0.0.1, made once for each cluster. */
 export function receiverCertificate(cluster) {

@@ -39,6 +39,8 @@ class Handler:
             "text": message.get_content(),
         }
         print(json.dumps(received), flush=True)
+        if "hangs@example.com" in envelope.rcpt_tos:
+            await asyncio.sleep(60)
         return "250 OK"
 
 
