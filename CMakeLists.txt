@@ -22,6 +22,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC reports these inside std::string and std::optional, on correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  if(CMAKE_UNITY_BUILD)
+    # This one is meant for headers, and a unity build makes every source look like one.
+    add_compile_options(-Wno-subobject-linkage)
+  endif()
 endif()
 add_link_options(LINKER:--as-needed)
 if(ROTA_SANITIZE)

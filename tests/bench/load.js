@@ -83,7 +83,7 @@ export const untilIdle = (cluster) =>
 export async function committedSuccesses(cluster) {
   const from = new Date(Date.now() - 3_600_000).toISOString();
   const series = await cluster.api.get(`/series?from=${from}`);
-  return sum(series.items.map((point) => point.outcomes.succeeded));
+  return sum(series.points.map((point) => point.outcomes.succeeded));
 }
 
 /** Asks what an open dashboard asks, until `signal` is aborted. */
