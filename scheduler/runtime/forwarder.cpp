@@ -84,6 +84,7 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
     }
     announced_url = url;
     leader_known = !url.empty();
+    if (leader_known || services.store.leads()) lease_seen_at = read_clocks().steady;
   }
 
   // On the loop
@@ -193,6 +194,8 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
   http::Handler local;
   std::string secret;
   std::atomic<bool> leader_known = false;
+  /// Calls are held from then, so that in a long outage they are refused at once.
+  std::atomic<Tick> lease_seen_at = read_clocks().steady;
 
   std::unique_ptr<http::Client> leader;
   std::string no_leader = "no scheduler leads at the moment";
@@ -225,8 +228,8 @@ void Forwarder::forward(http::Request request, http::Responder responder) {
   if (!request.header(forwarded_header).empty()) {
     return responder->send(http::problem_response(not_leading_error()));
   }
-  const auto passage = std::make_shared<Passage>(
-      Passage{std::move(request), std::move(responder), read_clocks().steady + longest_hold});
+  const auto passage = std::make_shared<Passage>(Passage{
+      std::move(request), std::move(responder), state_->lease_seen_at.load() + longest_hold});
   passage->responder->on_abort([weak = std::weak_ptr(passage)] {
     const auto open = weak.lock();
     if (!open) return;
@@ -243,6 +246,11 @@ void Forwarder::restore_client(http::Request& request) const {
   if (!same_secret(mark, sign_client(state_->secret, client))) return;
   request.secure = client.starts_with("https ");
   request.peer = client.substr(client.find(' ') + 1);
+}
+
+void Forwarder::let_followers_leave() const {
+  const bool shared = !state_->services.options.store.database.empty();
+  if (shared) std::this_thread::sleep_for(4 * leader_poll_interval);
 }
 
 bool Forwarder::ready() const { return state_->leader_known; }

@@ -20,6 +20,9 @@ class Forwarder {
   void restore_client(http::Request& request) const;
   /// Whether a leader is known, so that calls can be served.
   bool ready() const;
+  /// Between stopping the engine and closing the listener: waits for followers to turn away. A call
+  /// that met a closing connection could not be resent, since it might have arrived.
+  void let_followers_leave() const;
 
  private:
   struct State;

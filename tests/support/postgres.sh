@@ -20,7 +20,8 @@ control() { "${as_owner[@]}" pg_ctl --pgdata=data --log=log --silent "$@" </dev/
   --no-sync >/dev/null
 trap 'control --mode=immediate stop' EXIT
 control --options="-k '$folder' -p ${port:-5432} -h '${port:+127.0.0.1}' $*" start
+echo started
 while read -r; do
   control --mode=immediate restart
-  echo restarted
+  echo started
 done

@@ -16,7 +16,7 @@ class PrivatePostgres {
  public:
   PrivatePostgres()
       : script_(popen(
-            fmt::format("exec {}/support/postgres.sh {} ''", ROTA_TESTS_DIR, folder_.path.string())
+            fmt::format("exec {}/support/postgres.sh {} '' >/dev/null", ROTA_TESTS_DIR, folder_.path.string())
                 .c_str(),
             "w")) {
     for (int tries = 0;; ++tries) {
