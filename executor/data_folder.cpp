@@ -11,7 +11,6 @@
 #include <thread>
 
 #include "common/log.hpp"
-#include "common/text.hpp"
 #include "common/text_file.hpp"
 
 namespace rota::executor {
@@ -33,6 +32,14 @@ std::string mark_of(const std::string& incarnation, std::uint64_t serial) {
   return fmt::format("{}-{}", incarnation, serial);
 }
 
+/// Unlike OpenSSL's generator, the kernel's costs an idle executor no memory.
+std::string kernel_id(const std::string& name) {
+  const std::string path = "/proc/sys/kernel/random/" + name;
+  const File file(path, O_RDONLY);
+  if (!file) throw_errno("cannot read " + path);
+  return std::string(trim_blanks(file.read(64)));
+}
+
 std::filesystem::path temporary_folder() {
   std::error_code failure;
   const std::filesystem::path folder = std::filesystem::temp_directory_path(failure);
@@ -42,14 +49,14 @@ std::filesystem::path temporary_folder() {
 }  // namespace
 
 DataFolder::DataFolder(const std::filesystem::path& path, Duration kill_timeout)
-    : path_(std::filesystem::absolute(path)), incarnation_(random_token(12)) {
+    : path_(std::filesystem::absolute(path)), incarnation_(kernel_id("uuid")) {
   lock();
   running_ = File(path_ / "running", O_RDWR | O_CREAT);
   struct stat status {};
   if (!running_ || ::fstat(lock_.descriptor(), &status) != 0) {
     throw_errno("cannot write to the data folder " + path_.string());
   }
-  const std::string boot(trim_blanks(File("/proc/sys/kernel/random/boot_id", O_RDONLY).read(64)));
+  const std::string boot = kernel_id("boot_id");
 
   std::string last_incarnation;
   ino_t last_inode = 0;

@@ -39,7 +39,7 @@ TreeKiller::Table TreeKiller::read_table() {
   for (std::filesystem::directory_iterator entry("/proc", failure), end; entry != end;
        entry.increment(failure)) {
     const pid_t pid = std::atoi(entry->path().filename().c_str());
-    if (pid <= 1 || pid == ::getpid()) continue;
+    if (pid <= 1) continue;
     // The fields follow the program's name, which may itself hold parentheses.
     const std::string stat = read_proc(pid, "stat");
     const std::size_t fields = stat.rfind(')');
@@ -50,13 +50,14 @@ TreeKiller::Table TreeKiller::read_table() {
     if (fields == std::string::npos ||
         std::sscanf(
             stat.c_str() + fields,
-            ") %c %d %*s %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %*s %llu",
-            &state, &process.parent, &process.session, &threads, &began) != 5) {
+            ") %c %d %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %*s %llu",
+            &state, &process.parent, &process.group, &process.session, &threads, &began) != 6) {
       continue;
     }
     process.began = began;
     process.zombie = state == 'Z' && threads <= 1;
-    table.emplace(pid, process);
+    // An executor that one of its own tasks restarted must not end itself.
+    if (process.group != ::getpgrp()) table.emplace(pid, process);
   }
   return table;
 }
@@ -106,22 +107,33 @@ std::vector<pid_t> TreeKiller::find_members(const Table& table) {
   return {found.begin(), found.end()};
 }
 
+// A group whose leader is a member gets one signal, which also reaches a child that is being
+// forked.
+void TreeKiller::signal_all(const Table& table, const std::vector<pid_t>& members, int signal) {
+  for (const pid_t pid : members) {
+    const pid_t group = table.at(pid).group;
+    if (group == pid) {
+      ::kill(-pid, signal);
+    } else if (!std::ranges::binary_search(members, group) || table.at(group).group != group) {
+      ::kill(pid, signal);
+    }
+  }
+}
+
 Duration TreeKiller::step() {
   const Tick now = read_clocks().steady;
-  const bool first = pause_ == Duration::zero();
   const Table table = read_table();
+  const std::vector<pid_t> members = find_members(table);
   bool alive = false;
-  for (const pid_t pid : find_members(table)) {
-    const Process& process = table.at(pid);
-    members_.insert({pid, process.began});
-    if (process.zombie) continue;
-    alive = true;
-    if (now >= kill_at_) {
-      ::kill(pid, SIGKILL);
-    } else if (first) {  // What starts later may be the task's own cleaning up.
-      ::kill(pid, SIGTERM);
-      ::kill(pid, SIGCONT);
-    }
+  for (const pid_t pid : members) {
+    members_.insert({pid, table.at(pid).began});
+    alive = alive || !table.at(pid).zombie;
+  }
+  if (now >= kill_at_) {
+    signal_all(table, members, SIGKILL);
+  } else if (pause_ == Duration::zero()) {  // What starts later may be the task's own cleaning up.
+    signal_all(table, members, SIGTERM);
+    signal_all(table, members, SIGCONT);
   }
   if (!alive || now > kill_at_ + longest_wait_after_sigkill) return Duration::zero();
   pause_ = std::clamp<Duration>(pause_ * 2, 5ms, 200ms);

@@ -47,6 +47,7 @@ class TreeKiller {
  private:
   struct Process {
     pid_t parent = 0;
+    pid_t group = 0;
     pid_t session = 0;
     std::uint64_t began = 0;
     bool zombie = false;
@@ -56,6 +57,7 @@ class TreeKiller {
   static Table read_table();
   bool is_ours(pid_t pid, const Process& process);
   std::vector<pid_t> find_members(const Table& table);
+  static void signal_all(const Table& table, const std::vector<pid_t>& members, int signal);
 
   std::vector<TreeRoot> roots_;
   Tick kill_at_;

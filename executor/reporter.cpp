@@ -18,7 +18,9 @@ void Reporter::flush() {
   Report report{.group = options_.group, .id = options_.id};
   if (!outbox_.prepare(report, report_bytes_)) return;
   busy_ = true;
-  cancel_ = link_.post(report_path, encode(report), 20s,
+  std::string body = encode(report);
+  sent_bytes_ = body.size();
+  cancel_ = link_.post(report_path, std::move(body), 20s,
                        [this, serial = ++serial_](const http::Reply& reply) {
                          if (serial == serial_) answered(reply);
                        });
@@ -48,7 +50,8 @@ void Reporter::answered(const http::Reply& reply) {
       flush();
     });
   }
-  flush();
+  // A trickle of log waits for the next flush(), since each report costs the scheduler a commit.
+  if (!acknowledged || outbox_.has_results() || sent_bytes_ >= report_bytes_ / 16) flush();
   on_answer_(acknowledged);
 }
 

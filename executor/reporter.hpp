@@ -35,6 +35,7 @@ class Reporter {
   /// Under the megabyte that nginx takes by default.
   static constexpr std::size_t usual_report_bytes = 512 << 10;
   std::size_t report_bytes_ = usual_report_bytes;
+  std::size_t sent_bytes_ = 0;
   /// Tells the answers and timers of abandoned reports apart.
   std::uint64_t serial_ = 0;
   http::Client::Cancel cancel_;

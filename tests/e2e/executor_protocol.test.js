@@ -7,6 +7,7 @@ import {
   isAlive,
   launchExecutor,
   linesIn,
+  privateHttpsServer,
   readLines,
   ScriptedScheduler,
   serve,
@@ -128,6 +129,17 @@ describe('the executor protocol', { concurrency: 3 }, () => {
     for (const [index, said] of ['cannot reach', 'cannot reach', '404', 'not a Rota'].entries()) {
       assert.match(executor.output, new RegExp(`${urls[index]}.*${said}`));
     }
+  });
+
+  test('it trusts a private CA only when told to', async (t) => {
+    const cluster = new Cluster(t);
+    const { server, cert } = privateHttpsServer(cluster);
+    const scheduler = await new ScriptedScheduler().start(t, server);
+    const wary = launchExecutor(cluster, scheduler.url, { id: 'wary' });
+    launchExecutor(cluster, scheduler.url, { args: ['--ca-file', cert] });
+    await until('one objects', () => /certificate/.test(wary.output));
+    await scheduler.order({});
+    assert.ok(scheduler.heartbeats.every(({ id }) => id === 'a'));
   });
 
   test('a data folder serves one executor, and a copy of it ends nothing', async (t) => {

@@ -1,12 +1,17 @@
 // What tasks get, and what comes back from them.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:https';
+import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { bin, groupToken, Process, root, startCluster, until } from '../support/cluster.js';
-import { finished, perform, serve, trigger, waitFor } from '../support/executors.js';
+import {
+  finished,
+  perform,
+  privateHttpsServer,
+  serve,
+  trigger,
+  waitFor,
+} from '../support/executors.js';
 
 test('commands and scripts', async (t) => {
   const cluster = await startCluster(t);
@@ -75,11 +80,11 @@ test('commands and scripts', async (t) => {
     const command = `printf 'key: hun'; echo '40% using hunter2' > "$ROTA_PROGRESS"
       ${waitFor(cluster.path('go'))}; printf 'ter2\\n'; echo "denied $KEY"; exit 1`;
     const id = await trigger(cluster, { command }, { secrets: { env: { KEY: 'hunter2' } } });
-    const { progress } = await until('there is progress', async () => {
+    const { progress, message } = await until('there is progress', async () => {
       const run = await cluster.api.get(`/runs/${id}`);
       return run.progress && run;
     });
-    assert.deepEqual(progress, { percent: 40, message: 'using ***' });
+    assert.deepEqual([progress, message], [40, 'using ***']);
     await until(
       'the log is live',
       async () => (await cluster.api.get(`/runs/${id}/log`)) === 'key: ',
@@ -110,10 +115,7 @@ test('commands and scripts', async (t) => {
 
 test('HTTP tasks', async (t) => {
   const cluster = await startCluster(t);
-  const [key, cert] = [cluster.path('key.pem'), cluster.path('cert.pem')];
-  const request =
-    'req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-  execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' });
+  const { server, cert } = privateHttpsServer(cluster);
   await cluster.startExecutor('plain');
   await cluster.startExecutor('trusting', { args: ['--task-ca-file', cert] });
 
@@ -156,7 +158,6 @@ test('HTTP tasks', async (t) => {
   });
 
   await t.test('verify certificates', async () => {
-    const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) });
     const http = { url: `${await serve(t, handle, server)}/200` };
     const on = (id) => perform(cluster, { http }, { executor_labels: { id } });
     assert.match((await on('plain')).message, /certificate/);

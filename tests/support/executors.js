@@ -1,7 +1,9 @@
 // Helpers for the tests of rota-executor.
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createServer as createHttpsServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { bin, groupToken, Process, until } from './cluster.js';
 
@@ -65,6 +67,15 @@ export async function serve(test, handle, server = createServer()) {
   return `${server.key ? 'https' : 'http'}://127.0.0.1:${server.address().port}`;
 }
 
+/** A server for serve(), and the file of the certificate that it signed itself. */
+export function privateHttpsServer(cluster) {
+  const [key, cert] = [cluster.path('key.pem'), cluster.path('cert.pem')];
+  const request =
+    'req -x509 -newkey ed25519 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1';
+  execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' });
+  return { server: createHttpsServer({ key: readFileSync(key), cert: readFileSync(cert) }), cert };
+}
+
 /** A scheduler that gives only the orders that a test dictates. */
 export class ScriptedScheduler {
   heartbeats = [];
@@ -75,13 +86,17 @@ export class ScriptedScheduler {
   /** The status with which to answer a report of this many bytes. */
   reportStatus = () => 200;
 
-  async start(test) {
-    this.url = await serve(test, (request, response, body) => {
-      if (request.url.endsWith('/report')) return this.#takeReport(response, body);
-      this.heartbeats.push(JSON.parse(body));
-      const orders = { ...this.base, ...this.orders.shift() };
-      setTimeout(() => response.end(JSON.stringify(orders)), 20);
-    });
+  async start(test, server) {
+    this.url = await serve(
+      test,
+      (request, response, body) => {
+        if (request.url.endsWith('/report')) return this.#takeReport(response, body);
+        this.heartbeats.push(JSON.parse(body));
+        const orders = { ...this.base, ...this.orders.shift() };
+        setTimeout(() => response.end(JSON.stringify(orders)), 20);
+      },
+      server,
+    );
     return this;
   }
 
