@@ -57,7 +57,7 @@ void Auditor::commit(const Batch& batch, Tick since) {
       run.open ? void(open_.insert(run.id)) : void(open_.erase(run.id));
       if (is_finished(run.state)) finished_since_.emplace(run.id, since);
       check_outcome(run);
-      check_canary(run);
+      if (since > world_.disturbed_until + recovery_time) check_canary(run);
     }
   }
   for (const FlowStep& step : batch.flow_steps) {
@@ -146,10 +146,41 @@ void Auditor::compare(const Scheduler& core) const {
                 live.last_run == stored.last_run && live.trouble == stored.trouble,
             rule, "the status of job {} changed unstored", id);
   }
+  check_waiting(core);
   const Metrics metrics = core.metrics();
   require(metrics.pending == levels.pending && metrics.running == levels.running &&
               metrics.jobs == std::ssize(store_.jobs),
           Rule::history, "the metrics disagree with the store");
+}
+
+// Later events would get a forgotten run going, and so hide it from the check of liveness.
+void Auditor::check_waiting(const Scheduler& core) const {
+  if (world_.steady() <= world_.disturbed_until + recovery_time) return;
+  std::map<JobId, std::vector<const Run*>> active;
+  for (const RunId id : open_) {
+    const Run& run = store_.runs.at(id);
+    if (!is_finished(run.state) || run.details->held) active[run.job].push_back(&run);
+  }
+  for (const auto& [job, runs] : active) {
+    const auto waits_for_another = [](const Run* run) { return run->reason == Reason::overlap; };
+    require(!std::ranges::all_of(runs, waits_for_another), Rule::liveness,
+            "the runs of job {} wait for each other", job);
+    const Run& run = *runs.front();
+    const bool lacks_executor = run.reason == Reason::no_slot || run.reason == Reason::no_executor;
+    if (runs.size() > 1 || !lacks_executor || run.choice != Choice::first ||
+        !run.details->executors.empty() || store_.jobs.at(job).spec->name == canary) {
+      continue;
+    }
+    for (const ExecutorStatus& each : core.executors(run.group)) {
+      const Executor& executor = each.executor;
+      const auto has_run = [&, id = job](const Assigned& other) { return other.job == id; };
+      const bool could_start =
+          executor.state == ExecutorState::online && each.running < executor.profile.slots &&
+          (run.executor.empty() || run.executor == executor.id) &&
+          std::ranges::none_of(core.assigned_to({run.group, executor.id}), has_run);
+      require(!could_start, Rule::liveness, "run {} waits, but {} has room", run.id, executor.id);
+    }
+  }
 }
 
 void Auditor::check_history() const {

@@ -49,6 +49,7 @@ class Auditor {
   void check_new(const Run& run);
   void check_outcome(const Run& run) const;
   void check_canary(const Run& run) const;
+  void check_waiting(const Scheduler& core) const;
   void check_overlap(const std::string& executor, const Run& run) const;
   bool may_be_overlapped(const Run& run) const;
   bool calm_since(Time due) const;

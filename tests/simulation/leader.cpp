@@ -51,7 +51,7 @@ void Leader::crash() {
   world_.trace("the scheduler crashes");
   core_.reset();
   ++crashes_;
-  committing_ = false;
+  stopping_ = committing_ = false;
   dirty_since_.reset();
   wake_.reset();
   answers_.clear();
@@ -63,6 +63,7 @@ void Leader::crash() {
 void Leader::stop() {
   later(0ms, [this] {
     world_.disturbed_until = std::max(world_.disturbed_until, world_.steady());
+    stopping_ = true;
     core_->wind_down();
     once_committed([this] { later(0ms, [this] { crash(); }); });
   });

@@ -16,6 +16,7 @@ class Leader {
 
   /// Null while it is down.
   Scheduler* core() { return core_ ? &*core_ : nullptr; }
+  bool is_up_to_stay() const { return core_ && !stopping_; }
   int commits() const { return commits_; }
   int crashes() const { return crashes_; }
 
@@ -46,6 +47,7 @@ class Leader {
   int commits_ = 0;
   int crashes_ = 0;
 
+  bool stopping_ = false;
   bool committing_ = false;
   std::optional<Tick> dirty_since_;
   std::optional<Tick> wake_;

@@ -34,7 +34,7 @@ class Simulation {
     world_.trace("the storm is over");
     world_.stormy = false;
     for (const auto& worker : workers_) worker->cut_off(0ms);
-    wait_until("the scheduler is back", [this] { return leader_.core() != nullptr; });
+    wait_until("the scheduler is back", [this] { return leader_.is_up_to_stay(); });
     pass(1s);
     check_jobs_advance();
     wind_down();
