@@ -139,8 +139,9 @@ void meet_own_run(State& state, LiveJob& job, LiveRun& live, LiveExecutor& execu
     if (spec.overlap == Overlap::skip) return skip_run(state, live, Reason::overlap);
     if (spec.overlap == Overlap::replace) replace_on(state, job, live, executor);
     // A broadcast has started once it is split, so its shards are bounded here.
+    const bool was_counted = live.run.reason == Reason::overlap;
     const auto waits_there = [&](const LiveRun& other) { return other.run.executor == id; };
-    if (spec.overlap == Overlap::queue && live.run.route == Route::broadcast &&
+    if (spec.overlap == Overlap::queue && live.run.route == Route::broadcast && !was_counted &&
         std::count_if(job.blocked.begin(), job.blocked.end(), waits_there) >= spec.max_queued) {
       return skip_run(state, live, Reason::queue_full);
     }

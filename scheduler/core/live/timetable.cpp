@@ -75,8 +75,13 @@ bool has_scheduled_fire(const LiveJob& job) {
 }  // namespace
 
 Time start_time(const LiveJob& job, Time due) {
-  const Duration jitter = job.spec().schedule.jitter();
+  const Schedule& schedule = job.spec().schedule;
+  Duration jitter = schedule.jitter();
   if (jitter == 0ms) return due;
+  // Due times are taken in order, so one that was put off past the next would make that one late.
+  if (const auto next = is_recurring(schedule) ? schedule.next_after(due, due) : std::nullopt) {
+    jitter = std::min(jitter, *next - due);
+  }
   // Derived rather than drawn, so that a restart keeps it.
   const std::array<std::int64_t, 2> key{job.job.id, to_millis(due)};
   const auto span = static_cast<std::uint64_t>(jitter.count());

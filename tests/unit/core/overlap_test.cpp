@@ -74,6 +74,18 @@ TEST_CASE("overlap_scope executor allows one run on each executor") {
   CHECK(rota.run(rota.last(job)).executor == second.executor);
 }
 
+TEST_CASE("with overlap_scope executor, a hung shard holds up only its own executor") {
+  Harness rota({"a", "b"});
+  const JobId job =
+      rota.add(R"("route": "broadcast", "overlap_scope": "executor", "max_queued": 1)");
+  for (int i = 0; i < 3; ++i) {
+    rota.trigger(job);
+    rota.finish(rota.last(job));
+  }
+  CHECK(rota.story(job) ==
+        "running, succeeded, pending:overlap, succeeded, skipped:queue_full, succeeded");
+}
+
 TEST_CASE("a change of overlap binds the fires that still wait") {
   Harness rota(no_executors);
   const JobId job = rota.add(R"("overlap": "allow")");

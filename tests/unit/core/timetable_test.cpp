@@ -158,6 +158,12 @@ TEST_CASE_METHOD(Prompt, "jitter puts a start off, and leaves its due time") {
   CHECK(*offsets.rbegin() <= 30s);
 }
 
+TEST_CASE_METHOD(Prompt, "a jitter longer than the interval makes no fire miss its turn") {
+  const JobId job = add(R"("schedule": {"every": "10s", "jitter": "5m"}, "misfire": "skip")");
+  pass(10min + 10s - 1ms);
+  CHECK(story(job) == "60 succeeded");
+}
+
 TEST_CASE_METHOD(Harness, "after a restore, nothing that may have run runs again") {
   const JobId job = add(minutely_with(R"("retry": {"max": 3, "on_lost": true})"));
   pass(2min);
