@@ -1,0 +1,122 @@
+import { BellOff } from 'lucide-preact';
+import { usePaged } from '../../api/query';
+import { can } from '../../api/session';
+import type { Schemas } from '../../api/types';
+import { messages } from '../../lib/i18n';
+import { href, useParams } from '../../lib/router';
+import { GroupFilter, isFiltered, NoMatch, SelectFilter, StateFilter } from '../../parts/filters';
+import { JobLink, RunLink } from '../../parts/links';
+import { Status } from '../../parts/status';
+import { alertEvents } from '../../parts/terms';
+import { t as parts } from '../../parts/text';
+import { Button } from '../../ui/button';
+import { Card } from '../../ui/card';
+import { optionsOf } from '../../ui/choice';
+import { Page } from '../../ui/page';
+import { PagedTable } from '../../ui/paged-table';
+import { Empty } from '../../ui/states';
+import type { Column } from '../../ui/table';
+import { common } from '../../ui/text';
+import { When } from '../../ui/time';
+
+const t = messages({
+  subtitle: [
+    'What was sent to each channel, and whether it arrived.',
+    '发往各渠道的告警及其送达情况。',
+  ],
+  event: ['Event', '事件'],
+  anyEvent: ['Any event', '全部事件'],
+  about: ['About', '对象'],
+  cause: ['Cause', '原因'],
+  channel: ['Channel', '渠道'],
+  delivery: ['Delivery', '送达'],
+  repeats: [(n: number) => `and ${n} more`, (n: number) => `另有 ${n} 次`],
+  none: ['No alerts yet', '还没有告警'],
+  noneText: [
+    'Alerts go to the channels that a group or a job names.',
+    '告警会发往分组或任务指定的渠道。',
+  ],
+});
+
+type Alert = Schemas['Alert'];
+
+function Delivery({ state, error, next_attempt_at: next }: Alert) {
+  return (
+    <>
+      <Status state={state} />{' '}
+      {state === 'pending' && next && <span class="muted small" children={<When time={next} />} />}
+      {error && (
+        <span class="muted small clip" title={error}>
+          {error}
+        </span>
+      )}
+    </>
+  );
+}
+
+const columns = (): Column<Alert>[] => [
+  { title: common.time, class: 'minor', cell: (alert) => <When time={alert.at} /> },
+  {
+    title: t.event,
+    class: 'prose',
+    cell: ({ event, repeats }) => [
+      alertEvents[event],
+      repeats > 0 && <span class="muted small"> {t.repeats(repeats)}</span>,
+    ],
+  },
+  {
+    title: t.about,
+    cell: ({ job, job_name, executor, group }) =>
+      job ? (
+        <JobLink id={job} name={job_name} />
+      ) : (
+        <span class="name clip">{executor || group}</span>
+      ),
+  },
+  {
+    title: t.cause,
+    class: 'minor fill',
+    cell: ({ run, cause }) => (
+      <span class="muted clip" title={cause}>
+        {run && <RunLink id={run} />} {cause}
+      </span>
+    ),
+  },
+  { title: t.channel, class: 'minor', cell: (alert) => alert.channel },
+  { title: t.delivery, cell: (alert) => <Delivery {...alert} /> },
+];
+
+export function AlertsPage() {
+  const { group, state, event } = useParams();
+  const filter = { group, state, event };
+  const none = (
+    <Empty icon={BellOff} title={t.none}>
+      {t.noneText}
+    </Empty>
+  );
+  const channels = can('administrator') && (
+    <Button href={href('/settings/channels')}>{parts.channels}</Button>
+  );
+  return (
+    <Page title={common.alerts} subtitle={t.subtitle} actions={channels}>
+      <div class="row">
+        <SelectFilter
+          param="event"
+          label={t.event}
+          options={[['', t.anyEvent], ...optionsOf(alertEvents)]}
+        />
+        <StateFilter among={['pending', 'delivered', 'failed']} />
+        <GroupFilter />
+      </div>
+      <Card flush>
+        <PagedTable
+          label={common.alerts}
+          list={usePaged('/alerts', filter)}
+          rowKey={({ id }) => id}
+          columns={columns()}
+          empty={isFiltered(filter) ? <NoMatch /> : none}
+        />
+      </Card>
+    </Page>
+  );
+}

@@ -1,0 +1,81 @@
+import { Checkbox, NumberField, SelectField, TextField } from '../../forms/inputs';
+import { MapField } from '../../forms/rows';
+import { AlertFields } from '../../parts/alert-fields';
+import { upstreamsOf } from '../../parts/schedule';
+import { misfires, overlaps, routes } from '../../parts/terms';
+import { Fold } from '../../ui/card';
+import { optionsOf } from '../../ui/choice';
+import { common } from '../../ui/text';
+import type { JobDraft } from './task';
+import { t } from './text';
+import { UpstreamField } from './upstream';
+
+function Policies({ bind }: JobDraft) {
+  const scopes = optionsOf({ group: t.inGroup, executor: t.perExecutor });
+  return (
+    <Fold title={t.policies} summary={t.policiesSummary}>
+      <div class="fields">
+        <SelectField {...bind('overlap')} label={t.overlap} options={optionsOf(overlaps)} />
+        <SelectField {...bind('overlap_scope')} label={t.overlapScope} options={scopes} />
+        <NumberField {...bind('max_queued')} label={t.maxQueued} placeholder="100" />
+      </div>
+      <div class="fields">
+        <SelectField {...bind('misfire')} label={t.misfire} options={optionsOf(misfires)} />
+        <TextField {...bind('misfire_grace')} label={t.misfireGrace} placeholder="10s" />
+      </div>
+      <div class="fields">
+        <TextField
+          {...bind('timeout')}
+          label={t.timeout}
+          placeholder={t.none}
+          hint={t.durationHint}
+        />
+        <NumberField {...bind('retry.max')} label={t.retries} placeholder="0" />
+        <TextField {...bind('retry.backoff')} label={t.backoff} placeholder="10s" />
+      </div>
+      <Checkbox {...bind('retry.on_lost')} label={t.onLost} />
+    </Fold>
+  );
+}
+
+/** The settings that most jobs leave alone. */
+export function Advanced(draft: JobDraft) {
+  const { bind, value } = draft;
+  const upstreams = upstreamsOf(value).map(({ job }) => job);
+  return (
+    <div class="stack tight">
+      <Fold title={t.routing} summary={routes[value.route ?? 'consistent_hash']}>
+        <div class="fields">
+          <SelectField {...bind('route')} label={common.route} options={optionsOf(routes)} />
+          <TextField
+            {...bind('hash_key')}
+            label={common.hashKey}
+            hint={t.hashKeyHint}
+            placeholder={t.jobId}
+            mono
+          />
+        </div>
+        <MapField {...bind('executor_labels')} label={t.executorLabels} />
+      </Fold>
+      <Policies {...draft} />
+      <Fold title={t.workflow} summary={upstreams.join(', ') || t.workflowSummary}>
+        <UpstreamField {...draft} />
+      </Fold>
+      <Fold title={t.environment} summary={t.environmentSummary}>
+        <MapField {...bind('env')} label={t.env} />
+        <MapField {...bind('secrets.env')} label={t.secretEnv} hint={t.secretHint} secret />
+        <div class="fields">
+          <TextField {...bind('workdir')} label={t.workdir} mono />
+          <TextField {...bind('user')} label={t.user} mono />
+        </div>
+      </Fold>
+      <Fold title={common.alerts} summary={value.alerts?.channels?.join(', ') || t.alertsSummary}>
+        <AlertFields {...bind('alerts')} />
+      </Fold>
+      <Fold title={t.about} summary={value.owner || t.aboutSummary}>
+        <TextField {...bind('owner')} label={t.owner} />
+        <MapField {...bind('labels')} label={common.labels} />
+      </Fold>
+    </div>
+  );
+}

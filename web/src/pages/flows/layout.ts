@@ -1,0 +1,63 @@
+import dagre from '@dagrejs/dagre';
+import type { Schemas } from '../../api/types';
+
+const STEP = { width: 170, height: 56 };
+const LABEL = { width: 64, height: 14, labelpos: 'c' };
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** A smooth line through the points that leaves and meets each one level. */
+function curveThrough(points: Point[]): string {
+  return points
+    .map(({ x, y }, index) => {
+      const before = points[index - 1];
+      if (!before) return `M${x},${y}`;
+      const middle = (before.x + x) / 2;
+      return `C${middle},${before.y} ${middle},${y} ${x},${y}`;
+    })
+    .join(' ');
+}
+
+/** Places the steps from left to right. */
+export function layOut(steps: Schemas['FlowStep'][]) {
+  const graph = new dagre.graphlib.Graph();
+  graph.setGraph({ rankdir: 'LR', nodesep: 22, ranksep: 64 });
+  const links = steps.flatMap(({ position, after }) =>
+    after.map(({ from, on }) => ({ from: String(from), to: String(position), on })),
+  );
+  for (const { position } of steps) graph.setNode(String(position), { ...STEP });
+  for (const { from, to, on } of links)
+    graph.setEdge(from, to, on === 'success' ? {} : { ...LABEL });
+  dagre.layout(graph);
+
+  const side = (name: string, direction: number) => {
+    const { x, y } = graph.node(name);
+    return { x: x + (direction * STEP.width) / 2, y };
+  };
+  return {
+    width: graph.graph().width ?? 0,
+    height: graph.graph().height ?? 0,
+    boxes: steps.map(({ position }) => {
+      const { x, y } = side(String(position), -1);
+      return {
+        left: `${x}px`,
+        top: `${y - STEP.height / 2}px`,
+        width: `${STEP.width}px`,
+        height: `${STEP.height}px`,
+      };
+    }),
+    edges: links.map(({ from, to, on }) => {
+      const bends = graph.edge(from, to).points.slice(1, -1);
+      // Between neighbouring columns, one curve reads better than two.
+      const via = bends.length > 1 || on !== 'success' ? bends : [];
+      return {
+        on,
+        label: bends[bends.length >> 1],
+        path: curveThrough([side(from, 1), ...via, side(to, -1)]),
+      };
+    }),
+  };
+}

@@ -1,0 +1,99 @@
+import { useQuery } from '../../api/query';
+import type { Job, Run } from '../../api/types';
+import { formatDuration, formatPercent } from '../../lib/format';
+import { href, useParams } from '../../lib/router';
+import { NoMatch } from '../../parts/filters';
+import { RunStateFilter, RunTable } from '../../parts/run-table';
+import { FAILURES, OUTCOMES, Status, toneOf } from '../../parts/status';
+import { states } from '../../parts/terms';
+import { Card } from '../../ui/card';
+import { Chart } from '../../ui/chart';
+import { Stat } from '../../ui/stat';
+import { common } from '../../ui/text';
+import { Dash, When } from '../../ui/time';
+import { t } from './text';
+
+type Timing = ReturnType<typeof timingsOf>[number];
+
+function timingsOf(runs: Run[]) {
+  return runs
+    .flatMap(({ state, started_at: start, finished_at: end }) =>
+      start && end ? { state, at: Date.parse(start), ms: Date.parse(end) - Date.parse(start) } : [],
+    )
+    .sort((a, b) => a.at - b.at);
+}
+
+function Durations({ timings }: { timings: Timing[] }) {
+  const series = OUTCOMES.map((state) => ({
+    label: states[state],
+    color: `--${toneOf(state)}-fill`,
+    values: timings.map((each) => (each.state === state ? each.ms : null)),
+  }));
+  const seen = OUTCOMES.filter((state) => timings.some((each) => each.state === state));
+  return (
+    <Card
+      title={common.duration}
+      actions={seen.map((state) => (
+        <Status state={state} />
+      ))}
+    >
+      <Chart
+        label={common.duration}
+        kind="points"
+        times={timings.map(({ at }) => at)}
+        series={series}
+        format={formatDuration}
+      />
+    </Card>
+  );
+}
+
+function Figures({ job, timings }: { job: Job; timings: Timing[] }) {
+  const { succeeded, failed, timed_out, lost } = job.status.outcomes;
+  const failures = failed + timed_out + lost;
+  const ended = succeeded + failures;
+  const median = timings.map(({ ms }) => ms).sort((a, b) => a - b)[timings.length >> 1];
+  // Rounded down, so that a job that has failed never shows 100%.
+  const rate = Math.floor((succeeded / ended) * 1000) / 1000;
+  return (
+    <div class="stats">
+      <Stat
+        label={t.successRate}
+        value={ended ? formatPercent(rate) : <Dash />}
+        note={t.ofRuns(ended)}
+      />
+      <Stat
+        label={t.failures}
+        value={failures}
+        note={t.sinceCreation}
+        href={href(`/jobs/${job.id}`, { state: FAILURES })}
+      />
+      <Stat
+        label={t.median}
+        value={median === undefined ? <Dash /> : formatDuration(median)}
+        note={t.ofLast(timings.length)}
+      />
+      <Stat label={t.lastSuccess} value={<When time={job.status.last_success_at} />} />
+    </div>
+  );
+}
+
+export function JobHistory({ job }: { job: Job }) {
+  const { state } = useParams();
+  const timings = timingsOf(
+    useQuery('/runs', { job: job.id, limit: 100 }, { every: 2 }).data?.items ?? [],
+  );
+  return (
+    <>
+      <Figures job={job} timings={timings} />
+      {timings.length > 1 && <Durations timings={timings} />}
+      <RunTable
+        ofOneJob
+        title={common.runs}
+        actions={<div class="row" children={<RunStateFilter />} />}
+        filter={{ job: job.id, state }}
+        empty={state && <NoMatch />}
+      />
+    </>
+  );
+}

@@ -1,0 +1,85 @@
+import { useQuery } from '../../api/query';
+import type { Job } from '../../api/types';
+import { href } from '../../lib/router';
+import { JobLink, tagsOf } from '../../parts/links';
+import { FireList, ScheduleWords, upstreamsOf, useNextFires } from '../../parts/schedule';
+import { conditions, misfires, overlaps, routes } from '../../parts/terms';
+import { Card, Facts } from '../../ui/card';
+import { Snippet } from '../../ui/snippet';
+import { common } from '../../ui/text';
+import { t as jobs } from '../jobs/text';
+import { t } from './text';
+
+function NextFires({ job, first }: { job: Job; first: string }) {
+  const { data } = useNextFires(job.schedule, first);
+  // Those after a delay depend on when each run ends.
+  const later = job.schedule?.delay
+    ? []
+    : (data?.times ?? []).filter((time) => Date.parse(time) > Date.parse(first));
+  const timezone = job.schedule?.timezone ?? 'UTC';
+  return (
+    <Card title={t.nextFires} actions={<span class="tag">{timezone}</span>}>
+      <FireList times={[first, ...later].slice(0, 5)} timezone={timezone} />
+    </Card>
+  );
+}
+
+function useOwner({ id, group, route = 'consistent_hash', name }: Job) {
+  const args = route === 'consistent_hash' ? { name: group, q: name } : null;
+  const items = useQuery('/groups/{name}/assignments', args, { every: 2 }).data?.items;
+  return items?.find(({ job }) => job === id)?.executor;
+}
+
+function Upstreams({ job }: { job: Job }) {
+  return upstreamsOf(job).map((upstream) => (
+    <div class="row">
+      <JobLink id={upstream.id ?? null} name={String(upstream.job)} />
+      <span class="muted">{conditions[upstream.on ?? 'success']}</span>
+    </div>
+  ));
+}
+
+export function JobSummary({ job }: { job: Job }) {
+  const { group, owner, task } = job;
+  const executor = useOwner(job);
+  const link = (to: string, text?: string | null) =>
+    text && <a class="link" href={to} children={text} />;
+  return (
+    <div class="stack">
+      <Card title={common.details}>
+        <Facts
+          items={[
+            [common.group, link(href('/jobs', { group }), group)],
+            [common.schedule, <ScheduleWords job={job} />],
+            ['Cron', job.schedule?.cron && <code>{job.schedule.cron}</code>],
+            [t.after, Boolean(job.after?.length) && <Upstreams job={job} />],
+            [common.route, routes[job.route ?? 'consistent_hash']],
+            [t.goesTo, link(href('/assignments', { group, q: job.name }), executor)],
+            [t.executorLabels, tagsOf(job.executor_labels)],
+            [t.overlap, overlaps[job.overlap ?? 'queue']],
+            [t.misfire, job.schedule && misfires[job.misfire ?? 'run_once']],
+            [t.timeout, job.timeout],
+            [t.retries, job.retry?.max],
+            [jobs.owner, link(href('/jobs', { owner }), owner)],
+            [common.labels, tagsOf(job.labels, (label) => href('/jobs', { label }))],
+            ['ID', job.id],
+          ]}
+        />
+      </Card>
+      <Card
+        title={t.task}
+        actions={task.interpreter && <span class="tag">{task.interpreter}</span>}
+      >
+        <Snippet
+          text={
+            task.command ??
+            task.script ??
+            task.handler ??
+            `${task.http?.method ?? 'GET'} ${task.http?.url}`
+          }
+        />
+      </Card>
+      {job.next_fire_at && <NextFires job={job} first={job.next_fire_at} />}
+    </div>
+  );
+}

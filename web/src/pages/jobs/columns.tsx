@@ -1,0 +1,68 @@
+import { CirclePlay, Pause, Play } from 'lucide-preact';
+import { post } from '../../api/client';
+import { can } from '../../api/session';
+import type { Job } from '../../api/types';
+import { href } from '../../lib/router';
+import { JobLink } from '../../parts/links';
+import { ScheduleWords } from '../../parts/schedule';
+import { jobState, Outcomes, Status } from '../../parts/status';
+import { t as parts } from '../../parts/text';
+import { Button } from '../../ui/button';
+import type { Column } from '../../ui/table';
+import { common } from '../../ui/text';
+import { Dash, When } from '../../ui/time';
+import { toast } from '../../ui/toast';
+import { togglePaused } from './actions';
+import { t } from './text';
+
+function RowActions({ job }: { job: Job }) {
+  const trigger = async () => {
+    toast(parts.startedRun((await post('/jobs/{id}/trigger', { id: job.id })).id));
+  };
+  return (
+    <div class="row">
+      <Button kind="plain" icon={Play} label={t.runNow} onClick={trigger} />
+      <Button
+        kind="plain"
+        icon={job.paused ? CirclePlay : Pause}
+        label={job.paused ? t.resume : t.pause}
+        onClick={() => togglePaused(job)}
+      />
+    </div>
+  );
+}
+
+export const jobColumns = (withActions: boolean): (Column<Job> | false)[] => [
+  { title: common.name, sort: 'name', cell: (job) => <JobLink id={job.id} name={job.name} /> },
+  { title: common.state, cell: (job) => <Status state={jobState(job)} /> },
+  {
+    title: common.group,
+    class: 'minor',
+    cell: (job) => <span class="muted clip">{job.group}</span>,
+  },
+  {
+    title: common.schedule,
+    class: 'minor fill',
+    cell: (job) => (
+      <span class="clip" title={job.schedule?.cron}>
+        <ScheduleWords job={job} />
+      </span>
+    ),
+  },
+  { title: t.recent, class: 'minor', cell: (job) => <Outcomes recent={job.status.recent} /> },
+  {
+    title: t.lastRun,
+    class: 'minor',
+    sort: 'last_run',
+    cell: ({ status: { last_run: run } }) =>
+      run ? (
+        <a href={href(`/runs/${run.id}`)}>
+          <When time={run.started_at ?? run.scheduled_at} />
+        </a>
+      ) : (
+        <Dash />
+      ),
+  },
+  { title: t.nextFire, sort: 'next_fire_at', cell: (job) => <When time={job.next_fire_at} /> },
+  withActions && { cell: (job) => can('operator', job.group) && <RowActions job={job} /> },
+];

@@ -1,0 +1,46 @@
+import { formatCount } from '../../lib/format';
+import { messages, plural } from '../../lib/i18n';
+
+export const t = messages({
+  newJob: ['New job', '新建任务'],
+  search: ['Search by name', '按名称搜索'],
+  all: ['All', '全部'],
+  failing: ['Failing', '失败'],
+  active: ['Active', '已启用'],
+  paused: ['Paused', '已暂停'],
+  never: ['Never run', '从未运行'],
+  anyRoute: ['Any route', '全部路由策略'],
+  label: ['Label', '标签'],
+  owner: ['Owner', '负责人'],
+  recent: ['Recent fires', '最近结果'],
+  lastRun: ['Last run', '上次运行'],
+  nextFire: ['Next fire', '下次触发'],
+  noJobs: ['No jobs yet', '还没有任务'],
+  runNow: ['Run now', '立即运行'],
+  pause: ['Pause', '暂停'],
+  resume: ['Resume', '恢复'],
+  jobCount: [(n: number) => plural(n, 'job'), (n: number) => `${formatCount(n)} 个任务`],
+  deleteText: [
+    'Unfinished runs are cancelled. This cannot be undone.',
+    '未结束的运行将被取消。此操作无法撤销。',
+  ],
+  import: ['Import', '导入'],
+  export: ['Export', '导出'],
+  importTitle: ['Import jobs', '导入任务'],
+  file: ['JSON file', 'JSON 文件'],
+  fileHint: [
+    'An object with a “jobs” list, as Export writes it. For YAML, use rota apply.',
+    '包含“jobs”列表的对象，与导出的格式相同。YAML 请使用 rota apply。',
+  ],
+  notAnExport: [
+    'The file must hold an object with a “jobs” list.',
+    '文件内容必须是包含“jobs”列表的对象。',
+  ],
+  prune: ['Delete the other jobs of the groups that it names', '删除文件所涉分组中的其他任务'],
+  preview: ['Preview', '预览'],
+  apply: ['Apply', '应用'],
+  created: ['To create', '新建'],
+  updated: ['To update', '更新'],
+  deleted: ['To delete', '删除'],
+  unchanged: ['Unchanged', '不变'],
+});

@@ -1,0 +1,57 @@
+import { formatCount } from '../../lib/format';
+import { messages, plural } from '../../lib/i18n';
+
+export const t = messages({
+  failingJobs: ['Failing jobs', '失败的任务'],
+  ofJobs: [(n: number) => `of ${plural(n, 'job')}`, (n: number) => `共 ${formatCount(n)} 个任务`],
+  runningNow: ['Running now', '正在运行'],
+  waiting: ['Waiting', '等待中'],
+  waitingNote: ['runs yet to start', '尚未开始的运行'],
+  runningNote: ['runs in progress', '进行中的运行'],
+  failedRuns: ['Failed runs', '失败的运行'],
+  succeededRuns: ['Succeeded runs', '成功的运行'],
+  lastDay: ['in the last 24 hours', '最近 24 小时'],
+  executorsOnline: ['Executors online', '在线执行器'],
+  ofExecutors: [(n: number) => `of ${n} known`, (n: number) => `共 ${n} 个`],
+  attention: ['Needs attention', '需要关注'],
+  allWell: ['Nothing needs attention.', '一切正常，无需处理。'],
+  noExecutor: [
+    (group: string) => `The group ${group} has jobs, but no executor online`,
+    (group: string) => `分组 ${group} 有任务，但没有在线的执行器`,
+  ],
+  offline: [
+    (n: number) => `${plural(n, 'executor')} offline`,
+    (n: number) => `${n} 个执行器已离线`,
+  ],
+  moreFailing: [
+    (n: number) => `All ${plural(n, 'failing job')}`,
+    (n: number) => `全部 ${formatCount(n)} 个失败的任务`,
+  ],
+  seeLog: ['Log', '日志'],
+  outcomes: ['Runs by outcome', '运行结果'],
+  lateness: ['Lateness', '启动延迟'],
+  mean: ['Mean', '平均'],
+  worst: ['Worst', '最大'],
+  period: ['Period', '时间范围'],
+  hour: ['Hour', '1 小时'],
+  day: ['Day', '1 天'],
+  week: ['Week', '1 周'],
+  nothingRunning: ['Nothing is running', '当前没有运行'],
+  comingUp: ['Coming up', '即将触发'],
+  nothingDue: ['Nothing is scheduled', '没有待触发的任务'],
+  welcome: ['Run your first job', '运行第一个任务'],
+  stepGroup: ['Create a group', '创建分组'],
+  stepGroupText: [
+    'A group is a set of executors and the jobs that run on them.',
+    '分组由一批执行器和在其上运行的任务组成。',
+  ],
+  stepExecutor: ['Start an executor', '启动执行器'],
+  stepExecutorText: [
+    'Run this on a worker host, with the group’s token. It dials out and opens no port.',
+    '在工作主机上使用分组令牌运行此命令。执行器主动连接，不开放任何端口。',
+  ],
+  stepJob: ['Create a job', '创建任务'],
+  stepJobText: ['Use the editor, or the API:', '使用编辑器，或调用 API：'],
+  openEditor: ['Open the editor', '打开编辑器'],
+  done: ['Done', '已完成'],
+});

@@ -1,0 +1,65 @@
+import type { Run } from '../../api/types';
+import { formatTime } from '../../lib/format';
+import { href } from '../../lib/router';
+import { ExecutorLink, JobLink } from '../../parts/links';
+import { routes, triggers } from '../../parts/terms';
+import { t as parts } from '../../parts/text';
+import { Card, Facts } from '../../ui/card';
+import { Snippet } from '../../ui/snippet';
+import { common } from '../../ui/text';
+import { Elapsed } from '../../ui/time';
+import { t } from './text';
+
+export function RunDetails({ run }: { run: Run }) {
+  const time = (at?: string | null) => at && formatTime(at);
+  const inputs = run.inputs && JSON.stringify(run.inputs, null, 2);
+  const data = [
+    [common.params, run.params],
+    [t.inputs, inputs],
+    [t.output, run.output],
+  ];
+  return (
+    <div class="stack">
+      <Card title={common.details}>
+        <Facts
+          items={[
+            [common.job, <JobLink id={run.job} name={run.job_name} />],
+            [common.group, run.group],
+            [t.trigger, [triggers[run.trigger], run.actor].filter(Boolean).join(' · ')],
+            [
+              common.flow,
+              run.flow && (
+                <a class="link" href={href(`/flows/${run.flow}`)}>
+                  #{run.flow}
+                </a>
+              ),
+            ],
+            [parts.due, time(run.scheduled_at)],
+            [t.notBefore, time(run.not_before)],
+            [common.started, time(run.started_at)],
+            [t.finished, time(run.finished_at)],
+            [
+              common.duration,
+              run.started_at && <Elapsed from={run.started_at} to={run.finished_at} />,
+            ],
+            [t.exitCode, run.exit_code],
+            [common.message, run.state === 'succeeded' && run.message],
+            [common.executor, run.executor && <ExecutorLink group={run.group} id={run.executor} />],
+            [common.route, routes[run.route]],
+            [t.routing, run.routing],
+            [common.hashKey, run.hash_key],
+            [
+              common.revision,
+              <a class="link" href={href(`/jobs/${run.job}`, { tab: 'revisions' })}>
+                {run.revision}
+              </a>,
+            ],
+          ]}
+        />
+      </Card>
+      {data.map(
+        ([title, text]) => text && <Card title={title} children={<Snippet text={text} />} />,
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,101 @@
+import { Ban, LockOpen, RotateCw } from 'lucide-preact';
+import { post } from '../../api/client';
+import { useQuery } from '../../api/query';
+import { can } from '../../api/session';
+import type { Run } from '../../api/types';
+import { formatTime } from '../../lib/format';
+import { href } from '../../lib/router';
+import { rerun } from '../../parts/rerun';
+import { isFinished, Status, toneOf } from '../../parts/status';
+import { states } from '../../parts/terms';
+import { t as parts } from '../../parts/text';
+import { Button } from '../../ui/button';
+import { Notice } from '../../ui/notice';
+import { Page } from '../../ui/page';
+import { Meter } from '../../ui/stat';
+import { Loaded } from '../../ui/states';
+import { common } from '../../ui/text';
+import { RunDetails } from './details';
+import { LogCard } from './log';
+import { t } from './text';
+import { Timeline } from './timeline';
+
+/** Why the run is in its state, unless all is well. */
+function Verdict({ run }: { run: Run }) {
+  const { id, state, executor, last_scheduled_at: last } = run;
+  if (state === 'succeeded' || state === 'running') return null;
+  const release = run.held && can('operator', run.group) && (
+    <Button icon={LockOpen} onClick={() => post('/runs/{id}/release', { id })}>
+      {t.release}
+    </Button>
+  );
+  const title = executor && run.started_at ? t.stateOn(states[state], executor) : states[state];
+  return (
+    <Notice tone={toneOf(state)} title={title} action={release}>
+      {run.message && <p class="wrap">{run.message}</p>}
+      {run.count > 1 && last && <p>{t.stretch(run.count, formatTime(last))}</p>}
+      {run.held && <p class="muted">{t.held}</p>}
+    </Notice>
+  );
+}
+
+function Actions({ run, fire }: { run: Run; fire: Run[] }) {
+  const { id } = run;
+  const isGoing = [run, ...fire].some(({ state }) => !isFinished(state));
+  return (
+    <>
+      {isGoing && (
+        <Button icon={Ban} onClick={() => post('/runs/{id}/cancel', { id })}>
+          {t.cancel}
+        </Button>
+      )}
+      {isFinished(run.state) && run.job_name !== null && (
+        <Button kind="primary" icon={RotateCw} onClick={() => rerun(id)}>
+          {parts.rerun}
+        </Button>
+      )}
+    </>
+  );
+}
+
+function RunView({ run }: { run: Run }) {
+  const others = useQuery('/runs', { fire: run.fire, limit: 1000 }).data?.items ?? [];
+  const fire = [run, ...others.filter(({ id }) => id !== run.id)];
+  const back =
+    run.job_name === null
+      ? { href: href('/runs'), label: common.runs }
+      : { href: href(`/jobs/${run.job}`), label: run.job_name };
+  return (
+    <Page
+      title={`${run.job_name ?? common.run} #${run.id}`}
+      badge={<Status pill state={run.state} />}
+      back={back}
+      actions={can('operator', run.group) && <Actions run={run} fire={fire} />}
+    >
+      <Verdict run={run} />
+      {run.state === 'running' && run.progress !== null && (
+        <div class="row busy">
+          <Meter label={t.progress} fraction={run.progress / 100} />
+          <strong>{run.progress}%</strong>
+        </div>
+      )}
+      <div class="main-aside">
+        <div class="stack">
+          {run.state !== 'skipped' && [
+            <LogCard id={run.id} />,
+            <Timeline current={run} runs={fire} />,
+          ]}
+        </div>
+        <RunDetails run={run} />
+      </div>
+    </Page>
+  );
+}
+
+export function RunPage({ id }: { id: string }) {
+  return (
+    <Loaded page query={useQuery('/runs/{id}', { id })}>
+      {(run) => <RunView run={run} />}
+    </Loaded>
+  );
+}

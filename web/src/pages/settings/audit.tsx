@@ -1,0 +1,71 @@
+import { usePaged } from '../../api/query';
+import type { Schemas } from '../../api/types';
+import { href, useParams } from '../../lib/router';
+import { FilterChip, GroupFilter, isFiltered, NoMatch, SearchFilter } from '../../parts/filters';
+import { JobLink } from '../../parts/links';
+import { Card } from '../../ui/card';
+import { PagedTable } from '../../ui/paged-table';
+import { Empty } from '../../ui/states';
+import type { Column } from '../../ui/table';
+import { common } from '../../ui/text';
+import { When } from '../../ui/time';
+import { t } from './text';
+
+const columns = (): Column<Schemas['AuditEntry']>[] => [
+  { title: common.time, cell: ({ at }) => <When time={at} /> },
+  {
+    title: t.actor,
+    cell: ({ actor }) => (
+      <a class="clip" href={href('/settings/audit', { actor })}>
+        {actor}
+      </a>
+    ),
+  },
+  {
+    title: t.action,
+    cell: ({ action }) => (
+      <a class="tag" href={href('/settings/audit', { action })}>
+        {action}
+      </a>
+    ),
+  },
+  {
+    title: t.target,
+    cell: ({ job, target }) =>
+      job ? <JobLink id={job} name={target} /> : <span class="name clip">{target}</span>,
+  },
+  { title: common.group, class: 'minor muted', cell: ({ group }) => group },
+  {
+    title: common.details,
+    class: 'minor fill',
+    cell: ({ detail }) => (
+      <span class="muted clip" title={detail}>
+        {detail}
+      </span>
+    ),
+  },
+  { title: t.address, class: 'minor muted', cell: ({ address }) => address },
+];
+
+export function Audit() {
+  const { group, actor, action } = useParams();
+  const filter = { group, actor, action };
+  return (
+    <>
+      <div class="row">
+        <SearchFilter param="actor" label={t.byActor} />
+        <GroupFilter />
+        <FilterChip param="action" label={t.action} />
+      </div>
+      <Card flush>
+        <PagedTable
+          label={t.audit}
+          list={usePaged('/audit', filter)}
+          rowKey={({ id }) => id}
+          columns={columns()}
+          empty={isFiltered(filter) ? <NoMatch /> : <Empty title={t.none} />}
+        />
+      </Card>
+    </>
+  );
+}

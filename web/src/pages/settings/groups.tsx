@@ -1,0 +1,90 @@
+import { KeyRound } from 'lucide-preact';
+import { post, remove } from '../../api/client';
+import { usePaged } from '../../api/query';
+import { can } from '../../api/session';
+import type { Body, Group } from '../../api/types';
+import { useDraft } from '../../forms/draft';
+import { TextField } from '../../forms/inputs';
+import { formatCount } from '../../lib/format';
+import { href } from '../../lib/router';
+import { GroupDialog } from '../../parts/group-dialog';
+import { t as parts } from '../../parts/text';
+import { TokenDialog } from '../../parts/token-dialog';
+import { Button } from '../../ui/button';
+import { FormDialog, openDialog } from '../../ui/dialog';
+import type { Column } from '../../ui/table';
+import { common } from '../../ui/text';
+import { When } from '../../ui/time';
+import { Collection } from './collection';
+import { t } from './text';
+
+function RotateDialog({ name }: { name: string }) {
+  const { value, bind } = useDraft<Body<'post', '/groups/{name}/rotate-token'>>({ grace: '24h' });
+  async function rotate() {
+    const { token } = await post('/groups/{name}/rotate-token', { name }, value);
+    openDialog(<TokenDialog title={parts.executorToken} group={name} token={token} />);
+  }
+  return (
+    <FormDialog title={t.rotateTitle(name)} action={t.rotate} onSubmit={rotate}>
+      <TextField {...bind('grace')} label={t.grace} hint={t.graceHint} required />
+      <TextField
+        {...bind('token')}
+        label={parts.executorToken}
+        placeholder={parts.generated}
+        mono
+      />
+    </FormDialog>
+  );
+}
+
+const link = (to: string, { name }: Group, text: string) => (
+  <a class="link" href={href(to, { group: name })}>
+    {text}
+  </a>
+);
+
+const columns = (): Column<Group>[] => [
+  {
+    title: common.description,
+    class: 'minor fill',
+    cell: (group) => <span class="muted clip">{group.description}</span>,
+  },
+  { title: common.jobs, cell: (group) => link('/jobs', group, formatCount(group.status.jobs)) },
+  {
+    title: common.executors,
+    cell: (group) => link('/executors', group, t.online(group.status.executors.online)),
+  },
+  {
+    title: t.ring,
+    class: 'minor',
+    cell: (group) => link('/assignments', group, group.ring?.scheme ?? 'balanced'),
+  },
+  {
+    title: t.oldTokenEnds,
+    class: 'minor',
+    cell: (group) => <When time={group.status.previous_token_until} />,
+  },
+];
+
+export function Groups() {
+  return (
+    <Collection
+      title={t.groups}
+      list={usePaged('/groups', {})}
+      columns={columns()}
+      create={can('administrator') && { label: parts.newGroup, dialog: <GroupDialog /> }}
+      edit={(group) => can('administrator', group.name) && <GroupDialog group={group} />}
+      remove={can('administrator') && { run: (name) => remove('/groups/{name}', { name }) }}
+      more={({ name }) =>
+        can('administrator', name) && (
+          <Button
+            kind="plain"
+            icon={KeyRound}
+            label={t.rotateTitle(name)}
+            onClick={() => openDialog(<RotateDialog name={name} />)}
+          />
+        )
+      }
+    />
+  );
+}

@@ -1,0 +1,51 @@
+import { href } from '../lib/router';
+import { common } from '../ui/text';
+import { Dash } from '../ui/time';
+
+/** Without a name, the job has been deleted. */
+export function JobLink({ id, name }: { id: number | null; name: string | null }) {
+  if (id === null || name === null) return <span class="muted">{name || `#${id}`}</span>;
+  return (
+    <a class="name clip" href={href(`/jobs/${id}`)} title={name}>
+      {name}
+    </a>
+  );
+}
+
+export const RunLink = ({ id }: { id: number }) => (
+  <a class="link" href={href(`/runs/${id}`)}>
+    #{id}
+  </a>
+);
+
+export function ExecutorLink({ group, id }: { group: string; id: string | null }) {
+  if (!id) return <Dash />;
+  return (
+    <a class="clip" href={href('/executors', { group, q: id })} title={id}>
+      {id}
+    </a>
+  );
+}
+
+export const ViewAll = ({ to, label = common.viewAll }: { to: string; label?: string }) => (
+  <a class="link small" href={to}>
+    {label}
+  </a>
+);
+
+/** Labels as NAME=VALUE. Nothing at all if there are none, so that Facts leaves the row out. */
+export function tagsOf(labels: Record<string, string> = {}, link?: (label: string) => string) {
+  const texts = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+  if (texts.length === 0) return undefined;
+  return (
+    <span class="row tags">
+      {texts.map((text) =>
+        link ? (
+          <a class="tag" href={link(text)} children={text} />
+        ) : (
+          <span class="tag">{text}</span>
+        ),
+      )}
+    </span>
+  );
+}

@@ -1,0 +1,104 @@
+import { Ban, ListChecks, RotateCw } from 'lucide-preact';
+import type { ComponentChildren } from 'preact';
+import { post } from '../api/client';
+import { usePaged } from '../api/query';
+import { canSomewhere } from '../api/session';
+import type { Args, Run } from '../api/types';
+import { formatCount } from '../lib/format';
+import { Button } from '../ui/button';
+import { Card } from '../ui/card';
+import { PagedTable } from '../ui/paged-table';
+import { BulkBar, reportBulk, useSelection } from '../ui/selection';
+import { Empty } from '../ui/states';
+import type { Column } from '../ui/table';
+import { common } from '../ui/text';
+import { Elapsed, When } from '../ui/time';
+import { StateFilter } from './filters';
+import { ExecutorLink, JobLink, RunLink } from './links';
+import { FAILURES, RUN_STATES, Status } from './status';
+import { t } from './text';
+
+/** Which attempt and shard a run is, where there is more than one. */
+export const placeInFire = (run: Run) =>
+  [
+    run.shard_total > 1 && t.shard(run.shard_index + 1, run.shard_total),
+    run.attempt > 1 && t.attempt(run.attempt),
+  ]
+    .filter(Boolean)
+    .join(' · ');
+
+export const RunStateFilter = () => (
+  <StateFilter among={RUN_STATES} extra={[[FAILURES, t.anyFailure]]} />
+);
+
+const columnsOf = (withJob: boolean): (Column<Run> | false)[] => [
+  { title: common.run, cell: (run) => <RunLink id={run.id} /> },
+  withJob && { title: common.job, cell: (run) => <JobLink id={run.job} name={run.job_name} /> },
+  {
+    title: common.state,
+    cell: (run) => [
+      <Status state={run.state} />,
+      run.count > 1 && <span class="muted small"> ×{formatCount(run.count)}</span>,
+    ],
+  },
+  {
+    title: common.executor,
+    class: 'minor',
+    cell: (run) => <ExecutorLink group={run.group} id={run.executor} />,
+  },
+  { title: t.due, cell: (run) => <When time={run.scheduled_at} /> },
+  {
+    title: common.duration,
+    class: 'minor end',
+    cell: (run) => <Elapsed from={run.started_at} to={run.finished_at} />,
+  },
+  {
+    title: common.message,
+    class: 'minor fill',
+    cell: (run) => (
+      <span class="muted clip" title={run.message}>
+        {[placeInFire(run), run.message].filter(Boolean).join(' · ')}
+      </span>
+    ),
+  },
+];
+
+interface Props {
+  filter: Args<'get', '/runs'>;
+  /** On a job's own page. */
+  ofOneJob?: boolean;
+  title?: string;
+  actions?: ComponentChildren;
+  empty?: ComponentChildren;
+}
+
+export function RunTable({ filter, ofOneJob, title, actions, empty }: Props) {
+  const selection = useSelection<Run>(JSON.stringify(filter), (run) => `#${run.id}`);
+  const ids = selection.rows.map(({ id }) => id);
+  // New runs would push the selected ones out of sight.
+  const list = usePaged('/runs', filter, { size: ofOneJob ? 15 : 50, every: ids.length ? 0 : 1 });
+  const bulk = (action: 'cancel' | 'retry') => async () =>
+    reportBulk(selection, await post('/runs/bulk', {}, { action, ids }));
+  return (
+    <>
+      <Card flush title={title} actions={actions}>
+        <PagedTable
+          label={common.runs}
+          list={list}
+          rowKey={(run) => run.id}
+          columns={columnsOf(!ofOneJob)}
+          selection={canSomewhere('operator') ? selection : undefined}
+          empty={empty || <Empty icon={ListChecks} title={t.noRuns} />}
+        />
+      </Card>
+      <BulkBar selection={selection}>
+        <Button icon={RotateCw} onClick={bulk('retry')}>
+          {t.rerun}
+        </Button>
+        <Button icon={Ban} onClick={bulk('cancel')}>
+          {t.cancelRuns}
+        </Button>
+      </BulkBar>
+    </>
+  );
+}

@@ -1,0 +1,78 @@
+// The API's enumerations, in words.
+import { messages } from '../lib/i18n';
+
+export const states = messages({
+  pending: ['Pending', '等待中'],
+  running: ['Running', '运行中'],
+  succeeded: ['Succeeded', '成功'],
+  failed: ['Failed', '失败'],
+  timed_out: ['Timed out', '超时'],
+  cancelled: ['Cancelled', '已取消'],
+  lost: ['Lost', '失联'],
+  skipped: ['Skipped', '已跳过'],
+  online: ['Online', '在线'],
+  draining: ['Draining', '排空中'],
+  offline: ['Offline', '离线'],
+  paused: ['Paused', '已暂停'],
+  never_run: ['Never run', '从未运行'],
+  delivered: ['Delivered', '已送达'],
+});
+
+export const routes = messages({
+  consistent_hash: ['Consistent hash', '一致性哈希'],
+  round_robin: ['Round robin', '轮询'],
+  random: ['Random', '随机'],
+  first: ['First', '第一个'],
+  last: ['Last', '最后一个'],
+  least_frequently_used: ['Least frequently used', '最不经常使用'],
+  least_recently_used: ['Least recently used', '最近最久未使用'],
+  least_loaded: ['Least loaded', '最低负载'],
+  failover: ['Failover', '故障转移'],
+  busyover: ['Busyover', '忙碌转移'],
+  broadcast: ['Broadcast', '分片广播'],
+});
+
+export const triggers = messages({
+  schedule: ['Schedule', '定时'],
+  manual: ['Manual', '手动'],
+  flow: ['Flow', '工作流'],
+  backfill: ['Backfill', '补跑'],
+  rerun: ['Rerun', '重跑'],
+});
+
+export const overlaps = messages({
+  queue: ['Queue behind it', '排队等待'],
+  skip: ['Skip the new fire', '跳过新的触发'],
+  replace: ['Replace it', '覆盖之前的运行'],
+  allow: ['Run alongside it', '允许并行'],
+});
+
+export const misfires = messages({
+  run_once: ['Run once', '补跑一次'],
+  skip: ['Skip them', '全部跳过'],
+  run_all: ['Run them all', '全部补跑'],
+});
+
+export const conditions = messages({
+  success: ['on success', '成功时'],
+  failure: ['on failure', '失败时'],
+  always: ['always', '总是'],
+});
+
+export const roles = messages({
+  viewer: ['Viewer', '查看者'],
+  operator: ['Operator', '操作员'],
+  administrator: ['Administrator', '管理员'],
+});
+
+export const alertEvents = messages({
+  failed: ['Failed', '失败'],
+  timed_out: ['Timed out', '超时'],
+  lost: ['Lost', '失联'],
+  recovered: ['Recovered', '已恢复'],
+  running_too_long: ['Running too long', '运行过久'],
+  skipped: ['Skipped or unable to start', '被跳过或无法启动'],
+  no_success: ['No recent success', '长时间未成功'],
+  executor_offline: ['Executor offline', '执行器离线'],
+  no_executors: ['No executors', '没有执行器'],
+});
