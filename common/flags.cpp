@@ -147,8 +147,11 @@ class Invocation {
     if (!value.choices.empty()) help += fmt::format(": {}", fmt::join(value.choices, ", "));
     if (!value.shown_default.empty()) help += fmt::format(" (default {})", value.shown_default);
     if (option.is_required && !positional) help += " (required)";
-    if (option.has_variable || command.configurable_)
+    if (option.form == Option::Form::secret) {
+      help += " [or the text itself in " + variable_for(option.name) + "]";
+    } else if (option.has_variable || command.configurable_) {
       help += " [" + variable_for(option.name) + "]";
+    }
 
     std::string names = positional ? option.name : "--" + option.flag();
     if (option.short_name != 0) names = fmt::format("-{},{}", option.short_name, names);
@@ -180,10 +183,13 @@ class Invocation {
   }
 
   std::optional<std::string> unknown_command() const {
-    const Texts extras = chosen_apps().back()->remaining();
-    if (chosen().commands_.empty() || extras.empty()) return std::nullopt;
-    return extras.front().starts_with('-') ? extras.front() + " must come after the command"
-                                           : "there is no command \"" + extras.front() + '"';
+    for (const CLI::App* app : chosen_apps()) {
+      const Texts extras = app->remaining();
+      if (commands_.at(app)->commands_.empty() || extras.empty()) continue;
+      return extras.front().starts_with('-') ? extras.front() + " must come after the command"
+                                             : "there is no command \"" + extras.front() + '"';
+    }
+    return std::nullopt;
   }
 
   void fill_in(const Command& command) {
@@ -206,9 +212,6 @@ class Invocation {
   bool from_command_line(const Option& option) const {
     const Texts& texts = parsed_.at(&option)->results();
     const std::string label = (option.form == Option::Form::argument ? "" : "--") + option.flag();
-    if (texts.size() > 1 && option.value.arity == Value::Arity::one) {
-      throw Error(Cause::invalid, "is given more than once", label);
-    }
     try {
       for (const std::string& text : texts) {
         // CLI11 2.1 reports a flag without a value as an empty text.

@@ -48,7 +48,7 @@ std::string read_text_file(const std::string& path, std::size_t max_bytes) {
   std::string text = read_bounded(path, max_bytes);
   std::size_t kept = 0;
   for (std::size_t i = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; i < text.size(); ++i) {
-    if (text[i] != '\r' || text[i + 1] != '\n') text[kept++] = text[i];
+    if (text[i] != '\r' || text[i + 1] != '\n') text[kept++] = text[i] == '\r' ? '\n' : text[i];
   }
   text.resize(kept);
 

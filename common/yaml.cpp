@@ -18,8 +18,27 @@
 
 #include "common/json_reader.hpp"
 #include "common/json_writer.hpp"
+#include "common/text_file.hpp"
 
 namespace rota {
+namespace {
+
+/// The usual causes of a syntax error on this line, counted from zero, or on the one before.
+std::string syntax_hint(std::string_view text, std::size_t line) {
+  const std::vector<std::string_view> lines = split_at(text, '\n');
+  for (const std::size_t index : {line, line - 1}) {
+    if (index >= lines.size()) continue;
+    const auto has = [&](std::string_view part) {
+      return lines[index].find(part) != std::string::npos;
+    };
+    if (lines[index].starts_with('\t')) return "; indent with spaces, not tabs";
+    if (has("\u00a0")) return "; there is a no-break space where a space belongs";
+    if (has(": *") || has(": @")) return "; put a value that starts with * or @ in quotes";
+  }
+  return "; check the indentation, and put a value that contains \": \" in quotes";
+}
+
+}  // namespace
 
 /// Built from the parser's events, since yaml-cpp's own tree is several times slower and larger.
 class YamlFile::Tree : public YAML::EventHandler {
@@ -35,7 +54,9 @@ class YamlFile::Tree : public YAML::EventHandler {
       while (parser.HandleNextDocument(*this)) {
       }
     } catch (const YAML::Exception& error) {
-      if (error.msg != YAML::ErrorMsg::DOC_IN_SCALAR) fail(error.mark.line + 1, error.msg);
+      if (error.msg != YAML::ErrorMsg::DOC_IN_SCALAR) {
+        fail(error.mark.line + 1, error.msg + syntax_hint(stream.view(), error.mark.line));
+      }
       fail(nodes_.empty() ? 1 : nodes_.back().line, "a quote here or just below is never closed");
     }
   }

@@ -75,8 +75,9 @@ Error DefinitionFile::locate(const Error& error) const {
 void write_definition(JsonWriter& json, JsonValue object) {
   json.begin_object();
   object.each_member([&](std::string_view key, JsonValue value) {
-    if (value.is_null() || is_among(key, {"id", "revision", "created_at", "updated_at",
-                                          "next_fire_at", "status", "secrets", "token"})) {
+    if (is_among(value.dump(), {"null", "\"\"", "{}", "[]"}) ||
+        is_among(key, {"id", "revision", "created_at", "updated_at", "next_fire_at", "status",
+                       "secrets", "token"})) {
       return;
     }
     if (key != "after") {

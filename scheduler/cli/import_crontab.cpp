@@ -111,7 +111,7 @@ class CrontabImporter {
   /// The same for the same entry wherever it is in the file, so that importing again is safe.
   std::string name_for(const CrontabEntry& entry) {
     const std::string identity =
-        fmt::format("{}\n{}\n{}\n{}", options_.executor, entry.user, entry.cron, entry.command);
+        fmt::format("{}\n{}\n{}\n{}", options_.executor, entry.user, entry.cron, entry.written);
     const std::string name = fmt::format("{}-{:08x}", program_name(entry.written),
                                          XXH32(identity.data(), identity.size(), 0));
     const int uses = ++name_uses_[name];

@@ -104,6 +104,8 @@ test('an error gives the file, line and field, and nothing is applied', async (t
   const cases = [
     [bad(`${task}    schedule:\n      cron: 61 * * * *\n`), /:7: jobs\[1\]\.schedule\.cron: /],
     [bad(`${task}    timout: 5s\n`), /:6: jobs\[1\]\.timout: /],
+    [bad('    schedule:\n      cron: */5 * * * *\n'), /:6: .*starts with \* or @ in quotes/],
+    ['jobs:\n\t- name: x\n', /:2: .*not tabs/],
     [bad(''), /:3: jobs\[1\]\.task: /],
     [bad(`${task}${task}`), /:6: task: appears twice/],
     [bad(`    params: "open\n${task}`), /:5: a quote .* is never closed/],
