@@ -41,10 +41,9 @@ CronCommand split_at_percent(std::string_view text) {
   CronCommand split;
   for (std::size_t i = 0; i < text.size(); ++i) {
     std::string& out = split.input ? *split.input : split.command;
-    if (text[i] == '\\' && i + 1 < text.size()) {
-      const char next = text[++i];
-      if (next != '%' && (next != '\\' || split.input)) out += '\\';
-      out += next;
+    const std::string_view pair = text.substr(i, 2);
+    if (pair == "\\%" || (pair == "\\\\" && !split.input)) {
+      out += text[++i];
     } else if (text[i] != '%' || split.input) {
       out += text[i] == '%' ? '\n' : text[i];
     } else {
