@@ -33,7 +33,7 @@ std::string describe_run(JsonValue run) {
   text += ": " + text_at(run, "state");
   if (run.find("executor")) text += " on " + text_at(run, "executor");
   const std::string message = text_at(run, "message");
-  return message.empty() || text.ends_with(message) ? text : fmt::format("{} ({})", text, message);
+  return text.find(message) != std::string::npos ? text : fmt::format("{} ({})", text, message);
 }
 
 int outcome_exit_code(JsonValue run) {
