@@ -18,6 +18,7 @@ void add_run_commands(flags::Command& rota);
 void add_apply_command(flags::Command& rota);
 void add_export_command(flags::Command& rota);
 void add_crontab_command(flags::Command& import);
+void add_xxl_job_commands(flags::Command& import);
 void add_fleet_commands(flags::Command& rota);
 void add_ring_command(flags::Command& rota);
 void add_access_commands(flags::Command& rota);

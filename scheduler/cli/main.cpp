@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   cli::add_export_command(program);
   auto& import = program.command("import", "Bring jobs from another scheduler", cli::work_heading);
   cli::add_crontab_command(import);
+  cli::add_xxl_job_commands(import);
   cli::add_fleet_commands(program);
   cli::add_ring_command(program);
   cli::add_access_commands(program);

@@ -62,6 +62,7 @@ class Node {
 
   ~Node() {
     alerts_.stop();
+    xxl_job_.wind_down();
     engine_.stop();
     if (server_) server_->shut_down(shutdown_grace);
     workers_.stop();

@@ -1,8 +1,11 @@
 #include "scheduler/xxl_job/adapter.hpp"
 
+#include <thread>
+
 #include "common/json_reader.hpp"
 #include "scheduler/xxl_job/fleet.hpp"
 #include "scheduler/xxl_job/logs.hpp"
+#include "scheduler/xxl_job/management.hpp"
 
 namespace rota::xxl_job {
 namespace {
@@ -42,8 +45,11 @@ Registration read_registration(const http::Request& request) {
 }  // namespace
 
 struct Adapter::State final : CalledExecutors {
-  State(Services& shared, const http::Handler&)
-      : services(shared), fleet(shared, refused), logs(shared.loop, shared.options.ca_file) {}
+  State(Services& shared, http::Handler rest_api)
+      : services(shared),
+        fleet(shared, refused),
+        logs(shared.loop, shared.options.ca_file),
+        management(std::move(rest_api)) {}
 
   void serve_registry(const http::Request& request, const http::Responder& responder, bool joins) {
     services.engine.submit(
@@ -89,22 +95,38 @@ struct Adapter::State final : CalledExecutors {
   Refusals refused;
   Fleet fleet;
   Logs logs;
+  Management management;
 };
 
 Adapter::Adapter(Services& services, http::Handler rest_api)
     : state_(std::make_unique<State>(services, std::move(rest_api))) {
   services.engine.add_listener(state_->fleet);
+  services.called_executors = state_.get();
 }
 
 Adapter::~Adapter() = default;
+
+void Adapter::wind_down() {
+  constexpr int turns = 200;
+  bool done = false;
+  for (int turn = 0; turn < turns && !done; ++turn) {
+    if (turn > 0) std::this_thread::sleep_for(10ms);
+    try {
+      state_->services.engine.visit_and_wait(
+          [&](Scheduler& core) { done = state_->fleet.wind_down(core, turn == turns - 10); });
+    } catch (const Error&) {
+      return;  // It does not lead, so it has nothing to send.
+    }
+  }
+}
 
 bool Adapter::handles(const http::Request& head) {
   if (head.segments.empty() || head.path.starts_with("/api/v1/")) return false;
   if (head.segments.front() == context_path) return true;
   const std::string endpoint = endpoint_of(head);
-  // The dashboard's own pages may have any other address.
-  if (endpoint == "login" && head.method == "GET") return false;
-  return is_executor_endpoint(endpoint);
+  // The dashboard's own pages may have the same names.
+  if (head.segments.size() == 1 && head.method == "GET") return false;
+  return is_executor_endpoint(endpoint) || Management::serves(endpoint);
 }
 
 std::size_t Adapter::body_limit(const http::Request& head) {
@@ -116,7 +138,7 @@ void Adapter::handle(http::Request request, http::Responder responder) {
   const std::string endpoint = endpoint_of(request);
   try {
     if (!is_executor_endpoint(endpoint)) {
-      throw Error(Cause::not_found, "no such endpoint");
+      return state_->management.handle(endpoint, std::move(request), responder);
     }
     if (request.method != "POST") throw Error(Cause::invalid, "use POST");
     if (endpoint == "api/callback") return state_->serve_callback(request, responder);

@@ -22,6 +22,9 @@ class Adapter {
   static std::size_t body_limit(const http::Request& head);
   /// From any thread. It does not block, and it always answers.
   void handle(http::Request request, http::Responder responder);
+  /// Call it before stopping the engine. It blocks for up to two seconds, until the starts that it
+  /// has taken from the core are sent, since they cannot be sent after a restart.
+  void wind_down();
 
  private:
   struct State;

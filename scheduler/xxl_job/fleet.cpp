@@ -124,6 +124,17 @@ void Fleet::adopt_listed(Scheduler& core, const Group& group) {
   for (const std::string& address : group.addresses) adopt(core, {group.name, address});
 }
 
+bool Fleet::wind_down(Scheduler& core, bool give_up) {
+  winding_down_ = true;
+  bool all_sent = true;
+  for (auto& [key, peer] : peers_) {
+    if (!peer.link().has_open_starts()) continue;
+    all_sent = false;
+    if (give_up) peer.take_out(core, "it was not answering when the scheduler stopped");
+  }
+  return all_sent;
+}
+
 void Fleet::on_lead(Scheduler& core) {
   for (const ExecutorStatus& status : core.executors("")) {
     const Executor& executor = status.executor;
@@ -151,6 +162,7 @@ void Fleet::on_commit(Scheduler& core, const Batch& batch) {
 
 void Fleet::on_round(Scheduler& core) {
   read_letters(core);
+  if (winding_down_) return;
   if (core.now().steady >= next_probe_) probe_all(core);
   for (ExecutorKey& key : core.take_ready(Protocol::xxl_job)) backlog_.insert(std::move(key));
   std::erase_if(backlog_, [&](const ExecutorKey& key) {

@@ -35,6 +35,10 @@ class Fleet final : public Listener {
   /// The token to call an executor with.
   std::string token_for(const Scheduler& core, const ExecutorKey& key) const;
 
+  /// Takes no more orders. Returns whether every start that was taken has been sent, and with
+  /// `give_up`, hands the rest back to the core.
+  bool wind_down(Scheduler& core, bool give_up);
+
   void on_lead(Scheduler& core) override;
   void on_follow() override;
   void on_commit(Scheduler& core, const Batch& batch) override;
@@ -61,6 +65,7 @@ class Fleet final : public Listener {
   /// Executors with orders that there has been no room for.
   std::set<ExecutorKey> backlog_;
   Tick next_probe_;
+  bool winding_down_ = false;
   std::atomic<bool> callback_refused_ = false;
 
   std::mutex mutex_;

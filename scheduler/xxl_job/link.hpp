@@ -64,6 +64,7 @@ class Link : public std::enable_shared_from_this<Link> {
   void give_back(std::string why);
   /// How many more starts it takes now.
   std::size_t room() const { return window - open_starts_; }
+  bool has_open_starts() const { return open_starts_ > 0; }
 
  private:
   static constexpr std::size_t max_calls = 32;

@@ -121,7 +121,7 @@ bool Peer::dispatch(Scheduler& core) {
     errands.push_back({Errand::Kind::start, std::move(start), version});
   }
   if (!errands.empty()) link_->send(std::move(errands));
-  return orders.starts.size() == room;
+  return room == 0 || !orders.starts.empty();
 }
 
 void Peer::on_news(Scheduler& core, const News& news) {

@@ -23,6 +23,7 @@ Routes system_routes();
 Routes token_routes();
 Routes trigger_routes();
 Routes user_routes();
+Routes xxl_job_routes();
 
 inline Routes all_routes() {
   Routes all;
@@ -44,6 +45,7 @@ inline Routes all_routes() {
            token_routes,
            trigger_routes,
            user_routes,
+           xxl_job_routes,
        }) {
     for (Endpoint& route : part()) all.push_back(std::move(route));
   }

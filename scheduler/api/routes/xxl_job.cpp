@@ -1,0 +1,80 @@
+#include "scheduler/api/call.hpp"
+#include "scheduler/api/responses.hpp"
+#include "scheduler/api/routes/routes.hpp"
+#include "scheduler/core/zone.hpp"
+#include "scheduler/runtime/called_executors.hpp"
+
+namespace rota::api {
+namespace {
+
+struct NumberedGroup {
+  std::int64_t id = 0;
+  std::string name;
+  std::string timezone;
+};
+
+void list_refusals(Call& call) {
+  const CalledExecutors* executors = call.context().services.called_executors;
+  const store::Page<Refusal> page{executors != nullptr ? executors->refusals()
+                                                       : std::vector<Refusal>()};
+  call.send(page_response(page, [](JsonWriter& json, const Refusal& refusal) {
+    json.field("app", refusal.app).field("address", refusal.address).field("peer", refusal.peer);
+    json.field("cause", refusal.cause).field("first_at", refusal.first_at);
+    json.field("last_at", refusal.last_at).field("count", refusal.count);
+  }));
+}
+
+void list_numbered_groups(Call& call) {
+  call.read([&call](sql::Connection& db) {
+    store::Page<NumberedGroup> page;
+    db.query("SELECT id, name, timezone FROM xxl_job_groups ORDER BY id", {},
+             [&](const sql::Row& row) {
+               if (!call.allowed_in(row.text(1))) return;
+               page.items.push_back(
+                   {row.integer(0), std::string(row.text(1)), std::string(row.text(2))});
+             });
+    call.send(page_response(page, [](JsonWriter& json, const NumberedGroup& group) {
+      json.field("id", group.id).field("name", group.name).field("timezone", group.timezone);
+    }));
+  });
+}
+
+void number_groups(Call& call) {
+  const JsonValue body = call.body();
+  body.allow_only({"items"});
+  std::vector<NumberedGroup> groups;
+  body.at("items").each_item([&](JsonValue item) {
+    item.allow_only({"id", "name", "timezone"});
+    const JsonValue zone = item.at("timezone");
+    const std::string zone_name = zone.text(64);
+    groups.push_back({item.at("id").integer(1, INT32_MAX), item.at("name").text(64),
+                      zone.checked([&] { return Zone::named(zone_name).name(); })});
+  });
+  call.change([&call, groups](Change& change) {
+    for (const NumberedGroup& group : groups) {
+      if (change.core.find_group(group.name) == nullptr) throw not_found("group", group.name);
+    }
+    change.audit({.name = "xxl-job.number-groups"});
+    change.write = [groups](sql::Connection& db) {
+      for (const NumberedGroup& group : groups) {
+        db.execute(
+            "INSERT INTO xxl_job_groups (id, name, timezone) VALUES ($1, $2, $3) "
+            "ON CONFLICT (id) DO UPDATE SET name = excluded.name, timezone = excluded.timezone",
+            {group.id, group.name, group.timezone});
+      }
+    };
+    return call.answer(no_content());
+  });
+}
+
+}  // namespace
+
+Routes xxl_job_routes() {
+  return {
+      {"GET", "/xxl-job/refusals", administrator, list_refusals},
+      {"GET", "/xxl-job/groups", group_viewer, list_numbered_groups},
+      {"POST", "/xxl-job/groups", administrator, number_groups},
+  };
+}
+
+}  // namespace rota::api
