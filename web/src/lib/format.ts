@@ -36,6 +36,9 @@ export const formatCompact = (count: number) => numbers({ notation: 'compact' })
 export const formatPercent = (fraction: number) =>
   numbers({ style: 'percent', maximumFractionDigits: 1 }).format(fraction);
 
+/** With one decimal always, so that a column of them lines up. */
+export const formatShare = (fraction: number) => numbers({ style: 'percent', minimumFractionDigits: 1 }).format(fraction);
+
 export function formatBytes(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
   return bytes < 1e6 ? `${formatCount(bytes / 1e3)} kB` : `${formatCount(bytes / 1e6)} MB`;
@@ -59,7 +62,7 @@ export function formatDuration(ms: number): string {
 /** "5 min. ago" for a negative offset, "in 5 min." for a positive one. */
 export function formatRelative(offsetMs: number): string {
   const [unit, size] = SPANS.find(([, each]) => Math.abs(offsetMs) >= each) ?? SPANS[3];
-  const count = Math.trunc(offsetMs / size);
+  const count = Math.round(offsetMs / size);
   return relatives({ style: 'narrow', numeric: count === 0 ? 'auto' : 'always' }).format(
     count,
     unit,

@@ -27,6 +27,9 @@ export const placeInFire = (run: Run) =>
     .filter(Boolean)
     .join(' · ');
 
+/** A run's message, unless it only repeats the state. */
+export const remarkOf = ({ message, state }: Run) => (message === state ? '' : message);
+
 export const RunStateFilter = () => (
   <StateFilter among={RUN_STATES} extra={[[FAILURES, t.anyFailure]]} />
 );
@@ -57,7 +60,7 @@ const columnsOf = (withJob: boolean): (Column<Run> | false)[] => [
     class: 'minor fill',
     cell: (run) => (
       <span class="muted clip" title={run.message}>
-        {[placeInFire(run), run.message].filter(Boolean).join(' · ')}
+        {[placeInFire(run), remarkOf(run)].filter(Boolean).join(' · ')}
       </span>
     ),
   },

@@ -25,7 +25,7 @@ function toData({ kind, times, series }: PlotSpec): uPlot.AlignedData {
 
 function toSeries(kind: PlotSpec['kind'], color: string): uPlot.Series {
   const hidden = { show: false };
-  if (kind === 'lines') return { stroke: color, width: 1.75, points: hidden, spanGaps: true };
+  if (kind === 'lines') return { stroke: color, width: 1.75, points: { show: true, size: 3, fill: color }, spanGaps: true };
   if (kind === 'points') return { paths: () => null, points: { show: true, size: 6, fill: color } };
   return { fill: color, width: 0, points: hidden, paths: uPlot.paths.bars?.({ size: [0.72, 24] }) };
 }

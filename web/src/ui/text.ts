@@ -3,7 +3,9 @@ import { messages } from '../lib/i18n';
 /** The words of the shared controls, and the nouns that every page uses. */
 export const common = messages({
   actions: ['Actions', '操作'],
-  add: ['Add', '添加'],
+  more: ['More actions', '更多操作'],
+ anyJob: ['Any job', '全部任务'],
+ add: ['Add', '添加'],
   cancel: ['Cancel', '取消'],
   close: ['Close', '关闭'],
   copy: ['Copy', '复制'],

@@ -1,5 +1,5 @@
 import { classes } from '../../lib/classes';
-import { formatCount, formatPercent } from '../../lib/format';
+import { formatCount, formatShare } from '../../lib/format';
 import { setParams, useParams } from '../../lib/router';
 import { Card } from '../../ui/card';
 import { ExecutorName } from './executor-name';
@@ -40,8 +40,8 @@ function MemberBar({ scene, member, fair, scale }: RowProps) {
             <span class="muted small">{` ${gain > 0 ? '+' : '−'}${formatCount(Math.abs(gain))}`}</span>
           )}
         </span>
-        <span class="muted small" title={t.ofKeys(formatPercent(share))}>
-          {formatPercent(share)}
+        <span class="muted small" title={t.ofKeys(formatShare(share))}>
+          {formatShare(share)}
         </span>
       </button>
     </li>

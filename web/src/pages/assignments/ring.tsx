@@ -1,12 +1,13 @@
 import { Unplug } from 'lucide-preact';
 import type { RingSummary } from '../../api/types';
-import { formatCount, formatPercent } from '../../lib/format';
+import { formatCount, formatShare } from '../../lib/format';
 import { setParams, useParams } from '../../lib/router';
 import { Card } from '../../ui/card';
 import { Segments } from '../../ui/choice';
 import { Empty } from '../../ui/states';
 import { Dots } from './dots';
 import { isCrowd, type Scene } from './model';
+import { Moves } from './moves';
 import { placeJobs, Points } from './points';
 import { seatJobs, Shares } from './shares';
 import { t } from './text';
@@ -14,7 +15,7 @@ import { t } from './text';
 /** The figure in the middle, and the two lines under it. */
 function headline({ ring, focus }: Scene): [number, string, string] {
   const member = ring.members.find(({ id }) => id === focus);
-  if (member) return [member.jobs, t.hashedJobs, t.ofKeys(formatPercent(member.share))];
+  if (member) return [member.jobs, t.hashedJobs, t.ofKeys(formatShare(member.share))];
   if (ring.members.some(({ change }) => change))
     return [ring.moved, t.wouldMove, t.ofJobs(ring.jobs)];
   return [ring.jobs, t.hashedJobs, t.onExecutors(ring.members.length)];
@@ -29,7 +30,8 @@ function caption(ring: RingSummary, showsPoints: boolean, dots: number): string 
   const ofShares = isCrowd(ring) ? t.crowdCaption : t.sharesCaption;
   return [
     showsPoints ? ofPoints : ofShares,
-    cap && t.capped(cap),
+    dots > 0 && ring.moved > 0 && t.movedCaption,
+ cap && t.capped(cap),
     showsPoints && points.length < pointCount && t.somePoints(points.length, pointCount),
     dots > 0 && dots < placed && t.someJobs(dots, placed),
   ]
@@ -67,14 +69,16 @@ export function RingCard({ scene }: { scene: Scene }) {
         aria-label={`${formatCount(figure)} ${unit} ${note}`}
       >
         {showsPoints ? <Points scene={scene} /> : <Shares scene={scene} />}
-        <Dots scene={scene} jobs={jobs} />
-        <text class="ring-figure" y={0}>
+        {!showsPoints && <Moves scene={scene} jobs={jobs} />}
+<circle class="ring-hub" r={70} />
+<Dots scene={scene} jobs={jobs} />
+        <text class="ring-figure" y={-4}>
           {formatCount(figure)}
         </text>
-        <text class="ring-unit" y={22}>
+        <text class="ring-unit" y={18}>
           {unit}
         </text>
-        <text class="ring-note" y={40}>
+        <text class="ring-note" y={36}>
           {note}
         </text>
       </svg>

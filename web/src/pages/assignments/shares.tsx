@@ -1,6 +1,6 @@
 import type { RingSummary } from '../../api/types';
 import { classes } from '../../lib/classes';
-import { formatPercent } from '../../lib/format';
+import { formatShare } from '../../lib/format';
 import { setParams } from '../../lib/router';
 import { spacingFor, type PlacedJob } from './dots';
 import { arcsOf, band, INNER, middle, OUTER, polar, seatsIn, type Arc } from './geometry';
@@ -33,7 +33,7 @@ function Label({ member, ...arc }: Arc & { member: Member }) {
     <text class="ring-label" x={x} y={y * 1.05 - 3} text-anchor={anchor}>
       {name}
       <tspan x={x} dy={15}>
-        {change === 'removed' ? t.left : formatPercent(share)}
+        {change === 'removed' ? t.wouldLeave : formatShare(share)}
       </tspan>
     </text>
   );

@@ -4,10 +4,10 @@ import type { Job, JobDefinition } from '../../api/types';
 import { useDraft, withValue } from '../../forms/draft';
 import { Form } from '../../forms/form';
 import { SelectField, TextField } from '../../forms/inputs';
-import { useSettled } from '../../lib/hooks';
+
 import { navigate } from '../../lib/router';
 import { definitionOf } from '../../parts/definition';
-import { useNextFires } from '../../parts/schedule';
+
 import { Card } from '../../ui/card';
 import { plainOptions } from '../../ui/choice';
 import { common } from '../../ui/text';
@@ -15,7 +15,7 @@ import { toast } from '../../ui/toast';
 import { Advanced } from './advanced';
 import { merge, same, type Conflict, type Merge } from './merge';
 import { MergeNotice } from './merge-notice';
-import { ScheduleCard, SchedulePreview } from './schedule';
+import { ScheduleCard } from './schedule';
 import { TaskCard } from './task';
 import { t } from './text';
 
@@ -40,7 +40,7 @@ export function Editor({ job, initial, groups }: Props) {
   const { bind, value } = draft;
   const [base, setBase] = useState(job);
   const [merged, setMerged] = useState<Merge<JobDefinition> | undefined>(undefined);
-  const fires = useNextFires(useSettled(value.schedule));
+  
   useUnloadWarning(!same(value, initial));
 
   /** Brings in what someone else saved since `base`. */
@@ -75,7 +75,7 @@ export function Editor({ job, initial, groups }: Props) {
 
   const unsettled = merged?.conflicts.length ?? 0;
   return (
-    <div class="main-aside editor">
+    <div class="editor">
       <Form
         action={job ? common.save : t.createJob}
         disabled={unsettled > 0}
@@ -93,11 +93,11 @@ export function Editor({ job, initial, groups }: Props) {
             <TextField {...bind('description')} label={common.description} rows={1} />
           </Card>
           <TaskCard {...draft} />
-          <ScheduleCard draft={draft} fires={fires} />
+          <ScheduleCard {...draft} />
           <Advanced {...draft} />
         </div>
       </Form>
-      <SchedulePreview draft={draft} fires={fires} />
+      
     </div>
   );
 }

@@ -1,11 +1,12 @@
 import { useContext } from 'preact/hooks';
 import type { Query } from '../../api/query';
-import type { Schedule } from '../../api/types';
+import type { JobDefinition, Schedule } from '../../api/types';
 import { within, type Binding } from '../../forms/draft';
 import { Refusal } from '../../forms/form';
 import { Checkbox, ListField, TextField, TimeField } from '../../forms/inputs';
 import { Cell, RowsField } from '../../forms/rows';
-import { FireList, ScheduleWords, type Fires } from '../../parts/schedule';
+import { useSettled } from '../../lib/hooks';
+import { FireList, ScheduleWords, useNextFires, type Fires } from '../../parts/schedule';
 import { Card, Fold } from '../../ui/card';
 import { Segments } from '../../ui/choice';
 import { common } from '../../ui/text';
@@ -19,15 +20,17 @@ interface Exclusion {
 }
 
 const ZONES = ['UTC', ...Intl.supportedValuesOf('timeZone')];
-const BLANKS = {
+const HOUR_MS = 3_600_000;
+
+const blanks = () => ({
   manual: undefined,
   cron: { cron: '0 9 * * *', timezone: Intl.DateTimeFormat().resolvedOptions().timeZone },
   every: { every: '5m' },
   delay: { delay: '5m' },
-  at: {},
-};
-type Kind = keyof typeof BLANKS;
-const KINDS = Object.keys(BLANKS) as Kind[];
+  at: { at: new Date(Math.ceil(Date.now() / HOUR_MS) * HOUR_MS).toISOString() },
+});
+type Kind = keyof ReturnType<typeof blanks>;
+const KINDS = Object.keys(blanks()) as Kind[];
 
 function Limits({ bind }: JobDraft) {
   const exclude = within(bind('schedule.exclude') as Binding<Exclusion>);
@@ -57,80 +60,46 @@ function Limits({ bind }: JobDraft) {
   );
 }
 
-export function ScheduleCard({ draft, fires }: { draft: JobDraft; fires: Query<Fires> }) {
-  const { bind } = draft;
-  const schedule = bind('schedule');
-  const [kind, setKind] = useKind<Kind, Schedule | undefined>(
-    BLANKS,
-    schedule.value,
-    schedule.onChange,
-  );
-  const kinds = (
-    <Segments
-      label={t.scheduleKind}
-      value={kind}
-      options={KINDS.map((each) => [each, t[each]])}
-      onChange={setKind}
-    />
-  );
-  const refusal = useContext(Refusal) ?? fires.error;
-  if (kind === 'manual') {
-    return (
-      <Card title={common.schedule} actions={kinds}>
-        <p class="muted">{t.manualText}</p>
-      </Card>
-    );
-  }
+function Preview({ job, fires: { data, error } }: { job: JobDefinition; fires: Query<Fires> }) {
   return (
-    <Card title={common.schedule} actions={kinds}>
-      <Refusal.Provider key={kind} value={refusal}>
-        <div class="fields">
-          {kind === 'cron' && (
-            <TextField
-              {...bind('schedule.cron')}
-              label={t.expression}
-              hint={t.expressionHint}
-              required
-              mono
-            />
-          )}
-          {(kind === 'every' || kind === 'delay') && (
-            <TextField
-              {...bind(`schedule.${kind}`)}
-              label={t.interval}
-              hint={t.durationHint}
-              required
-              mono
-            />
-          )}
-          {kind === 'at' && (
-            <TimeField {...bind('schedule.at')} label={common.time} hint={t.localTime} required />
-          )}
-          <TextField
-            {...bind('schedule.timezone')}
-            label={t.timezone}
-            placeholder="UTC"
-            suggestions={ZONES}
-          />
-        </div>
-        {kind !== 'at' && <Limits {...draft} />}
-      </Refusal.Provider>
-    </Card>
+    <div class="preview stack" role="group" aria-label={t.preview}>
+      <p class={error ? 'muted wrap' : 'name'} aria-live="polite">
+        {error ? error.message : <ScheduleWords job={job} />}
+      </p>
+      {data && <FireList {...data} />}
+    </div>
   );
 }
 
-export function SchedulePreview({ draft, fires }: { draft: JobDraft; fires: Query<Fires> }) {
-  const { data, error } = fires;
+function Timing({ draft, kind }: { draft: JobDraft; kind: Exclude<Kind, 'manual'> }) {
+  const { bind, value } = draft;
+  const fires = useNextFires(useSettled(value.schedule));
   return (
-    <Card title={t.preview} actions={data && <span class="tag">{data.timezone}</span>}>
-      {error ? (
-        <p class="muted wrap">{error.message}</p>
-      ) : (
-        <p class="name" aria-live="polite">
-          <ScheduleWords job={draft.value} />
-        </p>
-      )}
-      {data && <FireList {...data} />}
+    <Refusal.Provider value={useContext(Refusal) ?? fires.error}>
+      <div class="halves">
+        <div class="stack">
+          {kind === 'cron' && <TextField {...bind('schedule.cron')} label={t.expression} hint={t.expressionHint} required mono />}
+          {(kind === 'every' || kind === 'delay') && (
+            <TextField {...bind(`schedule.${kind}`)} label={t.interval} hint={t.durationHint} required mono />
+          )}
+          {kind === 'at' && <TimeField {...bind('schedule.at')} label={common.time} hint={t.localTime} required />}
+          {kind !== 'at' && <TextField {...bind('schedule.timezone')} label={t.timezone} placeholder="UTC" suggestions={ZONES} />}
+        </div>
+        <Preview job={value} fires={fires} />
+      </div>
+      {kind !== 'at' && <Limits {...draft} />}
+    </Refusal.Provider>
+  );
+}
+
+export function ScheduleCard(draft: JobDraft) {
+  const { value, onChange } = draft.bind('schedule');
+  const [kind, setKind] = useKind<Kind, Schedule | undefined>(blanks(), value, onChange);
+  const options = KINDS.map((each) => [each, t[each]] as const);
+  const kinds = <Segments label={t.scheduleKind} value={kind} options={options} onChange={setKind} />;
+  return (
+    <Card title={common.schedule} actions={kinds}>
+      {kind === 'manual' ? <p class="muted">{t.manualText}</p> : <Timing key={kind} draft={draft} kind={kind} />}
       <Checkbox {...draft.bind('paused')} label={t.startPaused} />
     </Card>
   );

@@ -63,7 +63,7 @@ export const t = messages({
   excludedDates: ['Excluded dates', '排除的日期'],
   excludedWindows: ['Excluded times of day', '每天排除的时段'],
   preview: ['Next fires', '接下来的触发'],
-  startPaused: ['Paused', '暂停'],
+  startPaused: ['Paused: it runs only when triggered by hand', '暂停：仅在手动触发时运行'],
   routing: ['Routing', '路由'],
   hashKeyHint: [
     'Jobs with the same key share an executor.',

@@ -14,6 +14,7 @@ import { href, navigate } from '../../lib/router';
 import { showNewRun } from '../../parts/rerun';
 import { Button } from '../../ui/button';
 import { confirmDelete, openDialog } from '../../ui/dialog';
+import { Menu } from '../../ui/menu';
 import { common } from '../../ui/text';
 import { togglePaused } from '../jobs/actions';
 import { t as jobs } from '../jobs/text';
@@ -25,24 +26,12 @@ export function JobActions({ job }: { job: Job }) {
   const deleteJob = () => remove('/jobs/{id}', { id }).then(() => navigate('/jobs'));
   return (
     <>
-      <Button
-        icon={Trash2}
-        label={common.delete}
-        onClick={() => confirmDelete(job.name, deleteJob, jobs.deleteText)}
-      />
-      <Button icon={CopyPlus} label={t.duplicate} href={href('/jobs/new', { copy: id })} />
-      {(schedule?.cron || schedule?.every) && (
-        <Button
-          icon={History}
-          label={t.backfill}
-          onClick={() => openDialog(<BackfillDialog job={job} />)}
-        />
-      )}
-      <Button
-        icon={SlidersHorizontal}
-        label={t.runWith}
-        onClick={() => openDialog(<TriggerDialog job={job} />)}
-      />
+<Menu>
+<Button kind="plain" icon={SlidersHorizontal} onClick={() => openDialog(<TriggerDialog job={job} />)}>{t.runWith}</Button>
+{(schedule?.cron || schedule?.every) && (<Button kind="plain" icon={History} onClick={() => openDialog(<BackfillDialog job={job} />)}>{t.backfill}</Button>)}
+<Button kind="plain" icon={CopyPlus} href={href('/jobs/new', { copy: id })}>{t.duplicate}</Button>
+<Button kind="plain" icon={Trash2} onClick={() => confirmDelete(job.name, deleteJob, jobs.deleteText)}>{common.delete}</Button>
+</Menu>
       <Button icon={paused ? CirclePlay : Pause} onClick={() => togglePaused(job)}>
         {paused ? jobs.resume : jobs.pause}
       </Button>

@@ -51,13 +51,11 @@ function FailingJob({ job }: { job: Job }) {
   );
 }
 
-function ExecutorTrouble({ text, to }: { text: string; to: string }) {
+function ExecutorTrouble({ text, note, to }: { text: string; note?: string; to: string }) {
   return (
     <li class="trouble">
       <Status pill state="offline" />
-      <a class="name grow" href={to}>
-        {text}
-      </a>
+      <div class="grow"><a class="name" href={to}>{text}</a><span class="muted small clip">{note}</span></div>
     </li>
   );
 }
@@ -70,7 +68,8 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
     { group, last_outcome: FAILURES, sort: '-last_run' },
     { size: SHOWN },
   ).data?.items.toSorted((a, b) => a.name.localeCompare(b.name));
-  if (jobs.failing + executors.offline + stranded.length === 0) {
+  const offline = useQuery('/executors', executors.offline > 0 ? { group, state: 'offline', limit: 30 } : null).data?.items;
+ if (jobs.failing + executors.offline + stranded.length === 0) {
     return <Notice tone="good">{t.allWell}</Notice>;
   }
   const all = (
@@ -87,7 +86,7 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
         {failing?.map((job) => <FailingJob key={job.id} job={job} />)}
         {executors.offline > 0 && (
           <ExecutorTrouble
-            text={t.offline(executors.offline)}
+            text={t.offline(executors.offline)} note={offline?.map(({ id }) => id).join(', ')}
             to={href('/executors', { group, state: 'offline' })}
           />
         )}

@@ -2,6 +2,7 @@ import type { Run } from '../../api/types';
 import { formatTime } from '../../lib/format';
 import { href } from '../../lib/router';
 import { ExecutorLink, JobLink } from '../../parts/links';
+import { remarkOf } from '../../parts/run-table';
 import { routes, triggers } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Card, Facts } from '../../ui/card';
@@ -43,7 +44,7 @@ export function RunDetails({ run }: { run: Run }) {
               run.started_at && <Elapsed from={run.started_at} to={run.finished_at} />,
             ],
             [t.exitCode, run.exit_code],
-            [common.message, run.state === 'succeeded' && run.message],
+            [common.message, ['running', 'succeeded'].includes(run.state) && remarkOf(run)],
             [common.executor, run.executor && <ExecutorLink group={run.group} id={run.executor} />],
             [common.route, routes[run.route]],
             [t.routing, run.routing],

@@ -1,4 +1,4 @@
-import { ArrowDownToLine, ChevronDown, ChevronUp, Download } from 'lucide-preact';
+import { ChevronDown, ChevronsDown, ChevronUp, Download } from 'lucide-preact';
 import { useMemo, useState } from 'preact/hooks';
 import { urlOf } from '../../api/client';
 import { formatBytes, formatCount, formatPercent } from '../../lib/format';
@@ -67,11 +67,8 @@ export function LogCard({ id }: { id: number }) {
         />
       )}
       <Button
-        icon={ArrowDownToLine}
-        label={t.follow}
-        pressed={following}
-        onClick={() => setFollowing(!following)}
-      />
+        icon={ChevronsDown}
+        pressed={following} onClick={() => setFollowing(!following)}>{t.follow}</Button>
       <Button
         icon={Download}
         label={t.download}

@@ -1,10 +1,11 @@
-import { useQuery } from '../../api/query';
+
 import { fromLocalInput, toLocalInput } from '../../lib/format';
 import { setParams, useParams } from '../../lib/router';
 import { FilterChip, GroupFilter, isFiltered, NoMatch } from '../../parts/filters';
 import { RunStateFilter, RunTable } from '../../parts/run-table';
 import { Page } from '../../ui/page';
 import { common } from '../../ui/text';
+import { JobFilter } from './job-filter';
 
 function TimeFilter({ param }: { param: 'from' | 'to' }) {
   const time = useParams()[param];
@@ -26,13 +27,13 @@ function TimeFilter({ param }: { param: 'from' | 'to' }) {
 export function RunsPage() {
   const { group, state, job, executor, fire, flow, from, to } = useParams();
   const filter = { group, state, job, executor, fire, flow, from, to };
-  const jobName = useQuery('/jobs/{id}', job ? { id: job } : null, { every: 0 }).data?.name;
+  
   return (
     <Page title={common.runs}>
       <div class="row">
         <RunStateFilter />
         <GroupFilter />
-        <FilterChip param="job" label={common.job} text={jobName} />
+        <JobFilter />
         <FilterChip param="executor" label={common.executor} />
         <FilterChip param="fire" label={common.run} />
         <FilterChip param="flow" label={common.flow} />
