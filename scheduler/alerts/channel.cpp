@@ -28,7 +28,10 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
 
 std::string read_channel_name(JsonValue json) {
   std::string name = json.text(128);
-  if (!is_made_of(name, "._-@+") || name.front() == '.') {
+  std::string as_ascii = name;  // Every character beyond ASCII counts as a letter.
+  std::replace_if(
+      as_ascii.begin(), as_ascii.end(), [](unsigned char c) { return c >= 0x80; }, 'a');
+  if (!is_made_of(as_ascii, "._-@+") || name.front() == '.') {
     json.fail("must be letters, digits and . _ - @ +, and not start with a dot");
   }
   return name;

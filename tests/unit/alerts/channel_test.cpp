@@ -48,6 +48,10 @@ TEST_CASE("a bad channel is refused with its field") {
   CHECK_THROWS_WITH(samples::channel(json), mentions(complaint));
 }
 
+TEST_CASE("a channel may be named in any script") {
+  CHECK(samples::channel(R"({"name":"运维群","kind":"email","to":["a@b.c"]})").name == "运维群");
+}
+
 TEST_CASE("pasted white space is dropped") {
   const Channel channel = samples::channel(
       R"({"name":"a","kind":"feishu","url":" HTTPS://h.example/x\r\n","secret":"s\n"})");
