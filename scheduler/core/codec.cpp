@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
+#include "scheduler/core/codec_parts.hpp"
 #include "scheduler/core/members.hpp"
 
 namespace rota {
 namespace {
 
-constexpr std::size_t max_name_bytes = 200;
-constexpr std::size_t max_group_name_bytes = 64;
-constexpr std::size_t max_description_bytes = 4096;
 constexpr std::size_t max_path_bytes = 4096;
 constexpr std::size_t max_hash_key_bytes = 1024;
 constexpr std::size_t max_upstreams = 10'000;
@@ -19,48 +17,8 @@ constexpr std::size_t max_labels = 64;
 constexpr std::size_t max_label_bytes = 512;
 constexpr std::size_t max_variables = 1000;
 constexpr std::size_t max_variables_bytes = 256 << 10;
-constexpr std::size_t max_addresses = 1000;
 /// Leaves room for later ids among the integers that JavaScript can hold.
 constexpr JobId max_import_id = JobId{1} << 48;
-
-bool is_ascii_word(std::string_view text, std::string_view signs) {
-  return !text.empty() && std::ranges::all_of(text, [signs](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           signs.find(c) != std::string_view::npos;
-  });
-}
-
-/// C0, DEL and C1, and Unicode's line and paragraph separators.
-bool has_control_character(std::string_view text) {
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if (byte < 0x20 || byte == 0x7F) return true;
-    if (byte != 0xC2 && byte != 0xE2) continue;
-    const std::string_view rest = text.substr(i);
-    if (rest < "\xC2\xA0" || rest.starts_with("\u2028") || rest.starts_with("\u2029")) return true;
-  }
-  return false;
-}
-
-std::string read_line(JsonValue json, std::size_t max_bytes) {
-  std::string text = json.text(max_bytes);
-  if (has_control_character(text)) json.fail("must be one line, without control characters");
-  return text;
-}
-
-std::string read_name(JsonValue json) {
-  std::string name = read_line(json, max_name_bytes);
-  if (name.find_first_not_of(' ') == std::string::npos) json.fail("must not be empty");
-  return name;
-}
-
-std::string read_group_name(JsonValue json) {
-  std::string name = json.text(max_group_name_bytes);
-  if (!is_ascii_word(name, "._-") || !is_ascii_word(name.substr(0, 1), "")) {
-    json.fail("must be letters, digits, \".\", \"_\" and \"-\", and start with a letter or digit");
-  }
-  return name;
-}
 
 TextMap read_labels(JsonValue json) {
   TextMap labels = json.text_map();
@@ -177,44 +135,6 @@ Retry read_retry(JsonValue json) {
   return retry;
 }
 
-/// Reads a list, and keeps the first of equal items.
-template <class Read>
-auto read_distinct(JsonValue json, std::size_t most, Read read) {
-  std::vector<decltype(read(json))> items;
-  each_item_up_to(json, most, [&](JsonValue each) {
-    auto item = read(each);
-    if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
-  });
-  return items;
-}
-
-AlertRules read_alert_rules(JsonValue json) {
-  const JsonMembers members(
-      json, {"channels", "events", "running_longer_than", "no_success_within", "summary_every"});
-  AlertRules rules;
-  if (const auto list = members.find("channels")) {
-    rules.channels = read_distinct(*list, 32, read_name);
-  }
-  if (const auto list = members.find("events")) {
-    rules.events = read_distinct(*list, 32, [](JsonValue v) { return v.choice<AlertEvent>(); });
-  }
-  const auto period = [&members](std::string_view key) {
-    const auto member = members.find(key);
-    return member ? std::optional(duration_between(*member, 100ms)) : std::nullopt;
-  };
-  rules.running_longer_than = period("running_longer_than");
-  rules.no_success_within = period("no_success_within");
-  rules.summary_every = period("summary_every");
-  return rules;
-}
-
-void write_alert_rules(JsonWriter& json, const AlertRules& rules) {
-  json.begin_object().field_if_set("channels", rules.channels).field_if_set("events", rules.events);
-  json.field_if_set("running_longer_than", rules.running_longer_than);
-  json.field_if_set("no_success_within", rules.no_success_within);
-  json.field_if_set("summary_every", rules.summary_every).end_object();
-}
-
 void read_policies(const JsonMembers& job, JobSpec& spec) {
   if (const auto v = job.find("route")) spec.route = v->choice<Route>();
   if (const auto v = job.find("overlap")) spec.overlap = v->choice<Overlap>();
@@ -267,30 +187,6 @@ void write_options(JsonWriter& json, const JobOptions& options, JobForm form) {
   field("user", options.user);
   if (wanted(options.after)) write_upstreams(json.key("after"), options.after);
   if (wanted(options.alerts)) write_alert_rules(json.key("alerts"), options.alerts);
-}
-
-std::string read_token(JsonValue json) {
-  std::string token = json.text(512);
-  if (token == "default_token") {
-    json.fail("is XXL-JOB's public default; choose another, or leave it out to have one generated");
-  }
-  if (token.size() < 8) {
-    json.fail("must be at least 8 characters long; leave it out to have one generated");
-  }
-  const auto fits_a_header = [](char c) { return c >= ' ' && c <= '~'; };
-  if (!std::ranges::all_of(token, fits_a_header) || token.front() == ' ' || token.back() == ' ') {
-    json.fail("must be printable ASCII, with no space or line break at either end");
-  }
-  return token;
-}
-
-std::string read_address(JsonValue json) {
-  std::string address = read_line(json, 255);
-  const bool web = address.starts_with("http://") || address.starts_with("https://");
-  if (!web || address.ends_with("//") || address.find(' ') != std::string::npos) {
-    json.fail("must be an executor's URL, such as http://10.0.0.1:9999/");
-  }
-  return address;
 }
 
 }  // namespace
@@ -353,52 +249,6 @@ void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form) {
   }
   field("paused", &JobSpec::paused);
   if (full || spec.options.edited()) write_options(json, *spec.options, form);
-}
-
-Group read_group(JsonValue json) {
-  const JsonMembers members(json, {"name", "description", "token", "ring", "alerts", "addresses",
-                                   "created_at", "status"});
-  Group group;
-  group.name = read_group_name(members.at("name"));
-  if (const auto v = members.find("description"))
-    group.description = v->text(max_description_bytes);
-  if (const auto v = members.find("token")) group.token = read_token(*v);
-  if (const auto v = members.find("ring")) group.ring = read_ring(*v);
-  if (const auto v = members.find("alerts")) group.alerts = read_alert_rules(*v);
-  if (const auto v = members.find("addresses")) {
-    group.addresses = read_distinct(*v, max_addresses, read_address);
-  }
-  return group;
-}
-
-void write_group_members(JsonWriter& json, const Group& group) {
-  json.field("name", group.name).field("description", group.description);
-  write_ring(json.key("ring"), group.ring);
-  write_alert_rules(json.key("alerts"), group.alerts);
-  json.field("addresses", group.addresses);
-}
-
-RingSpec read_ring(JsonValue json) {
-  json.allow_only({"scheme", "virtual_nodes", "max_load_factor"});
-  RingSpec ring;
-  if (const auto scheme = json.find("scheme")) ring.scheme = scheme->choice<RingScheme>();
-  if (const auto nodes = json.find("virtual_nodes")) {
-    const int least = ring.scheme == RingScheme::fnv1 ? 0 : 1;
-    ring.virtual_nodes = static_cast<int>(nodes->integer(least, max_virtual_nodes));
-  }
-  if (const auto factor = json.find("max_load_factor")) {
-    ring.max_load_factor = factor->number();
-    if (*ring.max_load_factor < 1 || *ring.max_load_factor > 100) {
-      factor->fail("must be from 1 to 100, such as 1.25");
-    }
-  }
-  return ring;
-}
-
-void write_ring(JsonWriter& json, const RingSpec& ring) {
-  json.begin_object().field("scheme", ring.scheme);
-  json.field_if_set("virtual_nodes", ring.virtual_nodes);
-  json.field_if_set("max_load_factor", ring.max_load_factor).end_object();
 }
 
 }  // namespace rota
