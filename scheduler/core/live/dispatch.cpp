@@ -49,6 +49,7 @@ void send(State& state, LiveRun& live, LiveExecutor& executor) {
   run.message.clear();
   if (!run.details->executors.empty()) run.choice = Choice::requested;
   live.spec = job.job.spec;
+  live.timeout = live.spec->timeout;
   live.running_since = state.now.steady;
   live.delivery = Delivery::unsent;
   attach(live, executor, &job);

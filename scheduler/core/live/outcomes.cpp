@@ -152,7 +152,7 @@ void replace_lost(State& state, LiveRun& live, Result& result) {
 
 void meet_running_deadline(State& state, LiveRun& live) {
   const Duration age = state.now.steady - live.running_since;
-  const Duration timeout = live.spec->timeout;
+  const Duration timeout = live.timeout;
   // The result of a silent executor may yet come. If not, the run is lost.
   if (timeout > 0ms && age >= timeout + timeout_allowance(*live.executor) &&
       live.executor->connected) {
@@ -259,8 +259,8 @@ void linger(State& state, LiveRun& live, Duration hold) {
   std::optional<Duration> wait;
   if (run.details->held) {
     wait = std::min(hold, state.settings.lost_hold);
-    if (run.state == RunState::lost && live.spec && live.spec->timeout > 0ms) {
-      wait = std::clamp(live.running_since + live.spec->timeout - state.now.steady, 0ms, *wait);
+    if (run.state == RunState::lost && live.timeout > 0ms) {
+      wait = std::clamp(live.running_since + live.timeout - state.now.steady, 0ms, *wait);
     }
   } else if (live.executor != nullptr) {
     wait = unconfirmed_memory;
@@ -275,9 +275,8 @@ void linger(State& state, LiveRun& live, Duration hold) {
 void watch_running(State& state, LiveRun& live, Tick earliest) {
   std::optional<Duration> age =
       live.reported_long ? std::nullopt : longest_usual_run(*live.fire->job);
-  if (live.spec->timeout > 0ms) {
-    age = std::min(age.value_or(Duration::max()),
-                   live.spec->timeout + timeout_allowance(*live.executor));
+  if (live.timeout > 0ms) {
+    age = std::min(age.value_or(Duration::max()), live.timeout + timeout_allowance(*live.executor));
   }
   set_deadline(state, live,
                age ? std::optional(std::max(live.running_since + *age, earliest)) : std::nullopt);

@@ -49,6 +49,8 @@ void load_attachment(State& state, LiveRun& live, LiveJob* job) {
   if (run.sequence == 0 || executor == nullptr) return;
   attach(live, *executor, job);
   if (job != nullptr) live.spec = job->job.spec;
+  // A later revision's timeout is not this run's. Its executor still enforces the right one.
+  if (job != nullptr && job->job.revision == run.revision) live.timeout = live.spec->timeout;
   if (job != nullptr && run.details->held) ++job->held_runs;
   const Duration age = state.now.wall - run.started_at.value_or(state.now.wall);
   live.running_since = state.now.steady - std::max(age, Duration::zero());

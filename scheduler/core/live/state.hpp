@@ -85,6 +85,8 @@ struct LiveRun : Link<InLine>, Link<InJob>, Link<OnExecutor> {
   LiveExecutor* executor = nullptr;
   /// The revision that its start describes.
   std::shared_ptr<const JobSpec> spec;
+  /// The one that it was started with, or zero if that is none or not known.
+  Duration timeout{};
   /// The batch that must be committed before its start or its stop is sent.
   std::int64_t batch = 0;
   std::optional<Tick> deadline;

@@ -146,6 +146,15 @@ TEST_CASE_METHOD(Harness, "the scheduler times a run out when its executor does 
   CHECK(stops == std::set{hung});
 }
 
+TEST_CASE_METHOD(Harness, "a timeout that is set during a run spares it, even after a restart") {
+  const JobId job = add();
+  trigger(job);
+  edit(job, R"("timeout": "1s")");
+  restart();
+  pass(5min);
+  CHECK(story(job) == "running");
+}
+
 TEST_CASE_METHOD(Harness, "pausing skips waiting fires and retries, but not triggers") {
   const JobId job = add(R"("schedule": {"every": "1s"}, "retry": {"max": 1})");
   pass(2s);
