@@ -64,6 +64,7 @@ class Node {
     alerts_.stop();
     xxl_job_.wind_down();
     engine_.stop();
+    if (server_) forwarder_.let_followers_leave();
     if (server_) server_->shut_down(shutdown_grace);
     workers_.stop();
     loop_.stop();

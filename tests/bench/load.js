@@ -9,9 +9,7 @@ import { Arrivals, cpuSeconds, folderBytes, peakMb, sum } from './measure.js';
 export async function withCluster(work, schedulerOptions = {}) {
   const cluster = new Cluster();
   try {
-    const options =
-      typeof schedulerOptions === 'function' ? await schedulerOptions(cluster) : schedulerOptions;
-    await cluster.startScheduler(options);
+    await cluster.startScheduler(schedulerOptions);
     await cluster.createGroup();
     return await work(cluster);
   } finally {
@@ -164,9 +162,9 @@ export function scheduledLoad({
 }
 
 /** The highest of `rates` that is held, with what was measured at it. */
-export async function highestHeld(rates, options) {
+export async function highestHeld(rates, measure) {
   for (const rate of rates) {
-    const result = await scheduledLoad({ jobs: rate, ...options });
+    const result = await measure(rate);
     if (result.held) return { rate, ...result };
     console.error(
       `  ${rate}/s not held: ${result.count} of ${result.due} arrived, p99 ${result.p99} ms`,

@@ -1,6 +1,6 @@
 // The rows that are about scheduled triggers.
 import { bin } from '../support/cluster.js';
-import { startPostgres } from '../support/postgres.js';
+import { Postgres } from '../support/postgres.js';
 import { bullmqLoad } from './bullmq.js';
 import { highestHeld, onlineExecutors, scheduledLoad } from './load.js';
 import { mb, millisecondsOf, ms, seconds as inSeconds, times, whole } from './measure.js';
@@ -9,7 +9,7 @@ const ownRates = [200_000, 150_000, 125_000, 100_000, 80_000, 50_000, 20_000];
 const held = (result) => `${whole(result.rate)}/s, p50 ${ms(result.p50)}, p99 ${ms(result.p99)}`;
 
 export async function sustained({ seconds, rates = ownRates }, report) {
-  const rota = await highestHeld(rates, { seconds });
+  const rota = await highestHeld(rates, (jobs) => scheduledLoad({ jobs, seconds }));
   const peer = await bullmqLoad({ jobs: 20_000, seconds: Math.min(seconds, 20) });
   report(
     `Triggers held for ${seconds} s, own protocol`,
@@ -34,7 +34,7 @@ export async function slowDisk({ seconds, rates = ownRates }, report) {
   const scheduler = { env: { LD_PRELOAD: bin('libslow_sync.so') } };
   report(
     'Triggers held with 5 ms added to each sync',
-    held(await highestHeld(rates, { seconds, scheduler })),
+    held(await highestHeld(rates, (jobs) => scheduledLoad({ jobs, seconds, scheduler }))),
   );
 }
 
@@ -44,7 +44,7 @@ export async function xxlJob(
 ) {
   report(
     'Triggers held, XXL-JOB protocol',
-    held(await highestHeld(rates, { seconds, protocol: 'xxl-job' })),
+    held(await highestHeld(rates, (jobs) => scheduledLoad({ jobs, seconds, protocol: 'xxl-job' }))),
   );
 }
 
@@ -52,10 +52,12 @@ export async function postgres(
   { seconds, rates = [50_000, 40_000, 30_000, 20_000, 10_000] },
   report,
 ) {
-  const scheduler = async (cluster) => ({
-    args: ['--database', (await startPostgres(cluster)).url],
-  });
-  report('Triggers held on PostgreSQL', held(await highestHeld(rates, { seconds, scheduler })));
+  const measure = async (jobs) => {
+    const database = await Postgres.start();
+    const scheduler = { args: ['--database', database.url] };
+    return scheduledLoad({ jobs, seconds, scheduler }).finally(() => database.stop());
+  };
+  report('Triggers held on PostgreSQL', held(await highestHeld(rates, measure)));
 }
 
 export async function lateness({ seconds }, report) {
