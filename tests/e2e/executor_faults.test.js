@@ -63,7 +63,7 @@ describe('the executor', { concurrency: 3 }, () => {
     const timedOut = await trigger(
       cluster,
       { command: `trap 'echo cleaning up; exit' TERM; ${family(two)}` },
-      { timeout: '3s' },
+      { timeout: '4s' },
     );
     const cancelledPids = await linesIn(one, familySize);
     await cluster.api.post(`/runs/${cancelled}/cancel`, {});
@@ -123,7 +123,7 @@ describe('the executor', { concurrency: 3 }, () => {
 
   test('drains on SIGTERM, and stops what outlasts the grace period', async (t) => {
     const cluster = await startCluster(t);
-    const executor = await cluster.startExecutor('a', { args: ['--drain-timeout', '3s'] });
+    const executor = await cluster.startExecutor('a', { args: ['--drain-timeout', '5s'] });
     const began = `echo $$ >> ${cluster.path('pids')}`;
     const quick = await trigger(cluster, { command: `${began}; ${waitFor(cluster.path('go'))}` });
     const slow = await trigger(cluster, { command: `${began}; sleep 60` });

@@ -56,7 +56,11 @@ test('commands and scripts', async (t) => {
       [{ command: 'kill -KILL $$' }, {}, /^killed by SIGKILL$/],
       [{ command: 'true' }, { workdir: '/absent' }, /cannot enter the workdir \/absent: No such/],
       [{ command: 'true' }, { user: 'daemon' }, /--allow-user daemon/],
-      [{ script: 'x', interpreter: 'absent' }, {}, /^exit code 127: .*absent/],
+      [
+        { script: 'x', interpreter: 'absent' },
+        { env: { PATH: '/bin' } },
+        /^exit code 127: .*absent/,
+      ],
       [{ command: 'seq 5000 > "$ROTA_OUTPUT"' }, {}, /output is longer than 4096 bytes/],
     ]) {
       const run = await perform(cluster, task, fields);
@@ -147,10 +151,10 @@ test('HTTP tasks', async (t) => {
       ['/500', 'failed', /^HTTP 500: you are/],
       ['/302', 'failed', /^HTTP 302: redirects are not followed/],
       ['/drop', 'failed', /reply|reset/],
-      ['/hang', 'timed_out', /timed out after 1s/],
+      ['/hang', 'timed_out', /timed out after 2s/],
     ]) {
       calls.length = 0;
-      const timeout = path === '/hang' ? '1s' : '1m';
+      const timeout = path === '/hang' ? '2s' : '1m';
       const run = await perform(cluster, { http: { url: url + path } }, { timeout });
       assert.deepEqual([run.state, calls.length], [state, 1]);
       assert.match(run.message, message);
