@@ -106,6 +106,10 @@ void Peer::take_out(Scheduler& core, const std::string& cause) {
 void Peer::probe(const Scheduler& core) {
   const Group& group = *core.find_group(key_.group);
   if (!group.accepts(token_, core.now().wall)) use_token(group.token);
+  const Executor* executor = core.find_executor(key_);
+  if (executor != nullptr && executor->state == ExecutorState::offline) {
+    link_->give_back("it went silent");
+  }
   link_->probe();
 }
 
