@@ -234,7 +234,11 @@ void place(State& state, LiveRun& live) {
     fold_waiting_fires(state, job, no_incoming);
     if (is_finished(live.run.state)) return;
   }
-  if (std::exchange(live.run.route, job.spec().route) != job.spec().route) touch(state, live);
+  if (std::exchange(live.run.route, job.spec().route) != job.spec().route) {
+    live.run.executor.clear();  // A broadcast has one only once it is split.
+    live.run.reason = Reason::none;
+    touch(state, live);
+  }
   if (live.run.route == Route::broadcast) return split_into_shards(state, live);
   follow_route(state, live);
 }

@@ -74,7 +74,9 @@ Fire& load_fire(LiveJob& job, const std::vector<LiveRun*>& runs) {
     if (!is_finished((*next)->run.state)) ++fire.unfinished;
   }
   const Run& first = fire.first().run;
-  if (runs.size() > 1 || first.state != RunState::pending || first.choice == Choice::next) {
+  const bool was_split = first.route == Route::broadcast && !first.executor.empty();
+  if (runs.size() > 1 || was_split || first.state != RunState::pending ||
+      first.choice == Choice::next) {
     stop_waiting(fire);
     unlink<InJob>(fire);
     job.admitted.push_back(fire);

@@ -158,6 +158,17 @@ TEST_CASE_METHOD(ThreeExecutors, "a run stops waiting for a requested executor t
   CHECK_THROWS_WITH(trigger(job, {.executors = {"c"}}), mentions("not an executor of group g"));
 }
 
+TEST_CASE("a restart does not split a broadcast again, even if its one shard still waits") {
+  Harness rota(no_executors);
+  rota.join("a", 1);
+  rota.trigger(rota.add());
+  const JobId job = rota.add(R"("route": "broadcast")");
+  rota.trigger(job);
+  rota.join("b");
+  rota.restart();
+  CHECK(rota.story(job) == "pending:no_slot");
+}
+
 TEST_CASE("runs wait for a slot in order, and hold up no other executor") {
   Harness rota({"b"});
   rota.join("a", 1);
