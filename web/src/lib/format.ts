@@ -37,7 +37,8 @@ export const formatPercent = (fraction: number) =>
   numbers({ style: 'percent', maximumFractionDigits: 1 }).format(fraction);
 
 /** With one decimal always, so that a column of them lines up. */
-export const formatShare = (fraction: number) => numbers({ style: 'percent', minimumFractionDigits: 1 }).format(fraction);
+export const formatShare = (fraction: number) =>
+  numbers({ style: 'percent', minimumFractionDigits: 1 }).format(fraction);
 
 export function formatBytes(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;

@@ -49,7 +49,11 @@ const columnsOf = (withJob: boolean): (Column<Run> | false)[] => [
     class: 'minor',
     cell: (run) => <ExecutorLink group={run.group} id={run.executor} />,
   },
-  { title: t.due, cell: (run) => <When time={run.scheduled_at} /> },
+  {
+    title: t.due,
+    class: withJob ? 'minor' : undefined,
+    cell: (run) => <When time={run.scheduled_at} />,
+  },
   {
     title: common.duration,
     class: 'minor end',

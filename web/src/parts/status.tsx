@@ -79,3 +79,10 @@ export function Outcomes({ recent }: { recent: RunState[] }) {
     </span>
   );
 }
+
+/** How a chart draws the runs that ended in a state. */
+export const seriesOf = (state: RunState) => ({
+  label: states[state],
+  color: `--${toneOf(state)}-fill`,
+  marked: isFailure(state),
+});

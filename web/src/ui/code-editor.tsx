@@ -1,4 +1,4 @@
-import { useEffect, useRef } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { useModule } from '../lib/hooks';
 import type { CodeView } from './code-view';
 
@@ -19,12 +19,13 @@ export function CodeEditor(props: Props) {
   const latest = useRef(props);
   latest.current = props;
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!module || !host.current) return;
     view.current = new module.CodeView(host.current, (text) => latest.current.onChange(text));
     return () => view.current?.destroy();
   }, [module]);
-  useEffect(() => view.current?.setText(latest.current.value), [module, props.value]);
+  // At once, since a value that lagged behind the typing would undo it.
+  useLayoutEffect(() => view.current?.setText(props.value), [module, props.value]);
   useEffect(
     () => view.current?.configure(props.label, props.interpreter),
     [module, props.label, props.interpreter],

@@ -12,15 +12,31 @@ export function Menu({ children }: { children: ComponentChildren }) {
 
   function placeUnder({ currentTarget }: { currentTarget: HTMLElement }) {
     const { right, bottom } = currentTarget.getBoundingClientRect();
-    list.current?.style.setProperty('inset', `${bottom + scrollY + 4}px auto auto ${Math.max(8, right - WIDTH)}px`);
+    list.current?.style.setProperty(
+      'inset',
+      `${bottom + scrollY + 4}px auto auto ${Math.max(8, right - WIDTH)}px`,
+    );
   }
 
   return (
     <>
-      <button class="button icon-only" aria-label={common.more} title={common.more} popovertarget={id} onClick={placeUnder}>
+      <button
+        class="button icon-only"
+        aria-label={common.more}
+        title={common.more}
+        popovertarget={id}
+        onClick={placeUnder}
+      >
         <Ellipsis />
       </button>
-      <div ref={list} id={id} class="menu card" popover="auto" style={{ width: `${WIDTH}px` }} onClick={() => list.current?.hidePopover()}>
+      <div
+        ref={list}
+        id={id}
+        class="menu card"
+        popover="auto"
+        style={{ width: `${WIDTH}px` }}
+        onClick={() => list.current?.hidePopover()}
+      >
         {children}
       </div>
     </>

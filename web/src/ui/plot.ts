@@ -2,12 +2,20 @@ import uPlot from 'uplot';
 import { formatDate, formatTime } from '../lib/format';
 import { resolveColor } from '../lib/theme';
 
+interface Series {
+  label: string;
+  /** The name of a CSS variable. */
+  color: string;
+  /** Sets it apart by more than colour: bars are hatched, and points are rings. */
+  marked?: boolean;
+  values: (number | null)[];
+}
+
 export interface PlotSpec {
   kind: 'bars' | 'lines' | 'points';
   /** In milliseconds, ascending. */
   times: number[];
-  /** `color` names a CSS variable. */
-  series: { label: string; color: string; values: (number | null)[] }[];
+  series: Series[];
   format: (value: number) => string;
 }
 
@@ -23,11 +31,39 @@ function toData({ kind, times, series }: PlotSpec): uPlot.AlignedData {
   return [times, ...rows.reverse()];
 }
 
-function toSeries(kind: PlotSpec['kind'], color: string): uPlot.Series {
-  const hidden = { show: false };
-  if (kind === 'lines') return { stroke: color, width: 1.75, points: { show: true, size: 3, fill: color }, spanGaps: true };
-  if (kind === 'points') return { paths: () => null, points: { show: true, size: 6, fill: color } };
-  return { fill: color, width: 0, points: hidden, paths: uPlot.paths.bars?.({ size: [0.72, 24] }) };
+function hatching(color: string, ground: string): CanvasPattern | string {
+  const size = Math.round(5 * devicePixelRatio);
+  const tile = Object.assign(document.createElement('canvas'), { width: size, height: size });
+  const pen = tile.getContext('2d');
+  if (!pen) return color;
+  pen.fillStyle = color;
+  pen.fillRect(0, 0, size, size);
+  pen.strokeStyle = ground;
+  pen.stroke(new Path2D(`M0,${size}L${size},0`));
+  return pen.createPattern(tile, 'repeat') ?? color;
+}
+
+function toSeries(kind: PlotSpec['kind'], { marked, color: variable }: Series): uPlot.Series {
+  const color = resolveColor(variable);
+  const ground = resolveColor('--surface');
+  if (kind === 'bars') {
+    const paths = uPlot.paths.bars?.({ size: [0.72, 24] });
+    return {
+      paths,
+      width: 0,
+      fill: marked ? hatching(color, ground) : color,
+      points: { show: false },
+    };
+  }
+  if (kind === 'lines')
+    return {
+      stroke: color,
+      width: 1.75,
+      spanGaps: true,
+      points: { show: true, size: 3, fill: color },
+    };
+  const shape = marked ? { size: 10, width: 2, fill: ground } : { size: 6, fill: color };
+  return { paths: () => null, points: { show: true, stroke: color, ...shape } };
 }
 
 function formatTick(time: number, step: number): string {
@@ -73,10 +109,7 @@ export class Plot {
           values: (_, ticks) => ticks.map(this.spec.format),
         },
       ],
-      series: [
-        {},
-        ...spec.series.map(({ color }) => toSeries(spec.kind, resolveColor(color))).reverse(),
-      ],
+      series: [{}, ...spec.series.map((each) => toSeries(spec.kind, each)).reverse()],
       hooks: { setCursor: [(chart) => this.showTip(chart)] },
     };
     this.chart = new uPlot(options, toData(spec), host);

@@ -4,8 +4,8 @@ import { messages } from '../lib/i18n';
 export const common = messages({
   actions: ['Actions', '操作'],
   more: ['More actions', '更多操作'],
- anyJob: ['Any job', '全部任务'],
- add: ['Add', '添加'],
+  anyJob: ['Any job', '全部任务'],
+  add: ['Add', '添加'],
   cancel: ['Cancel', '取消'],
   close: ['Close', '关闭'],
   copy: ['Copy', '复制'],

@@ -6,7 +6,8 @@ import type { Scene } from './model';
 export type PlacedJob = RingSummary['picture']['jobs'][number] & { at: [number, number] };
 
 /** The distance between dots, which shrink as they grow in number. */
-export const spacingFor = (count: number) => (count <= 40 ? 18 : count <= 110 ? 14 : count <= 250 ? 11 : 8);
+export const spacingFor = (count: number) =>
+  count <= 40 ? 18 : count <= 110 ? 14 : count <= 250 ? 11 : 8;
 
 /** The jobs. Each keeps its element, so it glides to its new place when its owner changes. */
 export function Dots({ scene, jobs }: { scene: Scene; jobs: PlacedJob[] }) {

@@ -31,7 +31,7 @@ function caption(ring: RingSummary, showsPoints: boolean, dots: number): string 
   return [
     showsPoints ? ofPoints : ofShares,
     dots > 0 && ring.moved > 0 && t.movedCaption,
- cap && t.capped(cap),
+    cap && t.capped(cap),
     showsPoints && points.length < pointCount && t.somePoints(points.length, pointCount),
     dots > 0 && dots < placed && t.someJobs(dots, placed),
   ]
@@ -70,8 +70,8 @@ export function RingCard({ scene }: { scene: Scene }) {
       >
         {showsPoints ? <Points scene={scene} /> : <Shares scene={scene} />}
         {!showsPoints && <Moves scene={scene} jobs={jobs} />}
-<circle class="ring-hub" r={70} />
-<Dots scene={scene} jobs={jobs} />
+        <circle class="ring-hub" r={70} />
+        <Dots scene={scene} jobs={jobs} />
         <text class="ring-figure" y={-4}>
           {formatCount(figure)}
         </text>

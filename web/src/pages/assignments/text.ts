@@ -14,8 +14,8 @@ export const t = messages({
   points: ['Points', '虚拟节点'],
   hashedJobs: ['hashed jobs', '个哈希任务'],
   wouldLeave: ['would leave', '将离开'],
- movedCaption: ['Outlined jobs would move.', '带描边的任务将迁移。'],
- wouldMove: ['would move', '个任务将迁移'],
+  movedCaption: ['Outlined jobs would move.', '带描边的任务将迁移。'],
+  wouldMove: ['would move', '个任务将迁移'],
   jobCount: [(n: number) => plural(n, 'job'), (n: number) => `${formatCount(n)} 个任务`],
   onExecutors: [
     (n: number) => `on ${plural(n, 'executor')}`,

@@ -26,12 +26,20 @@ interface Props {
   groups: string[];
 }
 
-function useUnloadWarning(unsaved: boolean) {
+/** Asks before a link or the browser takes the user away from unsaved changes. */
+function useLeaveWarning(unsaved: boolean) {
   useEffect(() => {
     if (!unsaved) return;
-    const warn = (event: Event) => event.preventDefault();
-    addEventListener('beforeunload', warn);
-    return () => removeEventListener('beforeunload', warn);
+    const listeners = new AbortController();
+    const guardLink = (event: Event) => {
+      if ((event.target as Element).closest('a[href]') && !confirm(t.discard))
+        event.preventDefault();
+    };
+    addEventListener('beforeunload', (event) => event.preventDefault(), {
+      signal: listeners.signal,
+    });
+    addEventListener('click', guardLink, { signal: listeners.signal });
+    return () => listeners.abort();
   }, [unsaved]);
 }
 
@@ -40,8 +48,8 @@ export function Editor({ job, initial, groups }: Props) {
   const { bind, value } = draft;
   const [base, setBase] = useState(job);
   const [merged, setMerged] = useState<Merge<JobDefinition> | undefined>(undefined);
-  
-  useUnloadWarning(!same(value, initial));
+
+  useLeaveWarning(!same(value, initial));
 
   /** Brings in what someone else saved since `base`. */
   async function catchUp(before: Job) {
@@ -97,7 +105,6 @@ export function Editor({ job, initial, groups }: Props) {
           <Advanced {...draft} />
         </div>
       </Form>
-      
     </div>
   );
 }

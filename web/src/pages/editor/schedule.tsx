@@ -78,12 +78,35 @@ function Timing({ draft, kind }: { draft: JobDraft; kind: Exclude<Kind, 'manual'
     <Refusal.Provider value={useContext(Refusal) ?? fires.error}>
       <div class="halves">
         <div class="stack">
-          {kind === 'cron' && <TextField {...bind('schedule.cron')} label={t.expression} hint={t.expressionHint} required mono />}
-          {(kind === 'every' || kind === 'delay') && (
-            <TextField {...bind(`schedule.${kind}`)} label={t.interval} hint={t.durationHint} required mono />
+          {kind === 'cron' && (
+            <TextField
+              {...bind('schedule.cron')}
+              label={t.expression}
+              hint={t.expressionHint}
+              required
+              mono
+            />
           )}
-          {kind === 'at' && <TimeField {...bind('schedule.at')} label={common.time} hint={t.localTime} required />}
-          {kind !== 'at' && <TextField {...bind('schedule.timezone')} label={t.timezone} placeholder="UTC" suggestions={ZONES} />}
+          {(kind === 'every' || kind === 'delay') && (
+            <TextField
+              {...bind(`schedule.${kind}`)}
+              label={t.interval}
+              hint={t.durationHint}
+              required
+              mono
+            />
+          )}
+          {kind === 'at' && (
+            <TimeField {...bind('schedule.at')} label={common.time} hint={t.localTime} required />
+          )}
+          {kind !== 'at' && (
+            <TextField
+              {...bind('schedule.timezone')}
+              label={t.timezone}
+              placeholder="UTC"
+              suggestions={ZONES}
+            />
+          )}
         </div>
         <Preview job={value} fires={fires} />
       </div>
@@ -96,10 +119,16 @@ export function ScheduleCard(draft: JobDraft) {
   const { value, onChange } = draft.bind('schedule');
   const [kind, setKind] = useKind<Kind, Schedule | undefined>(blanks(), value, onChange);
   const options = KINDS.map((each) => [each, t[each]] as const);
-  const kinds = <Segments label={t.scheduleKind} value={kind} options={options} onChange={setKind} />;
+  const kinds = (
+    <Segments label={t.scheduleKind} value={kind} options={options} onChange={setKind} />
+  );
   return (
     <Card title={common.schedule} actions={kinds}>
-      {kind === 'manual' ? <p class="muted">{t.manualText}</p> : <Timing key={kind} draft={draft} kind={kind} />}
+      {kind === 'manual' ? (
+        <p class="muted">{t.manualText}</p>
+      ) : (
+        <Timing key={kind} draft={draft} kind={kind} />
+      )}
       <Checkbox {...draft.bind('paused')} label={t.startPaused} />
     </Card>
   );

@@ -4,6 +4,7 @@ export const t = messages({
   newJob: ['New job', '新建任务'],
   editJob: [(name: string) => `Edit ${name}`, (name: string) => `编辑 ${name}`],
   createJob: ['Create job', '创建任务'],
+  discard: ['Leave without saving your changes?', '修改尚未保存，确定离开？'],
   noGroup: [
     'Jobs belong to a group, and there is none in which you may create one.',
     '任务必须属于某个分组，但您没有可以创建任务的分组。',

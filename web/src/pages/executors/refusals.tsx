@@ -1,4 +1,4 @@
-import { useAll } from '../../api/query';
+import { useQuery } from '../../api/query';
 import { can } from '../../api/session';
 import { Card } from '../../ui/card';
 import { Table } from '../../ui/table';
@@ -7,7 +7,7 @@ import { When } from '../../ui/time';
 import { t } from './text';
 
 export function Refusals() {
-  const refusals = useAll('/xxl-job/refusals', can('administrator') ? {} : null).data;
+  const refusals = useQuery('/xxl-job/refusals', can('administrator') ? {} : null).data?.items;
   if (!refusals?.length) return null;
   return (
     <Card flush title={t.refused}>

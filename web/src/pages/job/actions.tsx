@@ -26,12 +26,34 @@ export function JobActions({ job }: { job: Job }) {
   const deleteJob = () => remove('/jobs/{id}', { id }).then(() => navigate('/jobs'));
   return (
     <>
-<Menu>
-<Button kind="plain" icon={SlidersHorizontal} onClick={() => openDialog(<TriggerDialog job={job} />)}>{t.runWith}</Button>
-{(schedule?.cron || schedule?.every) && (<Button kind="plain" icon={History} onClick={() => openDialog(<BackfillDialog job={job} />)}>{t.backfill}</Button>)}
-<Button kind="plain" icon={CopyPlus} href={href('/jobs/new', { copy: id })}>{t.duplicate}</Button>
-<Button kind="plain" icon={Trash2} onClick={() => confirmDelete(job.name, deleteJob, jobs.deleteText)}>{common.delete}</Button>
-</Menu>
+      <Menu>
+        <Button
+          kind="plain"
+          icon={SlidersHorizontal}
+          onClick={() => openDialog(<TriggerDialog job={job} />)}
+        >
+          {t.runWith}
+        </Button>
+        {(schedule?.cron || schedule?.every) && (
+          <Button
+            kind="plain"
+            icon={History}
+            onClick={() => openDialog(<BackfillDialog job={job} />)}
+          >
+            {t.backfill}
+          </Button>
+        )}
+        <Button kind="plain" icon={CopyPlus} href={href('/jobs/new', { copy: id })}>
+          {t.duplicate}
+        </Button>
+        <Button
+          kind="plain"
+          icon={Trash2}
+          onClick={() => confirmDelete(job.name, deleteJob, jobs.deleteText)}
+        >
+          {common.delete}
+        </Button>
+      </Menu>
       <Button icon={paused ? CirclePlay : Pause} onClick={() => togglePaused(job)}>
         {paused ? jobs.resume : jobs.pause}
       </Button>

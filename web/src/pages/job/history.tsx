@@ -4,8 +4,7 @@ import { formatDuration, formatPercent } from '../../lib/format';
 import { href, useParams } from '../../lib/router';
 import { NoMatch } from '../../parts/filters';
 import { RunStateFilter, RunTable } from '../../parts/run-table';
-import { FAILURES, OUTCOMES, Status, toneOf } from '../../parts/status';
-import { states } from '../../parts/terms';
+import { FAILURES, OUTCOMES, seriesOf, Status } from '../../parts/status';
 import { Card } from '../../ui/card';
 import { Chart } from '../../ui/chart';
 import { Stat } from '../../ui/stat';
@@ -25,8 +24,7 @@ function timingsOf(runs: Run[]) {
 
 function Durations({ timings }: { timings: Timing[] }) {
   const series = OUTCOMES.map((state) => ({
-    label: states[state],
-    color: `--${toneOf(state)}-fill`,
+    ...seriesOf(state),
     values: timings.map((each) => (each.state === state ? each.ms : null)),
   }));
   const seen = OUTCOMES.filter((state) => timings.some((each) => each.state === state));

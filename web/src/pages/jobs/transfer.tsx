@@ -8,8 +8,10 @@ import { Checkbox } from '../../forms/inputs';
 import { Changes } from '../../parts/changes';
 import { definitionOf } from '../../parts/definition';
 import { upstreamsOf } from '../../parts/schedule';
+import { t as parts } from '../../parts/text';
+import { TokenDialog } from '../../parts/token-dialog';
 import { Facts } from '../../ui/card';
-import { closeDialog, Dialog } from '../../ui/dialog';
+import { closeDialog, Dialog, openDialog } from '../../ui/dialog';
 import { common } from '../../ui/text';
 import { messageOf, toast } from '../../ui/toast';
 import { t } from './text';
@@ -74,8 +76,10 @@ export function ImportDialog() {
     );
     if (!plan)
       return setInput((present) => (present === input ? { ...input, plan: result } : present));
-    closeDialog();
     toast(common.saved);
+    const tokens = result.groups.flatMap(({ name, token }) => (token ? `${name}: ${token}` : []));
+    if (tokens.length === 0) return closeDialog();
+    openDialog(<TokenDialog title={parts.executorToken} token={tokens.join('\n')} />);
   }
 
   return (

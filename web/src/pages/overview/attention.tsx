@@ -55,7 +55,12 @@ function ExecutorTrouble({ text, note, to }: { text: string; note?: string; to: 
   return (
     <li class="trouble">
       <Status pill state="offline" />
-      <div class="grow"><a class="name" href={to}>{text}</a><span class="muted small clip">{note}</span></div>
+      <div class="grow">
+        <a class="name" href={to}>
+          {text}
+        </a>
+        <span class="muted small clip">{note}</span>
+      </div>
     </li>
   );
 }
@@ -68,8 +73,11 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
     { group, last_outcome: FAILURES, sort: '-last_run' },
     { size: SHOWN },
   ).data?.items.toSorted((a, b) => a.name.localeCompare(b.name));
-  const offline = useQuery('/executors', executors.offline > 0 ? { group, state: 'offline', limit: 30 } : null).data?.items;
- if (jobs.failing + executors.offline + stranded.length === 0) {
+  const offline = useQuery(
+    '/executors',
+    executors.offline > 0 ? { group, state: 'offline', limit: 30 } : null,
+  ).data?.items;
+  if (jobs.failing + executors.offline + stranded.length === 0) {
     return <Notice tone="good">{t.allWell}</Notice>;
   }
   const all = (
@@ -86,7 +94,8 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
         {failing?.map((job) => <FailingJob key={job.id} job={job} />)}
         {executors.offline > 0 && (
           <ExecutorTrouble
-            text={t.offline(executors.offline)} note={offline?.map(({ id }) => id).join(', ')}
+            text={t.offline(executors.offline)}
+            note={offline?.map(({ id }) => id).join(', ')}
             to={href('/executors', { group, state: 'offline' })}
           />
         )}

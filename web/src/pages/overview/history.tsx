@@ -4,8 +4,7 @@ import { useLoad } from '../../api/query';
 import { formatCompact, formatCount, formatDuration } from '../../lib/format';
 import { href } from '../../lib/router';
 import { preference, useStore } from '../../lib/store';
-import { OUTCOMES, Status, toneOf } from '../../parts/status';
-import { states } from '../../parts/terms';
+import { OUTCOMES, seriesOf, Status } from '../../parts/status';
 import { Card } from '../../ui/card';
 import { Chart } from '../../ui/chart';
 import { Segments } from '../../ui/choice';
@@ -34,7 +33,7 @@ function OutcomeChart({ from, points, times, group }: Props & { group?: string }
   const series = OUTCOMES.map((state) => {
     const values = points.map(({ outcomes }) => outcomes[state]);
     const total = values.reduce((sum, value) => sum + value, 0);
-    return { state, total, values, label: states[state], color: `--${toneOf(state)}-fill` };
+    return { state, total, values, ...seriesOf(state) };
   });
   return (
     <>

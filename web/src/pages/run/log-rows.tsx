@@ -43,12 +43,13 @@ export function LogRows({ text, numbered, needle, target, following, onFollow }:
   }, [following, range]);
   useLayoutEffect(() => {
     if (target !== undefined) scrollTo((target - shown / 2) * pixelsPerRow);
-  }, [target]);
+  }, [target, pixelsPerRow]);
 
   function onScroll({ currentTarget: { scrollTop } }: { currentTarget: HTMLElement }) {
     if (Math.abs(scrollTop - scrolled) < 1) return;
     setScrolled(scrollTop);
-    if (target === undefined) onFollow(scrollTop >= range - 1);
+    // A search holds its place, even at the end.
+    onFollow(scrollTop >= range - 1 && (following || !needle));
   }
 
   const digits = String(text.rowCount).length;

@@ -66,9 +66,9 @@ export function LogCard({ id }: { id: number }) {
           onChange={(to) => setSearch({ needle, index: to })}
         />
       )}
-      <Button
-        icon={ChevronsDown}
-        pressed={following} onClick={() => setFollowing(!following)}>{t.follow}</Button>
+      <Button icon={ChevronsDown} pressed={following} onClick={() => setFollowing(!following)}>
+        {t.follow}
+      </Button>
       <Button
         icon={Download}
         label={t.download}

@@ -35,10 +35,14 @@ export function JobFilter() {
           setText(value);
           choose(options.get(value));
         }}
-        onKeyDown={({ key }) => key === 'Enter' && choose((matches.find(({ name }) => name === q) ?? matches[0])?.id)}
+        onKeyDown={({ key }) =>
+          key === 'Enter' && choose((matches.find(({ name }) => name === q) ?? matches[0])?.id)
+        }
       />
       <datalist id={list}>
-        {[...options.keys()].map((label) => <option value={label} />)}
+        {[...options.keys()].map((label) => (
+          <option value={label} />
+        ))}
       </datalist>
     </>
   );

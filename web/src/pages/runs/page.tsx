@@ -1,4 +1,3 @@
-
 import { fromLocalInput, toLocalInput } from '../../lib/format';
 import { setParams, useParams } from '../../lib/router';
 import { FilterChip, GroupFilter, isFiltered, NoMatch } from '../../parts/filters';
@@ -27,7 +26,7 @@ function TimeFilter({ param }: { param: 'from' | 'to' }) {
 export function RunsPage() {
   const { group, state, job, executor, fire, flow, from, to } = useParams();
   const filter = { group, state, job, executor, fire, flow, from, to };
-  
+
   return (
     <Page title={common.runs}>
       <div class="row">
