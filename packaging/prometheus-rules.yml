@@ -1,0 +1,58 @@
+# Example alert rules for Rota. They assume that the schedulers of one installation are scraped
+# under the job name `rota`. docs/monitoring.md describes the metrics.
+groups:
+  - name: rota
+    rules:
+      - alert: RotaHasNoLeader
+        expr: absent(rota_leader{job="rota"} == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No scheduler leads, so no job fires.
+
+      - alert: RotaSchedulerDown
+        expr: up{job="rota"} == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The scheduler {{ $labels.instance }} does not answer.'
+
+      - alert: RotaCannotCommit
+        expr: rota_storage_failing == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} cannot use its database. Its log has the cause.'
+
+      - alert: RotaHasNoExecutors
+        expr: rota_executors{state="online"} == 0 and on (instance) rota_jobs > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: There are jobs, and no executor is online.
+
+      - alert: RotaSkipsDueTimes
+        expr: sum by (reason) (increase(rota_skips_total{reason=~"misfire|no_executor|overload|queue_full"}[10m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Due times are being skipped ({{ $labels.reason }}).'
+
+      - alert: RotaLosesRuns
+        expr: sum(increase(rota_runs_total{outcome="lost"}[10m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Executors have gone away while running jobs.
+
+      - alert: RotaRunsStartLate
+        expr: histogram_quantile(0.99, sum by (le) (rate(rota_lateness_seconds_bucket[5m]))) > 5
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: One run in a hundred starts over 5 s late.
+
+      - alert: RotaCommitsAreSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(rota_commit_duration_seconds_bucket[5m]))) > 0.25
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: One commit in a hundred takes over 250 ms.
