@@ -40,7 +40,6 @@ struct Api::State {
       route.handle(call);
     };
     Credentials& credentials = context.credentials;
-    credentials.update_if_old();
     if (!credentials.outdated() && call->request().body.size() <= small_body_bytes) {
       return call->run(start);
     }
@@ -95,8 +94,7 @@ std::size_t Api::body_limit(const http::Request& head) const {
   } catch (const Error&) {
     // A token may be newer than the copy, and then the check is left until the body is here.
     const bool follows = !state_->context.services.engine.leading();
-    const bool copy_was_old = credentials.update_if_old();
-    const bool in_doubt = follows ? copy_was_old : credentials.outdated();
+    const bool in_doubt = follows ? credentials.update_if_older_than(1s) : credentials.outdated();
     if (!in_doubt || presented_secret(head).empty()) throw;
   }
   return route->max_body_bytes;

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { bin, Cluster, groupToken, Process, until } from '../support/cluster.js';
+import { bin, cleanEnv, Cluster, groupToken, Process, until } from '../support/cluster.js';
 import { CheckedApi, startCheckedCluster } from '../support/openapi.js';
 
 const password = 'correct horse battery';
@@ -20,8 +21,13 @@ test('users, sessions and tokens', async (t) => {
 
   await t.test('the cookie is guarded, and has no path that a proxy could break', async () => {
     const cookie = async (headers) =>
-      (await nobody.call('POST', '/session', { token: api.token }, headers)).headers.get('set-cookie');
-    assert.match(await cookie(), /^rota_session=\w{48}; Max-Age=604800; HttpOnly; SameSite=Strict$/);
+      (await nobody.call('POST', '/session', { token: api.token }, headers)).headers.get(
+        'set-cookie',
+      );
+    assert.match(
+      await cookie(),
+      /^rota_session=\w{48}; Max-Age=604800; HttpOnly; SameSite=Strict$/,
+    );
     assert.match(await cookie({ 'x-forwarded-proto': 'https' }), /; Secure$/);
     const form = { 'content-type': 'text/plain' };
     await nobody.refused(400, 'POST', '/session', { token: api.token }, form);
@@ -101,6 +107,14 @@ test('users, sessions and tokens', async (t) => {
     }
   });
 
+  await t.test('a lost password is reset on the host, while the scheduler runs', async () => {
+    const before = await api.signIn({ username: 'kim', password });
+    const reset = ['reset-password', 'kim', '--data', scheduler.data];
+    execFileSync(bin('rota'), reset, { env: cleanEnv, input: 'a new password\n', stdio: 'pipe' });
+    await (await api.signIn({ username: 'kim', password: 'a new password' })).get('/users');
+    await before.refused(401, 'GET', '/jobs');
+  });
+
   await t.test("a group's old token works until its grace ends", async () => {
     const report = { group: 'main', id: 'a' };
     const status = async (token) =>
@@ -125,7 +139,10 @@ test('users, sessions and tokens', async (t) => {
 
     const all = await api.list('/audit');
     const { next_cursor } = await api.get('/audit?limit=3');
-    assert.deepEqual((await api.get(`/audit?limit=3&cursor=${next_cursor}`)).items, all.slice(3, 6));
+    assert.deepEqual(
+      (await api.get(`/audit?limit=3&cursor=${next_cursor}`)).items,
+      all.slice(3, 6),
+    );
     assert.equal(all[0].address, '127.0.0.1');
   });
 });
@@ -151,10 +168,12 @@ test("the first start generates the administrator's token", async (t) => {
   await (await connect()).get('/users');
 });
 
-test('default_token is refused as the administrator\'s token', async (t) => {
+test("default_token is refused as the administrator's token", async (t) => {
   const cluster = new Cluster(t);
   const args = ['serve', '--data', cluster.path('data'), '--listen', '127.0.0.1:0'];
-  const scheduler = cluster.own(new Process(bin('rota'), args, { ROTA_ADMIN_TOKEN: 'default_token' }));
+  const scheduler = cluster.own(
+    new Process(bin('rota'), args, { ROTA_ADMIN_TOKEN: 'default_token' }),
+  );
   assert.notEqual(await scheduler.exited, 0);
   await until('it has said why', () => scheduler.output.includes('default_token'));
 });

@@ -39,7 +39,10 @@ test('assignments', async (t) => {
   await t.test('removing an executor moves its jobs to their next choices', async () => {
     const own = await assignments('executor=b');
     const moving = await assignments('remove=b&moving=true');
-    assert.deepEqual(owners(moving), own.map((item) => item.next_executor));
+    assert.deepEqual(
+      owners(moving),
+      own.map((item) => item.next_executor),
+    );
     const supposed = await assignments('remove=b');
 
     const key = { group: 'main', id: 'b' };
@@ -50,8 +53,14 @@ test('assignments', async (t) => {
 
     const [back, away] = (await api.get('/groups/main/membership')).items;
     assert.deepEqual([back.joined, away.joined, away.moved], [true, false, own.length]);
-    assert.deepEqual(away.jobs.map((job) => job.to), owners(moving));
-    assert.deepEqual(back.jobs.map((job) => job.from), owners(moving));
+    assert.deepEqual(
+      away.jobs.map((job) => job.to),
+      owners(moving),
+    );
+    assert.deepEqual(
+      back.jobs.map((job) => job.from),
+      owners(moving),
+    );
   });
 
   await t.test('adding an executor does what the what-if said', async () => {
@@ -60,8 +69,13 @@ test('assignments', async (t) => {
     const added = ring.members.at(-1);
     assert.deepEqual([ring.jobs, ring.other_jobs, added.change], [60, 1, 'added']);
     assert.deepEqual([ring.moved, added.current_jobs], [added.jobs, 0]);
-    assert.ok(Math.abs(sum(ring.members, 'share') - 1) < 1e-3 && Math.abs(added.share - 0.4) < 0.03);
-    assert.deepEqual(ring.picture.jobs.map((job) => ring.members[job.member].id), owners(supposed));
+    assert.ok(
+      Math.abs(sum(ring.members, 'share') - 1) < 1e-3 && Math.abs(added.share - 0.4) < 0.03,
+    );
+    assert.deepEqual(
+      ring.picture.jobs.map((job) => ring.members[job.member].id),
+      owners(supposed),
+    );
 
     const executor = await cluster.startExecutor('d', { args: ['--weight', '2'] });
     await assertRunsGoTo(supposed);
@@ -73,7 +87,10 @@ test('assignments', async (t) => {
     await api.post('/executors/forget', key);
     const first = await api.get('/executors?limit=2');
     const rest = await api.get(`/executors?cursor=${encodeURIComponent(first.next_cursor)}`);
-    assert.deepEqual([...first.items, ...rest.items].map((each) => each.id), ['a', 'b', 'c']);
+    assert.deepEqual(
+      [...first.items, ...rest.items].map((each) => each.id),
+      ['a', 'b', 'c'],
+    );
   });
 
   await t.test('a load factor caps runs, assignments and previews alike', async () => {
@@ -81,7 +98,10 @@ test('assignments', async (t) => {
     await api.put('/groups/main', { ...(await api.get('/groups/main')), ring });
     const items = await assignments();
     const { members } = await api.get('/groups/main/ring');
-    assert.deepEqual(members.map((member) => member.jobs), [20, 20, 20]);
+    assert.deepEqual(
+      members.map((member) => member.jobs),
+      [20, 20, 20],
+    );
     await assertRunsGoTo(items);
     const preview = { ring, members: ['c', 'a', 'b'], keys: items.map((item) => item.job) };
     assert.deepEqual((await api.post('/rings/preview', preview)).owners, owners(items));

@@ -107,7 +107,9 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
   });
 
   await t.test('clients that stall delay no other', async () => {
-    const stalled = Array.from({ length: 50 }, () => announce(scheduler.url, '/jobs', 99, adminToken));
+    const stalled = Array.from({ length: 50 }, () =>
+      announce(scheduler.url, '/jobs', 99, adminToken),
+    );
     await Promise.all(stalled.map((socket) => once(socket, 'connect')));
     assert.deepEqual(await api.list('/jobs'), []);
     for (const socket of stalled) socket.destroy();

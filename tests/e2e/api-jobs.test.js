@@ -109,7 +109,10 @@ test('jobs', async (t) => {
   await t.test('apply reports a diff, and applying twice changes nothing', async () => {
     const groups = [{ name: 'code' }];
     const job = (name, fields) => ({ name, group: 'code', task: noop, ...fields });
-    const file = { groups, jobs: [job('load', { after: ['extract'] }), job('extract'), job('old')] };
+    const file = {
+      groups,
+      jobs: [job('load', { after: ['extract'] }), job('extract'), job('old')],
+    };
     const dry = await api.post('/jobs/apply', { ...file, dry_run: true });
     assert.deepEqual([dry.created, dry.jobs[0].id, dry.groups[0].token], [3, null, undefined]);
     await api.refused(404, 'GET', '/groups/code');
@@ -132,8 +135,15 @@ test('jobs', async (t) => {
   });
 
   await t.test('apply takes 10,000 jobs, and audits them as one entry', async () => {
-    const jobs = Array.from({ length: 10_000 }, (_, i) => ({ name: `j${i}`, group: 'big', task: noop }));
-    assert.equal((await api.post('/jobs/apply', { groups: [{ name: 'big' }], jobs })).created, 10_000);
+    const jobs = Array.from({ length: 10_000 }, (_, i) => ({
+      name: `j${i}`,
+      group: 'big',
+      task: noop,
+    }));
+    assert.equal(
+      (await api.post('/jobs/apply', { groups: [{ name: 'big' }], jobs })).created,
+      10_000,
+    );
     const [entry] = await api.list('/audit?group=big&action=job.apply');
     assert.equal(entry.detail, '10000 created, 0 updated, 0 deleted');
   });

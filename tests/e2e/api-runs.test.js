@@ -29,7 +29,10 @@ test('runs, logs and flows', async (t) => {
     const overview = await api.get('/overview');
     assert.deepEqual([overview.jobs.failing, overview.last_day.failed], [1, 2]);
     const { points } = await api.get('/series?group=main');
-    assert.equal(points.reduce((sum, point) => sum + point.outcomes.failed, 0), 2);
+    assert.equal(
+      points.reduce((sum, point) => sum + point.outcomes.failed, 0),
+      2,
+    );
   });
 
   await t.test('a trigger can name its executor, and be repeated safely', async () => {
@@ -64,7 +67,10 @@ test('runs, logs and flows', async (t) => {
     assert.equal((await api.get('/overview')).pending >= 1, true);
     await api.refused(409, 'POST', `/runs/${first.id}/retry`);
 
-    const { items } = await api.post('/runs/bulk', { action: 'cancel', ids: [second.id, first.id] });
+    const { items } = await api.post('/runs/bulk', {
+      action: 'cancel',
+      ids: [second.id, first.id],
+    });
     assert.ok(items.every((item) => item.ok));
     assert.equal((await api.runIn(first.id)).state, 'cancelled');
     await api.refused(409, 'POST', `/runs/${second.id}/cancel`);
@@ -74,7 +80,10 @@ test('runs, logs and flows', async (t) => {
     const job = await cluster.createJob('daily', { schedule: { cron: '@daily' } });
     const range = { from: '2024-02-28T00:00:00Z', to: '2024-03-01T00:00:00Z' };
     const { items } = await api.post(`/jobs/${job.id}/backfill`, range);
-    assert.deepEqual(items.map((run) => run.scheduled_at.slice(5, 10)), ['02-28', '02-29', '03-01']);
+    assert.deepEqual(
+      items.map((run) => run.scheduled_at.slice(5, 10)),
+      ['02-28', '02-29', '03-01'],
+    );
     assert.equal((await api.list(`/runs?from=${range.from}&to=${range.to}`)).length, 2);
   });
 
@@ -127,7 +136,10 @@ test('runs, logs and flows', async (t) => {
       });
 
     const failed = await flowIn('failed');
-    assert.deepEqual(failed.steps.map((step) => step.state), ['succeeded', 'failed', 'skipped']);
+    assert.deepEqual(
+      failed.steps.map((step) => step.state),
+      ['succeeded', 'failed', 'skipped'],
+    );
     assert.deepEqual(failed.steps[2].after, [{ from: 1, on: 'success' }]);
     assert.equal((await api.list(`/flows?job=${root.id}&state=failed`))[0].id, failed.id);
     await api.refused(409, 'POST', `${path}/cancel`);

@@ -30,6 +30,15 @@ void write_private_file(const std::filesystem::path& path, const std::string& te
   if (!written) throw std::system_error(failure, std::generic_category(), path.string());
 }
 
+/// Busy workers or an absent database only put a background copy off until the next try.
+void keeping_old_copy(const std::function<void()>& attempt) {
+  try {
+    attempt();
+  } catch (const Error& error) {
+    log::debug("credentials were not read again: {}", error.what());
+  }
+}
+
 }  // namespace
 
 Identity Identity::of(const User& user) {
@@ -64,18 +73,15 @@ void Credentials::update() {
   if (outdated()) copy();
 }
 
-bool Credentials::update_if_old() {
+bool Credentials::update_if_older_than(Duration age) {
   const Tick now = read_clocks().steady;
   Tick last = copied_at_;
-  if (now - last < 1s || !copied_at_.compare_exchange_strong(last, now)) return false;
-  try {
-    services_.workers.post([this] {
-      const std::unique_lock lock(copying_, std::try_to_lock);
-      if (lock) copy();
-    });
-  } catch (const Error&) {
-    // The workers are overloaded, and a later call tries again.
-  }
+  if (now - last < age || !copied_at_.compare_exchange_strong(last, now)) return false;
+  const auto try_copy = [this] {
+    const std::unique_lock lock(copying_, std::try_to_lock);
+    if (lock) copy();
+  };
+  keeping_old_copy([&] { services_.workers.post([=] { keeping_old_copy(try_copy); }); });
   return true;
 }
 

@@ -45,13 +45,18 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
 
   void look() {
     if (*gone_) return;
-    call_->read([self = shared_from_this()](sql::Connection& db) { self->open_log(db); });
+    call_->work([self = shared_from_this(), &call = *call_] {
+      // A stream can outlast its caller's rights.
+      if (call.streaming()) {
+        call.context().credentials.update();
+        call.admit();
+      }
+      call.context().services.store.read([&](sql::Connection& db) { self->open_log(db); });
+    });
   }
 
  private:
   void open_log(sql::Connection& db) {
-    // A stream can outlast its caller's rights.
-    if (call_->streaming()) call_->admit();
     const Run run = permitted_run(*call_, db, call_->id()).run;
     CalledExecutors* const called = call_->context().services.called_executors;
     if (called != nullptr && run.log_size == 0 && !run.executor.empty()) {
