@@ -31,6 +31,7 @@ bool may_have_large_body(const http::Request& head) {
 struct Api::State {
   Context context;
   Router router{all_routes()};
+  Throttle doubtful_bodies{8, 1s};
 
   void serve(const Endpoint& route, http::Request request, http::Responder responder) {
     const auto call =
@@ -92,10 +93,11 @@ std::size_t Api::body_limit(const http::Request& head) const {
   try {
     admit(credentials, head, route->access);
   } catch (const Error&) {
-    // A token may be newer than the copy, and then the check is left until the body is here.
-    const bool follows = !state_->context.services.engine.leading();
-    const bool in_doubt = follows ? credentials.update_if_older_than(1s) : credentials.outdated();
+    // A token may be newer than the copy. Then a few bodies are read, and checked afterwards.
+    const bool in_doubt = credentials.outdated() || !state_->context.services.engine.leading();
     if (!in_doubt || presented_secret(head).empty()) throw;
+    credentials.update_if_older_than(100ms);
+    if (state_->doubtful_bodies.attempt("", read_clocks().steady) > 0ms) throw;
   }
   return route->max_body_bytes;
 }

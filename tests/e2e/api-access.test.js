@@ -146,6 +146,10 @@ async function accessTable(cluster) {
     createToken: [root, () => ({ body: { name: fresh(), roles: {} } })],
     revokeToken: [root, async () => ({ name: await created('/tokens', { roles: {} }) })],
 
+    listXxlJobRefusals: [root],
+    numberXxlJobGroups: [root, () => ({ body: { items: [{ id: 1, ...main, timezone: 'UTC' }] } })],
+    listXxlJobGroups: [list(viewers)],
+
     listAlerts: [list(viewers)],
     listChannels: [channelReaders],
     getChannel: [channelReaders, () => ({ name: channel })],
@@ -197,7 +201,8 @@ test('access', async (t) => {
           input = undefined;
         } else if (outsiders.includes(name)) {
           assert.ok(response.status === 200 && !showsMain(response.body), said);
-          if (operationId !== 'listGroups') await caller.refused(403, 'GET', `${path}?group=main`);
+          if (!operationId.endsWith('Groups'))
+            await caller.refused(403, 'GET', `${path}?group=main`);
         } else {
           const isKnown = name in grants && operation['x-role'] !== 'executor';
           assert.equal(statusOf(response), isKnown ? 403 : 401, said);

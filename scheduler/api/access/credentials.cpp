@@ -73,16 +73,15 @@ void Credentials::update() {
   if (outdated()) copy();
 }
 
-bool Credentials::update_if_older_than(Duration age) {
+void Credentials::update_if_older_than(Duration age) {
   const Tick now = read_clocks().steady;
   Tick last = copied_at_;
-  if (now - last < age || !copied_at_.compare_exchange_strong(last, now)) return false;
+  if (now - last < age || !copied_at_.compare_exchange_strong(last, now)) return;
   const auto try_copy = [this] {
     const std::unique_lock lock(copying_, std::try_to_lock);
     if (lock) copy();
   };
   keeping_old_copy([&] { services_.workers.post([=] { keeping_old_copy(try_copy); }); });
-  return true;
 }
 
 void Credentials::copy() {

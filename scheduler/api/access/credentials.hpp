@@ -51,9 +51,8 @@ class Credentials : public Listener {
   /// Reads the database if the copy is outdated. It blocks.
   void update();
   /// Other processes change these tables too: the leader while this scheduler follows, and a reset
-  /// of a password. This starts a new copy in the background, and returns true, unless it has done
-  /// so within `age`.
-  bool update_if_older_than(Duration age);
+  /// of a password. This starts a new copy in the background, unless it has done so within `age`.
+  void update_if_older_than(Duration age);
 
   /// Generates the administrator's token if there is none.
   void on_lead(Scheduler& core) override;
