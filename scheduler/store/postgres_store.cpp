@@ -16,12 +16,14 @@ class PostgresStore final : public DatabaseStore {
         lease_(url_) {}
 
   bool try_lead(const std::string& own_url) override {
+    if (outdated_) throw Error(*outdated_);
     if (!lease_.try_take(own_url)) return false;
     try {
       applied_migrations(writer());  // A newer scheduler may have migrated since this one started.
       lease_.evict_writers();
       begin_epoch();
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      if (error.cause() == Cause::conflict) outdated_ = error;
       lease_.give_up();
       throw;
     }
@@ -49,6 +51,8 @@ class PostgresStore final : public DatabaseStore {
   std::string url_;
   Lease lease_;
   bool unsettled_ = false;
+  /// Set once the database is known to be newer, so that this scheduler stays out of the way.
+  std::optional<Error> outdated_;
 };
 
 }  // namespace

@@ -15,10 +15,10 @@ namespace {
 class PrivatePostgres {
  public:
   PrivatePostgres()
-      : script_(popen(
-            fmt::format("exec {}/support/postgres.sh {} '' >/dev/null", ROTA_TESTS_DIR, folder_.path.string())
-                .c_str(),
-            "w")) {
+      : script_(popen(fmt::format("exec {}/support/postgres.sh {} '' >/dev/null", ROTA_TESTS_DIR,
+                                  folder_.path.string())
+                          .c_str(),
+                      "w")) {
     for (int tries = 0;; ++tries) {
       try {
         Postgres(url(), 10s).execute("SELECT 1");

@@ -77,6 +77,14 @@ TEST_CASE("a leader whose lease row is deleted steps down, and may lead again") 
   CHECK(it.store->load().epoch > epoch);
 }
 
+TEST_CASE("a scheduler does not take the lead once a newer one has migrated") {
+  Installation it(sql::Dialect::postgres);
+  it.store->resign();
+  write_directly(it.options, [](auto& db) { db.execute("INSERT INTO migrations VALUES ('999')"); });
+  CHECK_THROWS_WITH(it.store->try_lead("http://first"), mentions("newer version"));
+  CHECK(!it.store->leader());
+}
+
 TEST_CASE("connections that the server closed while they were idle are replaced") {
   Installation it(sql::Dialect::postgres);
   CHECK(it.count("jobs") == 0);
