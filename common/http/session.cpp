@@ -279,6 +279,7 @@ void Session::on_drained() {
   if (phase_ != Phase::finishing) return;
   release_request();
   ++serial_;
+  if (client_done_) return close();
   if (keep_alive_) return await_request();
   phase_ = Phase::lingering;
   shut_down_writing();
@@ -293,6 +294,7 @@ void Session::release_request() {
 
 void Session::on_end(const std::string& failure) {
   // A client that has only closed its sending side still gets a response that is on its way.
+  client_done_ = true;
   if (phase_ != Phase::finishing || !failure.empty()) close();
 }
 

@@ -76,6 +76,7 @@ class Session final : public Connection {
   std::size_t body_bytes_ = 0;
   Tick body_started_;
   bool counted_ = false;
+  bool client_done_ = false;
   bool keep_alive_ = false;
   bool http_1_0_ = false;
   bool head_only_ = false;

@@ -11,6 +11,8 @@ namespace rota::xxl_job {
 namespace {
 
 constexpr std::string_view context_path = "xxl-job-admin";
+/// A larger one is parsed by a worker, and only once its token has been checked.
+constexpr std::size_t max_body_on_loop = 256 << 10;
 
 /// The path below the admin's root, without doubled or trailing slashes, such as `api/registry`.
 std::string endpoint_of(const http::Request& request) {
@@ -60,19 +62,41 @@ struct Adapter::State final : CalledExecutors {
         [responder](const Error& error) { responder->send(failure(error.what())); });
   }
 
-  void serve_callback(const http::Request& request, const http::Responder& responder) {
-    services.engine.submit(
+  void serve_callback(http::Request request, const http::Responder& responder) {
+    const Engine::Refuse refuse = [this, responder](const Error& error) {
+      const bool our_fault = error.cause() >= Cause::overloaded;
+      if (our_fault) fleet.note_refused_callback();
+      responder->send(failure(error.what()));
+    };
+    const bool small = request.body.size() <= max_body_on_loop;
+    auto submit = [this, token = std::string(request.header(token_header)),
+                   body = std::move(request.body), responder, refuse] {
+      try {
+        submit_results(token, read_callback(body), responder, refuse);
+      } catch (const Error& error) {
+        refuse(error);
+      }
+    };
+    if (small) return submit();
+    services.engine.visit(
         [this, token = std::string(request.header(token_header)),
-         results = read_callback(request.body), responder](Turn& turn) mutable {
+         submit = std::move(submit)](const Scheduler& core) mutable {
+          require_group_token(core, token);
+          services.workers.post(std::move(submit));
+        },
+        refuse);
+  }
+
+  void submit_results(const std::string& token, std::vector<Result> results,
+                      const http::Responder& responder, const Engine::Refuse& refuse) {
+    services.engine.submit(
+        [this, token, results = std::move(results), responder](Turn& turn) mutable {
           const bool all = fleet.take_results(turn.core(), token, std::move(results));
           return [responder, all] {
             responder->send(all ? success() : failure("The access token is another group's."));
           };
         },
-        [this, responder](const Error& error) {
-          if (error.cause() != Cause::unauthenticated) fleet.note_refused_callback();
-          responder->send(failure(error.what()));
-        });
+        refuse);
   }
 
   void read_log(const Run& run, LogReader read, std::function<void(const Error&)> refuse) override {
@@ -130,8 +154,10 @@ bool Adapter::handles(const http::Request& head) {
 }
 
 std::size_t Adapter::body_limit(const http::Request& head) {
+  const std::string endpoint = endpoint_of(head);
   // A Java executor sends all its results in one call, each with up to 50,000 characters.
-  return endpoint_of(head) == "api/callback" ? 4 * max_report_bytes : 4 << 20;
+  if (endpoint == "api/callback") return 4 * max_report_bytes;
+  return is_executor_endpoint(endpoint) ? max_body_on_loop : 4 << 20;
 }
 
 void Adapter::handle(http::Request request, http::Responder responder) {
@@ -141,7 +167,7 @@ void Adapter::handle(http::Request request, http::Responder responder) {
       return state_->management.handle(endpoint, std::move(request), responder);
     }
     if (request.method != "POST") throw Error(Cause::invalid, "use POST");
-    if (endpoint == "api/callback") return state_->serve_callback(request, responder);
+    if (endpoint == "api/callback") return state_->serve_callback(std::move(request), responder);
     state_->serve_registry(request, responder, endpoint == "api/registry");
   } catch (const Error& error) {
     responder->send(failure(error.what()));

@@ -10,7 +10,7 @@ namespace rota::xxl_job {
 namespace {
 
 /// The ids of the source's enabled jobs in the groups that go by this name in Rota.
-std::set<std::string> enabled_in(const Source& source, const std::string& name) {
+std::set<std::int64_t> enabled_in(const Source& source, const std::string& name) {
   std::set<std::int64_t> groups;
   for (const auto& [id, group] : source.groups) {
     if (group.name == name) groups.insert(id);
@@ -18,18 +18,13 @@ std::set<std::string> enabled_in(const Source& source, const std::string& name) 
   if (groups.empty()) {
     throw Error(Cause::not_found, fmt::format("the XXL-JOB database has no group \"{}\"", name));
   }
-  std::set<std::string> enabled;
+  std::set<std::int64_t> enabled;
   for (const auto& [id, job] : source.jobs) {
-    if (job.number("triggerStatus", 0) != 0 && groups.contains(job.number("jobGroup", 0))) {
-      enabled.insert(std::to_string(id));
+    if (is_enabled(job) && groups.contains(job.number("jobGroup", 0))) {
+      enabled.insert(id);
     }
   }
   return enabled;
-}
-
-bool is_enabled(const Source& source, const std::string& id) {
-  const auto job = source.jobs.find(Form{{{old_id_label, id}}}.id(old_id_label));
-  return job != source.jobs.end() && job->second.number("triggerStatus", 0) != 0;
 }
 
 }  // namespace
@@ -41,16 +36,17 @@ void raise_run_ids(const Rest& rest, const Source& source) {
 }
 
 CutOver cut_over(const Rest& rest, const Source& source, const std::string& group, bool dry_run) {
-  std::set<std::string> not_imported = enabled_in(source, group);
+  std::set<std::int64_t> not_imported = enabled_in(source, group);
   const Json status = rest.get("/groups/" + http::url_encode(group)).at("status");
   CutOver result;
-  std::vector<std::string> still_enabled;
+  std::vector<std::int64_t> still_enabled;
   Json jobs = Json::array();
   for (Json& job : rest.all("/jobs?group=" + http::url_encode(group))) {
-    const std::string old_id = text_in(job["labels"], old_id_label);
-    if (old_id.empty()) continue;
+    const std::int64_t old_id = old_id_of(job, source);
+    if (old_id == 0) continue;
     not_imported.erase(old_id);
-    if (is_enabled(source, old_id)) still_enabled.push_back(old_id);
+    const auto row = source.jobs.find(old_id);
+    if (row != source.jobs.end() && is_enabled(row->second)) still_enabled.push_back(old_id);
     const std::string stage = text_in(job["labels"], stage_label);
     if (stage == "moved") continue;
     if (stage == "running") {
@@ -66,8 +62,9 @@ CutOver cut_over(const Rest& rest, const Source& source, const std::string& grou
                             "jobs in XXL-JOB first: {}",
                             fmt::join(still_enabled, ", ")));
   }
-  for (const std::string& id : not_imported) {
-    result.notes["Enabled in XXL-JOB but not imported; import again"].push_back("job " + id);
+  for (const std::int64_t id : not_imported) {
+    result.notes["Enabled in XXL-JOB but not imported; import again"].push_back(
+        fmt::format("job {}", id));
   }
   if (status["executors"].value("online", 0) == 0) {
     result.notes["No executor is online; point them at Rota"].push_back("group " + group);

@@ -33,6 +33,13 @@ bool ran_out_of_time(const Scheduler& core, const Run& run) {
 
 }  // namespace
 
+void require_group_token(const Scheduler& core, std::string_view token) {
+  const auto accepts = [&](const Group& group) { return group.accepts(token, core.now().wall); };
+  if (std::ranges::none_of(core.groups(), accepts)) {
+    throw Error(Cause::unauthenticated, "The access token is wrong.");
+  }
+}
+
 Fleet::Fleet(Services& services, Refusals& refusals) : services_(services), refusals_(refusals) {}
 
 void Fleet::add(Scheduler& core, const Registration& registration) {
@@ -64,7 +71,6 @@ void Fleet::remove(Scheduler& core, const Registration& registration) {
 }
 
 bool Fleet::take_results(Scheduler& core, std::string_view token, std::vector<Result> results) {
-  const auto accepts = [&](const Group& group) { return group.accepts(token, core.now().wall); };
   // A callback names neither group nor executor, so each run says whose it is.
   std::vector<Report> reports;
   bool all_reached = true;
@@ -75,7 +81,7 @@ bool Fleet::take_results(Scheduler& core, std::string_view token, std::vector<Re
         reports.back().group != run->group) {
       const Executor* executor = core.find_executor({run->group, run->executor});
       if (executor == nullptr || executor->protocol != Protocol::xxl_job) continue;
-      if (!accepts(*core.find_group(run->group))) {
+      if (!core.find_group(run->group)->accepts(token, core.now().wall)) {
         all_reached = false;
         continue;
       }
@@ -87,9 +93,7 @@ bool Fleet::take_results(Scheduler& core, std::string_view token, std::vector<Re
     result.sequence = run->sequence;
     reports.back().results.push_back(std::move(result));
   }
-  if (reports.empty() && std::ranges::none_of(core.groups(), accepts)) {
-    throw Error(Cause::unauthenticated, "The access token is wrong.");
-  }
+  if (reports.empty()) require_group_token(core, token);
   for (Report& report : reports) core.report(std::move(report));
   return all_reached;
 }

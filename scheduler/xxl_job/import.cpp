@@ -29,11 +29,13 @@ Json planned_group(const SourceGroup& from, Json stored, const ImportOptions& op
   const bool weak = token.size() < 8 || token == "default_token";
   if (!weak) group["token"] = token;
   if (token.empty() && is_new) {
-    note("The database has no access token, so one is generated: set it on the executors, or "
-         "import again with theirs in ROTA_ACCESS_TOKEN");
+    note(
+        "The database has no access token, so one is generated: set it on the executors, or "
+        "import again with theirs in ROTA_ACCESS_TOKEN");
   } else if (weak && !token.empty()) {
-    note("Its access token is the public default or shorter than 8 characters, which Rota "
-         "refuses: give the executors the group's generated token");
+    note(
+        "Its access token is the public default or shorter than 8 characters, which Rota "
+        "refuses: give the executors the group's generated token");
   }
   if (!std::ranges::is_sorted(from.addresses)) {
     note(
@@ -55,7 +57,8 @@ Json planned_groups(const Rest& rest, const Source& source, const ImportPlan& pl
       notes["Groups with the same app name and executors became one"].push_back("group " +
                                                                                 group.name);
     } else if (plan.moved_groups().contains(group.name)) {
-      notes["Already cut over, so only new jobs are imported"].push_back("group " + group.name);
+      notes["Already cut over, so its settings and jobs are left as they are"].push_back(
+          "group " + group.name);
     } else {
       groups.push_back(planned_group(group, stored[group.name], options, notes));
     }

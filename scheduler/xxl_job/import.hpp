@@ -15,6 +15,8 @@ namespace rota::xxl_job {
 
 /// The job's id in XXL-JOB.
 inline constexpr const char* old_id_label = "xxl-job.id";
+/// When it was added there, which tells it from the job with that id in another installation.
+inline constexpr const char* added_label = "xxl-job.added";
 /// `running` or `stopped`, as it was at its first import, and `moved` after the cut-over.
 inline constexpr const char* stage_label = "xxl-job.stage";
 
@@ -61,6 +63,9 @@ struct CutOver {
 /// Resumes the group's jobs that were running at their first import, or none. It is refused while
 /// any of the group's imported jobs is enabled in the source.
 CutOver cut_over(const Rest& rest, const Source& source, const std::string& group, bool dry_run);
+
+/// The job's id in this source, or zero if it was not imported from there.
+std::int64_t old_id_of(const Json& job, const Source& source);
 
 /// Keeps Rota's run ids clear of the log ids that the old admin has used or may yet use.
 void raise_run_ids(const Rest& rest, const Source& source);

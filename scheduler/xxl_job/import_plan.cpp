@@ -24,6 +24,14 @@ bool has_moved(const Json& job) { return text_in(job["labels"], stage_label) == 
 
 }  // namespace
 
+std::int64_t old_id_of(const Json& job, const Source& source) {
+  const std::int64_t id = loose_id(text_in(job["labels"], old_id_label));
+  const auto row = source.jobs.find(id);
+  const bool another = row != source.jobs.end() &&
+                       row->second.word("addTime") != text_in(job["labels"], added_label);
+  return another ? 0 : id;
+}
+
 ImportPlan::ImportPlan(const Source& source, const Json& stored, const ImportOptions& options,
                        Notes& notes)
     : source_(source), options_(options), notes_(notes) {
@@ -43,7 +51,7 @@ void ImportPlan::match_stored(const Json& stored) {
   std::set<std::string> groups;
   for (const auto& [id, group] : source_.groups) groups.insert(group.name);
   for (const Json& job : stored) {
-    const std::int64_t old_id = loose_id(text_in(job["labels"], old_id_label));
+    const std::int64_t old_id = old_id_of(job, source_);
     if (old_id == 0 || !groups.contains(job["group"])) continue;
     earlier_.emplace(old_id, &job);
     if (has_moved(job)) {
@@ -59,6 +67,10 @@ void ImportPlan::add_job(std::int64_t id, const Form& row) {
   if (earlier != earlier_.end() && has_moved(*earlier->second)) return;
   const auto group = source_.groups.find(row.number("jobGroup", 0));
   if (group == source_.groups.end()) return note(id, "Not imported: its group no longer exists");
+  // Most likely it has been deleted in Rota since the cut-over.
+  if (earlier == earlier_.end() && moved_groups_.contains(group->second.name) && !is_enabled(row)) {
+    return note(id, "Not imported: it is stopped, and its group has been cut over");
+  }
   Json job = earlier != earlier_.end() ? *earlier->second : new_job(group->second.name);
   if (job["group"] != group->second.name) {
     note(id, "In another group in XXL-JOB since an earlier import; move it in Rota too");
@@ -90,6 +102,7 @@ void ImportPlan::translate(std::int64_t id, Form row, Json& job) {
   set_schedule(job, usable_schedule(id, row));
 
   job["labels"][old_id_label] = std::to_string(id);
+  if (row.has("addTime")) job["labels"][added_label] = row.word("addTime");
   if (job["task"].contains("script") && row.word("glueUpdatetime") >= "1971") {
     job["labels"][std::string(glue_label)] =
         glue_label_value({.text = job["task"]["script"]},
@@ -212,7 +225,7 @@ void ImportPlan::link_children() {
 
 void ImportPlan::set_stages() {
   for (auto& [id, job] : jobs_) {
-    const bool enabled = source_.jobs.at(id).number("triggerStatus", 0) != 0;
+    const bool enabled = is_enabled(source_.jobs.at(id));
     const bool resumed_by_hand = earlier_.contains(id) && is_running(*earlier_.at(id));
     Json& labels = job["labels"];
     if (!labels.contains(stage_label)) labels[stage_label] = enabled ? "running" : "stopped";

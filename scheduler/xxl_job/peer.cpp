@@ -20,6 +20,11 @@ const ExecutorProfile& xxl_job_profile() {
   return profile;
 }
 
+/// Java executors resend undelivered results every 30 s, which is the default of `lost_after`.
+Duration resend_time(const Settings& settings) {
+  return settings.lost_after + settings.offline_after;
+}
+
 Errand errand_about(Errand::Kind kind, RunId run, JobId job) {
   return {kind, {.run = run, .job = job}};
 }
@@ -86,8 +91,7 @@ void Peer::on_registration(Scheduler& core, std::string token, bool newest_diale
 }
 
 void Peer::await_resent_results(const Scheduler& core) {
-  // Java executors resend every 30 s, which is the default of `lost_after`.
-  const Tick until = core.now().steady + settings_.lost_after + settings_.offline_after;
+  const Tick until = core.now().steady + resend_time(settings_);
   for (const Assigned& assigned : core.assigned_to(key_)) {
     watches_[assigned.run].not_lost_before = until;
   }
@@ -201,9 +205,14 @@ void Peer::on_idle_answer(Scheduler& core, RunId id, bool idle) {
     return;
   }
   if (stopped) return report(core, {id, run->sequence, Outcome::cancelled});
-  // An idle job's callback may still be on its way.
   if (!watch.idle_since) watch.idle_since = now;
-  if (now - *watch.idle_since < settings_.offline_after || now < watch.not_lost_before) return;
+  // An idle job's callback may still be on its way. Where a loss would run the job again, that
+  // includes one that failed and will be resent.
+  const Job* job = core.find_job(run->job);
+  const bool retried =
+      job != nullptr && job->spec->retry.on_lost && run->attempt <= job->spec->retry.max;
+  const Duration patience = retried ? resend_time(settings_) : settings_.offline_after;
+  if (now - *watch.idle_since < patience || now < watch.not_lost_before) return;
   report(core, {.run = id,
                 .sequence = run->sequence,
                 .outcome = Outcome::lost,

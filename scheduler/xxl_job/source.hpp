@@ -29,6 +29,8 @@ struct Source {
   std::int64_t highest_log_id = 0;
 };
 
+inline bool is_enabled(const Form& job) { return job.number("triggerStatus", 0) != 0; }
+
 /// Reads `mysql://USER:PASSWORD@HOST:PORT/DATABASE`, and writes nothing. `password` is used unless
 /// the URL has one. Throws an Error that never shows the password.
 Source read_source(const std::string& url, const std::string& password);

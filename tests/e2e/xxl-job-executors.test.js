@@ -23,10 +23,15 @@ describe('XXL-JOB executors', { concurrency: 6 }, () => {
     const cluster = await startCluster(t);
     const executor = await startXxlJobExecutor(cluster);
     const [dropped, kept] = [await trigger(cluster, 'hold'), await trigger(cluster, 'hold')];
-    await Promise.all([executor.started(dropped), executor.started(kept)]);
+    // Its result gets longer to arrive, since losing it would run the job again.
+    const retried = await trigger(cluster, 'hold', { retry: { max: 1, on_lost: true } });
+    await Promise.all([dropped, kept, retried].map((run) => executor.started(run)));
+    executor.running.delete(retried.job);
     executor.running.delete(dropped.job);
     assert.match((await cluster.api.runIn(dropped.id, 'lost')).message, /restarted/);
-    assert.equal((await cluster.api.get(`/runs/${kept.id}`)).state, 'running');
+    for (const run of [kept, retried]) {
+      assert.equal((await cluster.api.get(`/runs/${run.id}`)).state, 'running');
+    }
     await executor.callBack(dropped.id, 200);
     assert.equal((await cluster.api.get(`/runs/${dropped.id}`)).state, 'succeeded');
   });
@@ -155,7 +160,12 @@ describe('XXL-JOB executors', { concurrency: 6 }, () => {
       assert.equal((await executor.post('callback', body)).code, 500);
     }
     assert.equal((await executor.callBack(123456, 200)).code, 200);
+    const large = [{ logId: run.id, handleCode: 500, handleMsg: '长'.repeat(1_000_000) }];
+    const stranger = new XxlJobExecutor(cluster, { token: 'no' });
+    assert.match((await stranger.post('callback', large)).msg, /token is wrong/);
     assert.equal((await cluster.api.get(`/runs/${run.id}`)).state, 'running');
+    assert.equal((await executor.post('callback', large)).code, 200);
+    assert.equal((await cluster.api.get(`/runs/${run.id}`)).message, '长'.repeat(341));
   });
 
   test('a refused connection goes to the next choice, and a cut one is not repeated', async (t) => {

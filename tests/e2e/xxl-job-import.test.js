@@ -173,7 +173,8 @@ describe('importing from XXL-JOB', () => {
 
     // From now on, Rota's jobs are the ones that count.
     await api.put('/jobs/1', { ...(await api.get('/jobs/1')), params: 'edited', paused: true });
-    await importJobs();
+    await api.delete('/jobs/3');
+    assert.match(await importJobs(), /0 jobs created/);
     assert.match((await resume('billing')).output, /Resumed 0 jobs/);
     const kept = await api.get('/jobs/1');
     assert.deepEqual([kept.params, kept.paused], ['edited', true]);
@@ -229,5 +230,9 @@ describe('importing from XXL-JOB', () => {
     await sql('DELETE FROM xxl_job_info WHERE id = 2');
     const report = await importJobs([], { ROTA_ACCESS_TOKEN: 'default_token' });
     assert.match(report, /billing +1 +0 +\w{20}[^]*public default/);
+
+    // Another installation's job 1 is not the one that was imported.
+    await sql("UPDATE xxl_job_info SET add_time = '2025-01-01 00:00:00'");
+    assert.match((await failedImport()).output, /have these ids: 1/);
   });
 });

@@ -61,7 +61,7 @@ export function xxlJobDatabase(database, version, groups, jobs) {
        address_type TINYINT DEFAULT 0, address_list TEXT
        ${version === 3.5 ? ', access_token TEXT' : ''});
      CREATE TABLE xxl_job_info (id INT PRIMARY KEY, job_group INT DEFAULT 1, ${description} TEXT,
-       author TEXT, alarm_email TEXT, ${schedule},
+       add_time DATETIME DEFAULT '2023-05-06 07:08:09', author TEXT, alarm_email TEXT, ${schedule},
        executor_route_strategy CHAR(50) DEFAULT 'FIRST', executor_block_strategy TEXT,
        executor_handler CHAR(50) DEFAULT 'ok', executor_param TEXT, executor_timeout INT DEFAULT 0,
        executor_fail_retry_count INT DEFAULT 0, glue_type CHAR(50) DEFAULT 'BEAN',
