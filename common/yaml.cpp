@@ -184,16 +184,16 @@ class YamlFile::Tree : public YAML::EventHandler {
 
   static void write_typed(std::string_view text, JsonWriter& json) {
     const char* const end = text.data() + text.size();
+    // Octal to some readers and decimal to others, so it stays text.
+    const bool padded = text.size() > 1 && text[0] == '0' && text[1] != '.';
     const auto reads_as = [&](auto& number) {
       const auto result = std::from_chars(text.data(), end, number);
-      return result.ec == std::errc() && result.ptr == end;
+      return !padded && result.ec == std::errc() && result.ptr == end;
     };
     const auto is_any = [&](std::initializer_list<std::string_view> words) {
       return std::ranges::find(words, text) != words.end();
     };
-    if (text.size() > 1 && text[0] == '0' && text[1] != '.') {
-      json.value(text);  // Octal to some readers, decimal to others.
-    } else if (std::int64_t whole = 0; reads_as(whole)) {
+    if (std::int64_t whole = 0; reads_as(whole)) {
       json.value(whole);
     } else if (double number = 0; reads_as(number) && std::isfinite(number)) {
       json.value(number);

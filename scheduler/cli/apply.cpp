@@ -160,20 +160,6 @@ void print_apply_result(JsonValue result, JsonValue request) {
                          result.at("dry_run").boolean() ? " (dry run: nothing was changed)" : ""));
 }
 
-std::string mail_channel_name(const std::string& address) { return "mail-" + address; }
-
-std::string ensure_mail_channel(Client& client, const std::string& address) {
-  std::string name = mail_channel_name(address);
-  JsonWriter json;
-  json.begin_object().field("name", name).field("kind", "email").field("to", std::vector{address});
-  try {
-    client.post("/channels", json.end_object().take());
-  } catch (const Error& error) {
-    if (error.cause() != Cause::conflict) throw;
-  }
-  return name;
-}
-
 void add_apply_command(flags::Command& rota) {
   auto& command =
       rota.command("apply", "Create and update groups and jobs from files", work_heading);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
-
-#include "scheduler/cli/client.hpp"
+#include "common/json_reader.hpp"
 
 namespace rota::cli {
 
@@ -10,10 +8,5 @@ namespace rota::cli {
 void print_apply_result(JsonValue result, JsonValue request);
 /// Prints a list of the API's changes as `-` and `+` lines.
 void print_changes(JsonValue changes);
-
-/// The name of the email channel that imports make for an address.
-std::string mail_channel_name(const std::string& address);
-/// Makes that channel unless it exists, and returns its name.
-std::string ensure_mail_channel(Client& client, const std::string& address);
 
 }  // namespace rota::cli

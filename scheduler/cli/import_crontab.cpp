@@ -118,12 +118,26 @@ class CrontabImporter {
     return uses == 1 ? name : fmt::format("{}-{}", name, uses);
   }
 
+  void ensure_channel(const std::string& name, const std::string& address) {
+    JsonWriter json;
+    json.begin_object()
+        .field("name", name)
+        .field("kind", "email")
+        .field("to", std::vector{address});
+    try {
+      client_.post("/channels", json.end_object().take());
+    } catch (const Error& error) {
+      if (error.cause() != Cause::conflict) throw error.within("MAILTO " + address);
+    }
+  }
+
   std::vector<std::string> channels_for(const std::vector<std::string>& addresses) {
     std::vector<std::string> channels;
     for (const std::string& address : addresses) {
-      channels.push_back(mail_channel_name(address));
-      if (!options_.dry_run && addresses_.insert(address).second)
-        ensure_mail_channel(client_, address);
+      channels.push_back("mail-" + address);
+      if (!options_.dry_run && addresses_.insert(address).second) {
+        ensure_channel(channels.back(), address);
+      }
     }
     return channels;
   }

@@ -13,7 +13,9 @@ namespace {
 
 std::string describe_schedule(JsonValue job) {
   for (const std::string kind : {"every", "delay", "at"}) {
-    if (const auto text = text_at(job, "schedule." + kind); !text.empty()) return kind + ' ' + text;
+    if (const auto text = text_at(job, "schedule." + kind); !text.empty()) {
+      return fmt::format("{} {}", kind, text);
+    }
   }
   const std::string cron = text_at(job, "schedule.cron");
   const std::string zone = text_at(job, "schedule.timezone");

@@ -34,7 +34,7 @@ Column::Column(std::string heading, std::function<std::string(JsonValue)> cell)
 
 Column::Column(std::string heading, const char* path)
     : Column(std::move(heading), [path = std::string_view(path)](JsonValue item) {
-        const std::string text = text_at(item, path);
+        std::string text = text_at(item, path);
         if (text.empty() || (path != "at" && !path.ends_with("_at"))) return text;
         return format_time(std::chrono::floor<std::chrono::seconds>(parse_time(text)));
       }) {}
@@ -61,8 +61,8 @@ void Listing::print() {
 }
 
 flags::Option& Filters::add(flags::Command& command, const std::string& flag, std::string help,
-                            std::string parameter) {
-  auto& entry = values_.emplace_back(parameter.empty() ? flag : std::move(parameter), "");
+                            const std::string& parameter) {
+  auto& entry = values_.emplace_back(parameter.empty() ? flag : parameter, "");
   return command.option(flag, entry.second, std::move(help));
 }
 

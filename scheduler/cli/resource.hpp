@@ -39,7 +39,7 @@ class Filters {
  public:
   /// Adds `--flag`, for the query parameter of the same name unless another is given.
   flags::Option& add(flags::Command& command, const std::string& flag, std::string help,
-                     std::string parameter = {});
+                     const std::string& parameter = {});
   flags::Option& add_group(flags::Command& command);
   /// Adds `--job` and `--group`.
   void add_job(flags::Command& command);
