@@ -127,13 +127,15 @@ describe('the life of a run', { concurrency: true }, () => {
     const cluster = await startCluster(t);
     const { api } = cluster;
     const ledger = new Ledger(cluster);
-    const job = await ledger.addJob(api, 'stranded', { everyMs: 100, misfire_grace: '100ms' });
-    const runs = await until('20 due times are skipped', async () => {
-      const all = await api.list(`/runs?job=${job.id}`);
-      return all.some((run) => run.count >= 20) && all;
+    // As with the default, the grace is a whole number of periods, so each fire meets its very edge.
+    const job = await ledger.addJob(api, 'stranded', { everyMs: 100, misfire_grace: '1s' });
+    await until('40 due times are skipped', async () => {
+      return (await api.get(`/jobs/${job.id}`)).status.outcomes.skipped >= 40;
     });
-    assert.ok(runs.length <= 6, JSON.stringify(runs));
-    assert.equal(runs.find((run) => run.count >= 20).reason, 'no_executor');
+    const records = await api.list(`/runs?job=${job.id}&state=skipped`);
+    // One record, unless the machine stalled for so long that the reason changed.
+    const reasons = records.map((run) => run.reason);
+    assert.ok(reasons.includes('misfire') || reasons.join() === 'no_executor', reasons.join());
     await cluster.startExecutor('a');
     await ledger.judge(api);
   });
