@@ -68,7 +68,7 @@ struct ExecutorKey {
   std::string group;
   std::string id;
 
-  auto operator<=>(const ExecutorKey&) const = default;
+  auto operator<=>(const ExecutorKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A run that an executor is believed to have.

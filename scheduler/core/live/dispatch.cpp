@@ -281,6 +281,10 @@ void revisit(State& state, LiveExecutor& executor) {
   if (!std::exchange(executor.on_agenda, true)) state.agenda.executors.push_back(&executor);
 }
 
+void revisit(State& state, LiveGroup& group) {
+  if (!std::exchange(group.on_agenda, true)) state.agenda.groups.push_back(&group);
+}
+
 void attach(LiveRun& live, LiveExecutor& executor, LiveJob* job) {
   live.executor = &executor;
   executor.runs.push_back(live);
@@ -313,7 +317,14 @@ void recall(State& state, LiveRun& live, std::string message) {
   live.run.message = std::move(message);
   // It is routed by settle(), when whatever else has happened to the executor is known.
   group.recalled.push_back(live);
-  if (!std::exchange(group.on_agenda, true)) state.agenda.groups.push_back(&group);
+  revisit(state, group);
+}
+
+void welcome_back(State& state, LiveExecutor& executor) {
+  LiveGroup& group = *executor.group;
+  for (Line& line : executor.waiting) group.recalled.splice(group.recalled.end(), line);
+  revisit(state, group);
+  revisit(state, executor);
 }
 
 void end_wait(State& state, LiveRun& live) {

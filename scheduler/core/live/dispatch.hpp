@@ -15,6 +15,9 @@ void reroute(State& state, LiveGroup& group);
 /// Gives the executor's free slots to waiting runs.
 void refill(State& state, LiveExecutor& executor);
 void revisit(State& state, LiveExecutor& executor);
+void revisit(State& state, LiveGroup& group);
+/// It has connected. The runs that waited for that start, or from now on wait for a slot.
+void welcome_back(State& state, LiveExecutor& executor);
 
 /// From here on the run takes a slot there, and may be going.
 void attach(LiveRun& live, LiveExecutor& executor, LiveJob* job);

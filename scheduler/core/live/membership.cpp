@@ -200,7 +200,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
   live.left_cleanly = heartbeat.presence == Presence::leaving;
   if (!std::exchange(live.connected, true)) {
     executor.address = address;
-    revisit(state, live);
+    welcome_back(state, live);
     // Orders from before a restart of the scheduler have no commit left to announce them.
     state.ready[static_cast<std::size_t>(protocol)].insert(live.key());
   }

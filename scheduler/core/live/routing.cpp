@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "scheduler/core/assignment.hpp"
+#include "scheduler/core/live/dispatch.hpp"
 
 namespace rota::core {
 namespace {
@@ -289,7 +290,7 @@ void note_routed(State& state, LiveJob& job, const LiveRun& live, const LiveExec
 void membership_changed(State& state, LiveGroup& group) {
   ++group.routing_version;
   group.candidates.clear();
-  if (!std::exchange(group.on_agenda, true)) state.agenda.groups.push_back(&group);
+  revisit(state, group);
 }
 
 }  // namespace rota::core

@@ -246,7 +246,7 @@ struct Timer {
   Time at;
   JobId job = 0;
 
-  auto operator<=>(const Timer&) const = default;
+  auto operator<=>(const Timer&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct State {
