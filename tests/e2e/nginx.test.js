@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
+import { launchChromium, visit } from '../browser/dashboard.js';
 import { issueCertificate } from '../support/certificates.js';
 import { Cli, succeed } from '../support/cli.js';
 import { Process, adminToken, freePort, root, startCluster, until } from '../support/cluster.js';
@@ -59,4 +60,20 @@ test('executors, the CLI and live logs work through nginx', async (t) => {
 
   await executor.kill();
   await cluster.executorIn('one', 'offline');
+});
+
+test('the dashboard signs in, reads and writes through nginx', async (t) => {
+  const { cluster, url } = await behindNginx(t);
+  const { id } = await cluster.createJob('proxied', { schedule: { cron: '@yearly' } });
+  const browser = await launchChromium();
+  t.after(() => browser.close());
+
+  // visit() fails on any request that leaves the sub-path. Chromium does not know the private CA.
+  await visit(browser, url, { ignoreHTTPSErrors: true }, async (dashboard) => {
+    await dashboard.open(`/jobs/${id}`);
+    await dashboard.button('Pause').click();
+    await until('the job is paused', async () => (await cluster.api.get(`/jobs/${id}`)).paused);
+    const [cookie] = await dashboard.page.context().cookies();
+    assert.ok(cookie.secure && cookie.httpOnly);
+  });
 });
