@@ -1,6 +1,6 @@
 #pragma once
 
-// A run stores codes, which cost next to nothing. These put them into words when it is read.
+// The usual run stores codes and no text. These put them into words when it is read.
 
 #include <string>
 
@@ -8,7 +8,7 @@
 
 namespace rota::api {
 
-/// The run's own message, or else why it is in its state.
+/// The run's own message, which every wait and skip has, or else its state.
 std::string explain_state(const Run& run);
 /// Why it went to its executor. Empty while it has none.
 std::string explain_routing(const Run& run);
