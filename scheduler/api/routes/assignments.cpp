@@ -52,8 +52,10 @@ WhatIf what_if_of(const Query& query, const GroupCopy& group, Placements& placem
 }
 
 bool mentions(std::string_view text, std::string_view part) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  return !std::ranges::search(text, part, {}, lower, lower).empty();
+  const auto same = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  return std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
 }
 
 /// The positions in `group.jobs` of those that the query asks for.
