@@ -251,7 +251,7 @@ test('access', async (t) => {
     await operator.post('/jobs/apply', { groups: [{ name: 'main' }] });
     await refused(operator, { groups: [{ name: 'main', description: 'changed' }] });
     await refused(operator, { groups: [{ name: 'main', token: groupToken('main') }] });
-    await refused(operator, { prune: ['other'], dry_run: true });
+    await refused(operator, { jobs: [], prune: ['other'], dry_run: true });
     await refused(administrator, { groups: [{ name: 'other' }] });
     await refused(administrator, { groups: [{ name: 'new' }] });
   });

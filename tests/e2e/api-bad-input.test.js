@@ -49,6 +49,8 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
       ['/jobs/apply', { jobs: [job(), job({ name: 'b', overlap: 1 })] }, 'jobs[1].overlap'],
       ['/jobs/apply', { jobs: [job(), job()] }, 'jobs[1].name'],
       ['/jobs/apply', { jobs: [job()], dryrun: true }, 'dryrun'],
+      ['/jobs/apply', '', 'jobs'],
+      ['/jobs/apply', { groups: [], prune: ['main'] }, 'jobs'],
       ['/jobs/bulk', { action: 'explode', ids: [] }, 'action'],
       ['/jobs/1/trigger', { param: 'x' }, 'param'],
       ['/jobs/1/backfill', { from: 'yesterday', to: 'today' }, 'from'],

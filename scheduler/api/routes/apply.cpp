@@ -55,6 +55,10 @@ FieldChanges changes_to(const Applied& job) {
 
 ApplyRequest read_apply(JsonValue json) {
   const JsonMembers body(json, {"groups", "jobs", "dry_run", "prune"});
+  // A failed export must neither pass for a success nor prune everything.
+  if (!body.find("jobs") && (body.find("prune") || !body.find("groups"))) {
+    throw Error(Cause::invalid, "is required; give [] if there are none", "jobs");
+  }
   ApplyRequest request;
   if (const auto groups = body.find("groups")) {
     std::set<std::string> names;
