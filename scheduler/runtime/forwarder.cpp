@@ -177,6 +177,7 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
   }
 
   void hold(const std::shared_ptr<Passage>& passage, const std::string& obstacle) {
+    if (leaving) return passage->responder->send(http::problem_response(not_leading_error()));
     if (read_clocks().steady < passage->give_up_at) {
       return services.loop.after(resend_interval,
                                  [self = shared_from_this(), passage] { self->attempt(passage); });
@@ -194,6 +195,8 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
   http::Handler local;
   std::string secret;
   std::atomic<bool> leader_known = false;
+  /// The listener is closing, and would have to wait for any call that is held.
+  std::atomic<bool> leaving = false;
   /// Calls are held from then, so that in a long outage they are refused at once.
   std::atomic<Tick> lease_seen_at = read_clocks().steady;
 
@@ -251,6 +254,7 @@ void Forwarder::restore_client(http::Request& request) const {
 void Forwarder::let_followers_leave() const {
   const bool shared = !state_->services.options.store.database.empty();
   if (shared) std::this_thread::sleep_for(4 * leader_poll_interval);
+  state_->leaving = true;
 }
 
 bool Forwarder::ready() const { return state_->leader_known; }

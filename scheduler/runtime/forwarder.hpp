@@ -21,7 +21,8 @@ class Forwarder {
   /// Whether a leader is known, so that calls can be served.
   bool ready() const;
   /// Between stopping the engine and closing the listener: waits for followers to turn away. A call
-  /// that met a closing connection could not be resent, since it might have arrived.
+  /// that met a closing connection could not be resent, since it might have arrived. From then on,
+  /// no call is held.
   void let_followers_leave() const;
 
  private:
