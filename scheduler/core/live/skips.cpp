@@ -137,7 +137,8 @@ void fold_waiting_fires(State& state, LiveJob& job, std::optional<Time>& incomin
     incoming.reset();
     touch(state, spare);
     if (&spare != &oldest) send_to_back(state, *spare.fire);
-    record_skips(state, job, {dropped, dropped, 1}, *reason);
+    // One in, one out. A second fold would cost a record, and what is left goes when it is placed.
+    return record_skips(state, job, {dropped, dropped, 1}, *reason);
   }
 }
 

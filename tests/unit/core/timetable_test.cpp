@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tests/support/catch.hpp"
 #include "tests/unit/core/harness.hpp"
 
@@ -134,6 +136,18 @@ TEST_CASE("days without executors leave a few records that say why") {
   CHECK(counts(once) == std::vector<std::int64_t>{1, 4319});
   CHECK(counts(skip) == std::vector<std::int64_t>{0, 4320});
   CHECK(counts(all) == std::vector<std::int64_t>{3, 4317});
+}
+
+TEST_CASE("skips keep to one record when due times are handled a little late") {
+  // misfire_grace is a whole number of periods, so a millisecond decides what is overdue.
+  const bool hung = GENERATE(true, false);
+  Harness rota(hung ? std::vector<std::string>{"a"} : no_executors);
+  const std::string misfire = GENERATE("run_once", "skip");
+  const JobId job =
+      rota.add(fmt::format(R"("schedule": {{"every": "1s"}}, "misfire": "{}")", misfire));
+  for (int second = 0; second < 300; ++second) rota.suspend(second % 2 == 0 ? 1001ms : 999ms);
+  CHECK(std::ranges::count(rota.runs(job), RunState::skipped, &Run::state) <= 2);
+  CHECK(rota.core().job_status(job).counts[RunState::skipped] > 280);
 }
 
 TEST_CASE_METHOD(Harness, "delay counts from the end of the last run, across a restart") {
