@@ -127,8 +127,8 @@ Server::Server(Loop& loop, ServerOptions options, Handler handler) {
   }
   auto tls =
       options.tls_key.empty() ? nullptr : server_tls(options.tls_certificate, options.tls_key);
-  state_ = std::make_shared<State>(std::shared_ptr<Site>(
-      new Site{loop, std::move(options), std::move(handler), std::move(tls)}));
+  state_ = std::make_shared<State>(
+      std::make_shared<Site>(loop, std::move(options), std::move(handler), std::move(tls)));
   state_->listen();
   loop.post([state = state_] { state->accept_waiting(); });
 }

@@ -14,6 +14,9 @@ class Session;
 
 /// What the sessions of one server share.
 struct Site {
+  Site(Loop& loop, ServerOptions options, Handler handler, std::shared_ptr<TlsContext> tls)
+      : loop(loop), options(std::move(options)), handler(std::move(handler)), tls(std::move(tls)) {}
+
   Loop& loop;
   ServerOptions options;
   Handler handler;

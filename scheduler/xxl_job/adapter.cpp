@@ -160,7 +160,7 @@ std::size_t Adapter::body_limit(const http::Request& head) {
   return is_executor_endpoint(endpoint) ? max_body_on_loop : 4 << 20;
 }
 
-void Adapter::handle(http::Request request, http::Responder responder) {
+void Adapter::handle(http::Request request, const http::Responder& responder) {
   const std::string endpoint = endpoint_of(request);
   try {
     if (!is_executor_endpoint(endpoint)) {

@@ -21,7 +21,7 @@ class Adapter {
   /// For the requests that it handles. See http::ServerOptions::body_limit.
   static std::size_t body_limit(const http::Request& head);
   /// From any thread. It does not block, and it always answers.
-  void handle(http::Request request, http::Responder responder);
+  void handle(http::Request request, const http::Responder& responder);
   /// Call it before stopping the engine. It blocks for up to two seconds, until the starts that it
   /// has taken from the core are sent, since they cannot be sent after a restart.
   void wind_down();
