@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
 import { after, test } from 'node:test';
 
 import { Api, startCluster } from '../support/cluster.js';
@@ -69,6 +71,27 @@ test('the first load, with charts and font, is under 150 kB', () =>
     const bytes = await ui.bytesLoaded();
     assert.ok(bytes > 0 && bytes < 150_000, `${bytes} bytes`);
   }));
+
+test('it works under the sub-path of a proxy', async (t) => {
+  const proxy = createServer((incoming, outgoing) => {
+    if (!incoming.url.startsWith('/tools/rota/')) return outgoing.writeHead(404).end();
+    const { method, headers } = incoming;
+    const upstream = request(url + incoming.url.slice('/tools/rota'.length), { method, headers });
+    upstream.on('response', (answer) =>
+      answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers)),
+    );
+    incoming.pipe(upstream.on('error', () => outgoing.destroy()));
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => proxy.close());
+  await visit(browser, `http://127.0.0.1:${proxy.address().port}/tools/rota`, {}, async (ui) => {
+    await ui.open(`/runs/${run.id}`);
+    await ui.page.reload();
+    await ui.button('Rerun').click();
+    await ui.sees('Rerun · token:admin');
+    await ui.sees('no such table', ui.card('Log'));
+  });
+});
 
 test('a long log opens at its end, and a search reaches all of it', async () => {
   const long = await cluster.createJob('long', { task: { command: 'seq 1 500000' } });

@@ -10,15 +10,21 @@ interface OverrideProps<Value extends string> extends Binding<Value[]> {
   label: string;
   toggle: string;
   hint?: string;
+  /** What is ticked at first. */
+  initial: Value[];
   options: Options<Value>;
 }
 
 /** A list that is inherited while absent. An empty one is a choice: none. */
-function Override<Value extends string>({ toggle, ...list }: OverrideProps<Value>) {
+function Override<Value extends string>({ toggle, initial, ...list }: OverrideProps<Value>) {
   const own = list.value !== undefined;
   return (
     <>
-      <Checkbox label={toggle} value={own} onChange={(on) => list.onChange(on ? [] : undefined)} />
+      <Checkbox
+        label={toggle}
+        value={own}
+        onChange={(on) => list.onChange(on ? initial : undefined)}
+      />
       {own && <CheckList {...list} />}
     </>
   );
@@ -29,12 +35,14 @@ export function AlertFields(rules: Binding<Schemas['AlertRules']>) {
   const bind = within(rules);
   const known = useAll('/channels', {}, { every: 0 }).data?.map(({ name }) => name) ?? [];
   const channels = [...new Set([...known, ...(rules.value?.channels ?? [])])];
+  const events = optionsOf(alertEvents);
   return (
     <>
       <Override
         {...bind('channels')}
         label={t.channels}
         toggle={t.ownChannels}
+        initial={[]}
         hint={channels.length === 0 ? t.noChannels : undefined}
         options={plainOptions(channels)}
       />
@@ -42,7 +50,8 @@ export function AlertFields(rules: Binding<Schemas['AlertRules']>) {
         {...bind('events')}
         label={t.events}
         toggle={t.ownEvents}
-        options={optionsOf(alertEvents)}
+        initial={events.map(([event]) => event)}
+        options={events}
       />
       <div class="fields narrow">
         <TextField {...bind('running_longer_than')} label={t.longerThan} placeholder="30m" />

@@ -11,7 +11,7 @@ export const shellWord = (text: string) =>
 
 export const executorCommand = (group: string, token = 'GROUP_TOKEN') =>
   `ROTA_TOKEN=${shellWord(token)} rota-executor \\\n` +
-  `  --scheduler ${shellWord(schedulerUrl())} --group ${shellWord(group)} --data ./rota-executor`;
+  `  --scheduler ${shellWord(schedulerUrl())} --group ${shellWord(group)}`;
 
 /** Shows a new token, once. With `group`, it is an executor token. */
 export function TokenDialog(props: { title: string; token?: string; group?: string }) {

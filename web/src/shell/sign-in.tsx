@@ -53,6 +53,7 @@ export function SignIn() {
                 {...bind('password')}
                 label={common.password}
                 type="password"
+                hint={t.noAccount}
                 autocomplete="current-password"
                 required
               />

@@ -24,6 +24,10 @@ export const t = messages({
     'On a new installation, use ROTA_ADMIN_TOKEN, or the token in the file that the scheduler named when it first started.',
     '首次使用时，请填写 ROTA_ADMIN_TOKEN，或调度器首次启动时提示的文件中的令牌。',
   ],
+  noAccount: [
+    'A new installation has no users: use the API token.',
+    '新安装的实例还没有用户，请使用 API 令牌登录。',
+  ],
   changePassword: ['Change password', '修改密码'],
   currentPassword: ['Current password', '当前密码'],
   newPassword: ['New password', '新密码'],

@@ -9,7 +9,14 @@ import { common } from './text';
 /** One dialog is open at a time. */
 const current = new Store<VNode | null>(null);
 
-export const openDialog = (dialog: VNode) => current.set(dialog);
+/** Gets the focus back, also when one dialog has led to another. */
+let opener: Element | null = null;
+
+export function openDialog(dialog: VNode): void {
+  if (!current.value) opener = document.activeElement;
+  current.set(dialog);
+}
+
 export const closeDialog = () => current.set(null);
 address.subscribe(closeDialog);
 
@@ -19,7 +26,6 @@ export function Dialog({ title, children }: { title: string; children: Component
   const element = useRef<HTMLDialogElement>(null);
   const heading = useId();
   useLayoutEffect(() => {
-    const opener = document.activeElement;
     element.current?.showModal();
     return () => queueMicrotask(() => opener instanceof HTMLElement && opener.focus());
   }, []);

@@ -4,16 +4,15 @@ import { can } from '../../api/session';
 import type { Schemas } from '../../api/types';
 import { messages } from '../../lib/i18n';
 import { href, useParams } from '../../lib/router';
-import { GroupFilter, isFiltered, NoMatch, SelectFilter, StateFilter } from '../../parts/filters';
+import { GroupFilter, SelectFilter, StateFilter } from '../../parts/filters';
 import { JobLink, RunLink } from '../../parts/links';
+import { ListCard } from '../../parts/list-card';
 import { Status } from '../../parts/status';
 import { alertEvents } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Button } from '../../ui/button';
-import { Card } from '../../ui/card';
 import { optionsOf } from '../../ui/choice';
 import { Page } from '../../ui/page';
-import { PagedTable } from '../../ui/paged-table';
 import { Empty } from '../../ui/states';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
@@ -88,12 +87,7 @@ const columns = (): Column<Alert>[] => [
 
 export function AlertsPage() {
   const { group, state, event } = useParams();
-  const filter = { group, state, event };
-  const none = (
-    <Empty icon={BellOff} title={t.none}>
-      {t.noneText}
-    </Empty>
-  );
+  const list = usePaged('/alerts', { group, state, event });
   const channels = can('administrator') && (
     <Button href={href('/settings/channels')}>{parts.channels}</Button>
   );
@@ -108,15 +102,11 @@ export function AlertsPage() {
         <StateFilter among={['pending', 'delivered', 'failed']} />
         <GroupFilter />
       </div>
-      <Card flush>
-        <PagedTable
-          label={common.alerts}
-          list={usePaged('/alerts', filter)}
-          rowKey={({ id }) => id}
-          columns={columns()}
-          empty={isFiltered(filter) ? <NoMatch /> : none}
-        />
-      </Card>
+      <ListCard label={common.alerts} list={list} columns={columns()}>
+        <Empty icon={BellOff} title={t.none}>
+          {t.noneText}
+        </Empty>
+      </ListCard>
     </Page>
   );
 }

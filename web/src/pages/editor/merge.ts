@@ -15,7 +15,7 @@ export interface Merge<T> {
   conflicts: Conflict[];
 }
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** JSON in which the order of keys does not count. */

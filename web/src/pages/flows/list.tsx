@@ -3,12 +3,11 @@ import { usePaged } from '../../api/query';
 import type { Schemas } from '../../api/types';
 import { formatCount } from '../../lib/format';
 import { href, useParams } from '../../lib/router';
-import { GroupFilter, isFiltered, NoMatch, StateFilter } from '../../parts/filters';
+import { GroupFilter, StateFilter } from '../../parts/filters';
 import { JobLink } from '../../parts/links';
+import { ListCard } from '../../parts/list-card';
 import { Status } from '../../parts/status';
-import { Card } from '../../ui/card';
 import { Page } from '../../ui/page';
-import { PagedTable } from '../../ui/paged-table';
 import { Empty } from '../../ui/states';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
@@ -38,27 +37,18 @@ const columns = (): Column<Schemas['Flow']>[] => [
 
 export function FlowsPage() {
   const { group, state } = useParams();
-  const filter = { group, state };
-  const none = (
-    <Empty icon={Workflow} title={t.noFlows}>
-      {t.noFlowsText}
-    </Empty>
-  );
+  const list = usePaged('/flows', { group, state });
   return (
     <Page title={common.flows} subtitle={t.subtitle}>
       <div class="row">
         <StateFilter among={['running', 'succeeded', 'failed', 'cancelled']} />
         <GroupFilter />
       </div>
-      <Card flush>
-        <PagedTable
-          label={common.flows}
-          list={usePaged('/flows', filter)}
-          rowKey={({ id }) => id}
-          columns={columns()}
-          empty={isFiltered(filter) ? <NoMatch /> : none}
-        />
-      </Card>
+      <ListCard label={common.flows} list={list} columns={columns()}>
+        <Empty icon={Workflow} title={t.noFlows}>
+          {t.noFlowsText}
+        </Empty>
+      </ListCard>
     </Page>
   );
 }

@@ -69,7 +69,7 @@ function Figures({ job, timings }: { job: Job; timings: Timing[] }) {
       <Stat
         label={t.median}
         value={median === undefined ? <Dash /> : formatDuration(median)}
-        note={t.ofLast(timings.length)}
+        note={timings.length > 0 && t.ofLast(timings.length)}
       />
       <Stat label={t.lastSuccess} value={<When time={job.status.last_success_at} />} />
     </div>

@@ -36,7 +36,7 @@ export const t = messages({
     'The file must hold an object with a “jobs” list.',
     '文件内容必须是包含“jobs”列表的对象。',
   ],
-  prune: ['Delete the other jobs of the groups that it names', '删除文件所涉分组中的其他任务'],
+  prune: ['Delete all other jobs in these jobs’ groups', '删除这些任务所在分组中的其他任务'],
   preview: ['Preview', '预览'],
   apply: ['Apply', '应用'],
   created: ['To create', '新建'],

@@ -20,10 +20,11 @@ type Plan = Schemas['ApplyResult'];
 
 const MOST_LISTED = 30;
 
-/** Ids are left out, so that the file can be applied to another installation. */
+/** Ids and secrets are left out, so that the file can be applied to another installation. */
 export async function exportJobs(filter: Args<'get', '/jobs'>): Promise<void> {
   const jobs = (await getAll('/jobs', { ...filter, form: 'brief' })).map((job) => ({
     ...definitionOf(job),
+    secrets: undefined,
     after: job.after && upstreamsOf(job).map((upstream) => ({ ...upstream, id: undefined })),
   }));
   const href = URL.createObjectURL(new Blob([JSON.stringify({ jobs }, null, 2)]));
@@ -33,8 +34,8 @@ export async function exportJobs(filter: Args<'get', '/jobs'>): Promise<void> {
 
 async function readExport(file?: File): Promise<Body<'post', '/jobs/apply'>> {
   try {
-    const { groups, jobs } = JSON.parse((await file?.text()) ?? '') as Record<string, never>;
-    if (Array.isArray(jobs)) return { groups, jobs };
+    const content = JSON.parse((await file?.text()) ?? '') as Body<'post', '/jobs/apply'> | null;
+    if (Array.isArray(content?.jobs)) return content;
   } catch (error) {
     throw new ApiError(400, `${t.notAnExport} ${messageOf(error)}`, 'file');
   }

@@ -1,10 +1,9 @@
 import { usePaged } from '../../api/query';
 import type { Schemas } from '../../api/types';
 import { href, useParams } from '../../lib/router';
-import { FilterChip, GroupFilter, isFiltered, NoMatch, SearchFilter } from '../../parts/filters';
+import { FilterChip, GroupFilter, SearchFilter } from '../../parts/filters';
 import { JobLink } from '../../parts/links';
-import { Card } from '../../ui/card';
-import { PagedTable } from '../../ui/paged-table';
+import { ListCard } from '../../parts/list-card';
 import { Empty } from '../../ui/states';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
@@ -49,7 +48,7 @@ const columns = (): Column<Schemas['AuditEntry']>[] => [
 
 export function Audit() {
   const { group, actor, action } = useParams();
-  const filter = { group, actor, action };
+  const list = usePaged('/audit', { group, actor, action });
   return (
     <>
       <div class="row">
@@ -57,15 +56,9 @@ export function Audit() {
         <GroupFilter />
         <FilterChip param="action" label={t.action} />
       </div>
-      <Card flush>
-        <PagedTable
-          label={t.audit}
-          list={usePaged('/audit', filter)}
-          rowKey={({ id }) => id}
-          columns={columns()}
-          empty={isFiltered(filter) ? <NoMatch /> : <Empty title={t.none} />}
-        />
-      </Card>
+      <ListCard label={t.audit} list={list} columns={columns()}>
+        <Empty title={t.none} />
+      </ListCard>
     </>
   );
 }
