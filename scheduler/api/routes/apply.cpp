@@ -55,10 +55,6 @@ FieldChanges changes_to(const Applied& job) {
 
 ApplyRequest read_apply(JsonValue json) {
   const JsonMembers body(json, {"groups", "jobs", "dry_run", "prune"});
-  // A failed export must neither pass for a success nor prune everything.
-  if (!body.find("jobs") && (body.find("prune") || !body.find("groups"))) {
-    throw Error(Cause::invalid, "is required; give [] if there are none", "jobs");
-  }
   ApplyRequest request;
   if (const auto groups = body.find("groups")) {
     std::set<std::string> names;
@@ -73,6 +69,10 @@ ApplyRequest read_apply(JsonValue json) {
   if (const auto prune = body.find("prune")) {
     each_item_up_to(*prune, 10'000,
                     [&](JsonValue name) { request.prune.push_back(name.text(64)); });
+  }
+  // A failed export must neither pass for a success nor prune everything.
+  if (!body.find("jobs") && (!request.prune.empty() || !body.find("groups"))) {
+    throw Error(Cause::invalid, "is required; give [] if there are none", "jobs");
   }
   if (const auto dry_run = body.find("dry_run")) request.dry_run = dry_run->boolean();
   return request;
