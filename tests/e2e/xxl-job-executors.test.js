@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { Process, freePort, groupToken, root, startCluster, until } from '../support/cluster.js';
+import { PostgresCluster } from '../support/postgres.js';
 import { XxlJobExecutor, dialects, startXxlJobExecutor } from '../support/xxl_job.js';
 
 async function trigger(cluster, handler, fields = {}) {
@@ -65,6 +66,24 @@ describe('XXL-JOB executors', { concurrency: 6 }, () => {
     for (const run of runs) assert.equal((await outcome(cluster, run)).state, 'succeeded');
     const all = [...received, ...hung.starts.map((start) => start.logId)];
     assert.deepEqual(all.sort(), runs.map((run) => run.id).sort());
+  });
+
+  test('an executor may call a follower, and carries on after a takeover', async (t) => {
+    const cluster = await PostgresCluster.start(t, 2);
+    const leader = await cluster.leader();
+    cluster.scheduler = await cluster.follower();
+    cluster.api = cluster.scheduler.api;
+    const executor = await startXxlJobExecutor(cluster);
+    const going = await trigger(cluster, 'hold');
+    await executor.started(going);
+    await leader.stop();
+    await cluster.leader(leader);
+
+    assert.equal((await outcome(cluster, trigger(cluster, 'ok'))).state, 'succeeded');
+    assert.match(await cluster.api.get(`/runs/${going.id}/log`), /four/);
+    await executor.finish(going.job);
+    assert.equal((await outcome(cluster, going)).state, 'succeeded');
+    assert.equal(executor.starts.length, 2);
   });
 
   for (const [name, dialect] of Object.entries(dialects)) {
