@@ -64,7 +64,7 @@ test('adding a host: the jobs that the page says will move are those that do', a
     await ui.link('Assignments').click();
     await ui.sees('on 2 executors');
     assert.equal(await ui.page.locator('.ring .dot').count(), jobs.length);
-    await ui.field('Id of a new executor').fill('charlie');
+    await ui.field('New executor').fill('charlie');
     await ui.button('Preview joining').click();
     const moving = ui.card('Jobs that would move');
     const foretold = await until('only moves are listed', async () => {

@@ -68,7 +68,7 @@ export const t = messages({
     (n: number) => `有 ${formatCount(n)} 个任务没有可用的执行器。`,
   ],
   whatIf: ['What if…', '假设…'],
-  newExecutor: ['Id of a new executor', '新执行器的 ID'],
+  newExecutor: ['New executor', '新执行器'],
   joins: ['Preview joining', '预览加入'],
   leaves: ['…or one drains or leaves', '…或某个执行器排空、下线'],
   joining: [(id: string) => `${id} joins`, (id: string) => `${id} 加入`],

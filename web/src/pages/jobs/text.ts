@@ -33,8 +33,8 @@ export const t = messages({
     '包含“jobs”列表的对象，与导出的格式相同。YAML 请使用 rota apply。',
   ],
   notAnExport: [
-    'The file must hold an object with a “jobs” list.',
-    '文件内容必须是包含“jobs”列表的对象。',
+    'The file must be JSON in UTF-8, with a “jobs” list.',
+    '文件必须是 UTF-8 编码的 JSON，并包含“jobs”列表。',
   ],
   prune: ['Delete all other jobs in these jobs’ groups', '删除这些任务所在分组中的其他任务'],
   preview: ['Preview', '预览'],

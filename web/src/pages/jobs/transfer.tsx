@@ -34,7 +34,8 @@ export async function exportJobs(filter: Args<'get', '/jobs'>): Promise<void> {
 
 async function readExport(file?: File): Promise<Body<'post', '/jobs/apply'>> {
   try {
-    const content = JSON.parse((await file?.text()) ?? '') as Body<'post', '/jobs/apply'> | null;
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(await file?.arrayBuffer());
+    const content = JSON.parse(text) as Body<'post', '/jobs/apply'> | null;
     if (Array.isArray(content?.jobs)) return content;
   } catch (error) {
     throw new ApiError(400, `${t.notAnExport} ${messageOf(error)}`, 'file');
