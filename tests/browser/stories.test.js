@@ -163,13 +163,14 @@ test('updates can be paused, and an outage shows until the scheduler is back', a
     { expected: /net::ERR_|status of 503/ },
     async (ui) => {
       await ui.open('/jobs');
+      const resume = ui.button('Paused', ui.page.getByRole('banner'));
       await ui.button('Live').click();
-      await ui.button('Paused').waitFor();
+      await resume.waitFor();
       await cluster.createJob('second');
       // Longer than the two seconds between updates.
       await ui.page.waitForTimeout(2500);
       assert.deepEqual(await ui.column(2), ['first']);
-      await ui.button('Paused').click();
+      await resume.click();
       await ui.row('second').waitFor();
 
       await cluster.scheduler.kill();

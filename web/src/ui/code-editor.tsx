@@ -1,6 +1,7 @@
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { useModule } from '../lib/hooks';
 import type { CodeView } from './code-view';
+import { Loading } from './states';
 
 const loadView = () => import('./code-view');
 
@@ -31,5 +32,9 @@ export function CodeEditor(props: Props) {
     [module, props.label, props.interpreter],
   );
 
-  return <div ref={host} class="input code-editor" />;
+  return (
+    <div ref={host} class="input code-editor">
+      {!module && <Loading />}
+    </div>
+  );
 }
