@@ -173,6 +173,8 @@ void admit_fires(State& state, LiveJob& job) {
   while (!job.queued.empty()) {
     if (runs_one_at_a_time(job.spec()) && (!job.admitted.empty() || job.held_runs > 0)) return;
     Fire& fire = job.queued.front();
+    // Blocked runs are all routed again when one ends, so a long backfill waits here instead.
+    if (fire.first().run.trigger == Trigger::backfill && !job.blocked.empty()) return;
     job.queued.pop_front();
     job.admitted.push_back(fire);
     place(state, fire.first());

@@ -67,6 +67,11 @@ const FlowEdge* unmet_edge(const FlowGraph& graph, const FlowStep& step) {
   return unmet == step.after.end() ? nullptr : &*unmet;
 }
 
+/// Skipped although the flow called for it, as when its job was paused or still busy.
+bool was_passed_over(const FlowGraph& graph, const FlowStep& step) {
+  return step.state == RunState::skipped && unmet_edge(graph, step) == nullptr;
+}
+
 TextMap inputs_of(LiveFlow& flow, const FlowStep& step) {
   std::map<std::string, std::string> inputs;
   for (const FlowEdge& edge : step.after) {
@@ -85,7 +90,8 @@ RunState outcome_of(const FlowGraph& graph) {
   };
   if (any([](RunState each) { return each == RunState::cancelled; })) return RunState::cancelled;
   if (any(is_failure)) return RunState::failed;
-  return graph.steps.front().state == RunState::skipped ? RunState::cancelled : RunState::succeeded;
+  const auto left_undone = [&](const FlowStep& step) { return was_passed_over(graph, step); };
+  return std::ranges::any_of(graph.steps, left_undone) ? RunState::cancelled : RunState::succeeded;
 }
 
 /// The flow leaves memory when this was its last step.
@@ -112,9 +118,8 @@ std::vector<bool> steps_to_rerun(const FlowGraph& graph) {
   std::vector<bool> again(graph.steps.size());
   std::vector<std::int32_t> frontier;
   for (const FlowStep& step : graph.steps) {
-    const bool went_wrong = step.state == RunState::skipped
-                                ? unmet_edge(graph, step) == nullptr
-                                : is_finished(step.state) && step.state != RunState::succeeded;
+    const bool went_wrong =
+        is_failure(step.state) || step.state == RunState::cancelled || was_passed_over(graph, step);
     if (went_wrong) frontier.push_back(step.position);
   }
   const auto downstream = downstream_of(graph);

@@ -114,6 +114,15 @@ TEST_CASE_METHOD(Diamond, "a short silence loses nothing, and a late result reop
   CHECK(story(left) == (silent_for < 30s ? "running" : "skipped:upstream"));
 }
 
+TEST_CASE_METHOD(Diamond, "a flow that passes over a paused job has not succeeded") {
+  instant_outcome = Outcome::succeeded;
+  pause(left);
+  const RunId flow = trigger(top);
+  CHECK(story(left) == "skipped:paused");
+  CHECK(story(bottom) == "skipped:upstream");
+  CHECK(state_of(flow) == RunState::cancelled);
+}
+
 TEST_CASE_METHOD(Diamond, "cycles, unknown jobs and deleting an upstream job are refused") {
   CHECK_THROWS_WITH(edit(top, R"("after": ["bottom"])"), mentions("top → left → bottom → top"));
   CHECK_THROWS_WITH(add(R"("after": ["nobody"])"), mentions("no job \"nobody\""));

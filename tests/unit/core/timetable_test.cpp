@@ -198,6 +198,14 @@ TEST_CASE_METHOD(Prompt, "a backfill fires each due time of a past range") {
   CHECK_THROWS_WITH(core().backfill(job, wall() - 1000h, wall(), "ann"), mentions("shorter range"));
 }
 
+TEST_CASE_METHOD(Prompt, "a long backfill goes through one executor in order") {
+  const JobId job = add(minutely_with(R"("overlap_scope": "executor")"));
+  core().backfill(job, wall() - 9000min, wall() - 1min, "ann");
+  sync();
+  CHECK(story(job) == "9000 succeeded");
+  CHECK(std::ranges::is_sorted(starts, {}, &Start::scheduled_at));
+}
+
 TEST_CASE("past max_open_runs, due times are skipped and triggers refused") {
   Harness rota({"a"}, {.max_open_runs = 3});
   const JobId job = rota.add(minutely_with(R"("overlap": "allow")"));
