@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "common/text_file.hpp"
@@ -31,6 +32,14 @@ class Manifest {
   }
 
   std::string request(const ApplyOptions& options) const {
+    const auto has_jobs = [](const DefinitionFile& file) {
+      return file.root().find("jobs").has_value();
+    };
+    // A file that was cut short must not delete every job of its groups.
+    if (options.prune && std::ranges::none_of(files_, has_jobs)) {
+      throw Error(Cause::invalid,
+                  "--prune needs a `jobs` list; to delete them all, write `jobs: []`");
+    }
     std::set<std::string> groups;
     JsonWriter json;
     json.begin_object().field("dry_run", options.dry_run);

@@ -69,6 +69,16 @@ test('--prune stays within the groups that the files name', async (t) => {
   assert.equal((await cluster.api.list('/jobs?group=main')).length, 1);
 });
 
+test('--prune needs a list of jobs, even an empty one', async (t) => {
+  const { rota } = await applied(t);
+  const groups = 'groups: [{name: main}]\n';
+  for (const input of [groups, `${groups}jobs:\n`]) {
+    await rota.fails('apply -f - --prune', 1, /needs a `jobs` list/, { input });
+  }
+  const emptied = await rota.json('apply -f - --prune', { input: `${groups}jobs: []\n` });
+  assert.deepEqual(counts(emptied), [0, 0, 1, 0]);
+});
+
 test('an export rebuilds the same jobs elsewhere, without secrets', async (t) => {
   const { cluster, rota, apply } = await applied(t);
   await rota.ok(apply);
