@@ -11,9 +11,7 @@ std::string read_token(JsonValue json) {
   if (token == "default_token") {
     json.fail("is XXL-JOB's public default; choose another, or leave it out to have one generated");
   }
-  if (token.size() < 8) {
-    json.fail("must be at least 8 characters long; leave it out to have one generated");
-  }
+  if (token.empty()) json.fail("is empty; leave it out to have one generated");
   const auto fits_a_header = [](char c) { return c >= ' ' && c <= '~'; };
   if (!std::ranges::all_of(token, fits_a_header) || token.front() == ' ' || token.back() == ' ') {
     json.fail("must be printable ASCII, with no space or line break at either end");

@@ -120,7 +120,7 @@ TEST_CASE("a bad group is refused with the field and the cause") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {R"({"name": "a b"})", "name: must be letters"},
       {R"({"name": ".."})", "name: must be letters"},
-      {R"({"name": "g", "token": ""})", "token: must be at least 8"},
+      {R"({"name": "g", "token": ""})", "token: is empty"},
       {R"({"name": "g", "token": "default_token"})", "token: is XXL-JOB's public default"},
       {R"({"name": "g", "token": "12345678\n"})", "token: must be printable"},
       {R"({"name": "g", "ring": {"virtual_nodes": 0}})", "ring.virtual_nodes: must be at least 1"},
