@@ -78,6 +78,27 @@ test('users, sessions and tokens', async (t) => {
     await api.signIn({ username: 'kim', password });
   });
 
+  await t.test('guessing does not keep a user out of their own browser', async () => {
+    await addUser('lee');
+    const signIn = (username, password, cookie) =>
+      nobody.call('POST', '/session', { username, password }, cookie ? { cookie } : {});
+    const markOf = async (username) =>
+      (await signIn(username, password)).headers.get('set-cookie').match(/rota_browser=\w+/)[0];
+    const guessUntilRefused = (cookie) =>
+      until(
+        'guesses are refused',
+        async () => (await signIn('lee', 'wrong', cookie)).status === 429,
+      );
+    const [own, other] = [await markOf('lee'), await markOf('kim')];
+
+    // Another user's mark uses up the strangers' limit, and a real one is limited too.
+    await guessUntilRefused(other);
+    assert.equal((await signIn('lee', password, own)).status, 200);
+    assert.equal((await signIn('lee', 'wrong', own)).status, 401);
+    await guessUntilRefused(own);
+    await api.as(null, { cookie: own }).refused(401, 'GET', '/session');
+  });
+
   await t.test('a token ends, with its sessions, when it is revoked or expires', async () => {
     const ci = await api.withRoles('ci', { main: 'operator' });
     const session = await api.signIn({ token: ci.token });

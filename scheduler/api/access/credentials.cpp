@@ -62,10 +62,17 @@ std::shared_ptr<const Identity> Credentials::find(std::string_view secret) const
   const std::string key = digest(secret);
   const std::lock_guard lock(mutex_);
   if (unstored_ && unstored_->credential == key) return unstored_;
-  const auto found = by_digest_.find(key);
-  if (found == by_digest_.end()) return nullptr;
+  const auto found = copy_.by_digest.find(key);
+  if (found == copy_.by_digest.end()) return nullptr;
   const auto& expires_at = found->second->expires_at;
   return expires_at && *expires_at <= wall_now() ? nullptr : found->second;
+}
+
+std::optional<std::string> Credentials::credential_of(const std::string& user) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = copy_.credential_by_user.find(user);
+  if (found == copy_.credential_by_user.end()) return std::nullopt;
+  return found->second;
 }
 
 void Credentials::update() {
@@ -86,10 +93,10 @@ void Credentials::update_if_older_than(Duration age) {
 
 void Credentials::copy() {
   const std::int64_t version = version_;
-  Identities identities;
-  services_.store.read([&](sql::Connection& db) { identities = load(db); });
+  Copy fresh;
+  services_.store.read([&](sql::Connection& db) { fresh = load(db); });
   const std::lock_guard lock(mutex_);
-  by_digest_.swap(identities);
+  std::swap(copy_, fresh);
   copied_version_ = version;
 }
 
@@ -102,8 +109,9 @@ std::vector<Token> Credentials::tokens(sql::Connection& db) const {
   return tokens;
 }
 
-Credentials::Identities Credentials::load(sql::Connection& db) const {
-  Identities identities;
+Credentials::Copy Credentials::load(sql::Connection& db) const {
+  Copy loaded;
+  Identities& identities = loaded.by_digest;
   for (const Token& token : tokens(db)) {
     identities.emplace(token.hash, std::make_shared<Identity>(Identity::of(token)));
   }
@@ -111,6 +119,7 @@ Credentials::Identities Credentials::load(sql::Connection& db) const {
   for (const User& user : load_users(db)) {
     const auto identity = std::make_shared<Identity>(Identity::of(user));
     owners.emplace(identity->credential, identity);
+    loaded.credential_by_user.emplace(user.name, identity->credential);
   }
   for (const Session& session : load_sessions(db)) {
     const auto owner = owners.find(session.credential);
@@ -120,7 +129,7 @@ Credentials::Identities Credentials::load(sql::Connection& db) const {
     identity->expires_at = session.expires_at;
     identities.emplace(session.hash, std::move(identity));
   }
-  return identities;
+  return loaded;
 }
 
 void Credentials::on_lead(Scheduler& /*core*/) {

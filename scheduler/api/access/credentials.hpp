@@ -41,6 +41,8 @@ class Credentials : public Listener {
 
   /// Who has this token or session, or null. It is only as good as the copy: see outdated().
   std::shared_ptr<const Identity> find(std::string_view secret) const;
+  /// The present Identity::credential of a user, or nothing.
+  std::optional<std::string> credential_of(const std::string& user) const;
   /// The tokens in force: those in the database, and the one from ServeOptions::admin_token.
   std::vector<Token> tokens(sql::Connection& db) const;
 
@@ -62,7 +64,12 @@ class Credentials : public Listener {
  private:
   using Identities = std::unordered_map<std::string, std::shared_ptr<const Identity>>;
 
-  Identities load(sql::Connection& db) const;
+  struct Copy {
+    Identities by_digest;
+    std::unordered_map<std::string, std::string> credential_by_user;
+  };
+
+  Copy load(sql::Connection& db) const;
   void copy();
   void generate_admin_token();
 
@@ -75,7 +82,7 @@ class Credentials : public Listener {
   std::mutex copying_;
 
   mutable std::mutex mutex_;
-  Identities by_digest_;
+  Copy copy_;
   /// The administrator's token while the database does not have it.
   std::shared_ptr<const Identity> unstored_;
 };

@@ -38,6 +38,18 @@ std::string csrf_token(std::string_view session_secret) {
   return digest("csrf:" + std::string(session_secret));
 }
 
+std::string browser_mark(std::string_view credential) {
+  return digest("browser:" + std::string(credential));
+}
+
+std::optional<std::string> known_browser(const Credentials& credentials,
+                                         const http::Request& request, const std::string& user) {
+  const auto credential = credentials.credential_of(user);
+  const std::string mark = browser_mark(credential.value_or(""));
+  const bool shown = same_secret(cookie_value(request.header("Cookie"), browser_cookie), mark);
+  return shown && credential ? std::optional(mark) : std::nullopt;
+}
+
 std::shared_ptr<const Identity> admit(const Credentials& credentials, const http::Request& head,
                                       Access access) {
   if (access.scope == Access::Scope::anyone) return nullptr;

@@ -28,7 +28,7 @@ paths:
                 token: { type: string }
       responses:
         '200':
-          description: Sets the cookie `rota_session`.
+          description: Sets the cookie `rota_session` and, after a password, `rota_browser`.
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Identity' }

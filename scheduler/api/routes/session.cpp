@@ -14,16 +14,21 @@ namespace rota::api {
 namespace {
 
 constexpr Duration session_lifetime = 7 * 24h;
+constexpr Duration browser_lifetime = 365 * 24h;
 
 /// The cookie has no Path, so browsers take the folder of the URL that set it. That is /api/v1
 /// with whatever a proxy has put in front.
-void set_session_cookie(http::Response& response, const Call& call, std::string_view secret,
-                        Duration lifetime) {
+void set_cookie(http::Response& response, const Call& call, std::string_view name,
+                std::string_view secret, Duration lifetime) {
   const bool secure =
       call.request().secure || call.request().header("X-Forwarded-Proto") == "https";
   response.headers.emplace_back(
-      "Set-Cookie", fmt::format("{}={}; Max-Age={}; HttpOnly; SameSite=Strict{}", session_cookie,
-                                secret, lifetime / 1s, secure ? "; Secure" : ""));
+      "Set-Cookie", fmt::format("{}={}; Max-Age={}; HttpOnly; SameSite=Strict{}", name, secret,
+                                lifetime / 1s, secure ? "; Secure" : ""));
+}
+
+void mark_browser(http::Response& response, const Call& call, const Identity& user) {
+  set_cookie(response, call, browser_cookie, browser_mark(user.credential), browser_lifetime);
 }
 
 http::Response identity_response(const Identity& identity, std::string_view secret) {
@@ -45,7 +50,8 @@ void open_session(Call& call, Identity identity) {
   identity.session = session.hash;
   identity.expires_at = session.expires_at;
   http::Response response = identity_response(identity, secret);
-  set_session_cookie(response, call, secret, session.expires_at - now + 999ms);
+  set_cookie(response, call, session_cookie, secret, session.expires_at - now + 999ms);
+  if (identity.is_user) mark_browser(response, call, identity);
   call.set_caller(std::make_shared<Identity>(identity));
   call.change_accounts(
       {"session.create", "", identity.name},
@@ -65,10 +71,13 @@ void count_attempt(Throttle& throttle, const std::string& key) {
 void with_user(Call& call, const std::string& name, const std::string& password, Error otherwise,
                std::function<void(User)> then) {
   Context& context = call.context();
-  count_attempt(context.attempts_by_address, call.request().peer);
-  count_attempt(context.attempts_by_user, name);
-  call.work_on(context.hasher, [&call, &context, name, password, otherwise = std::move(otherwise),
-                                then = std::move(then)] {
+  // The browsers that a user has signed in from have a limit of their own, which neither a
+  // stranger's guesses nor others behind the same proxy can use up.
+  const auto browser = known_browser(context.credentials, call.request(), name);
+  if (!browser) count_attempt(context.attempts_by_address, call.request().peer);
+  count_attempt(context.attempts_by_user, browser.value_or(name));
+  call.work_on(context.hasher, [&call, &context, name, browser, password,
+                                otherwise = std::move(otherwise), then = std::move(then)] {
     User user;
     context.services.store.read(
         [&](sql::Connection& db) { user = find_user(db, name).value_or(User()); });
@@ -78,8 +87,8 @@ void with_user(Call& call, const std::string& name, const std::string& password,
                    user.name.empty() ? "an unknown user" : user.name);
       return call.refuse(otherwise);
     }
-    context.attempts_by_address.forgive(call.request().peer);
-    context.attempts_by_user.forgive(name);
+    if (!browser) context.attempts_by_address.forgive(call.request().peer);
+    context.attempts_by_user.forgive(browser.value_or(name));
     then(std::move(user));
   });
 }
@@ -118,7 +127,7 @@ void get_session(Call& call) {
 
 void sign_out(Call& call) {
   http::Response response = no_content();
-  set_session_cookie(response, call, "", 0s);
+  set_cookie(response, call, session_cookie, "", 0s);
   const std::string session = call.caller().session;
   if (session.empty()) return call.send(std::move(response));
   call.change_accounts(
@@ -135,7 +144,11 @@ void change_password(Call& call) {
   const Error wrong(Cause::invalid, "is wrong", "current_password");
   with_user(call, call.caller().name, body.at("current_password").text(1024), wrong,
             [&call, password, wrong](const User& checked) {
-              const auto write = [checked, wrong, hash = hash_password(password),
+              User changed = checked;
+              changed.password_hash = hash_password(password);
+              http::Response response = no_content();
+              mark_browser(response, call, Identity::of(changed));
+              const auto write = [checked, wrong, hash = changed.password_hash,
                                   session = call.caller().session](sql::Connection& db) {
                 auto user = find_user(db, checked.name);
                 if (!user || user->password_hash != checked.password_hash) throw Error(wrong);
@@ -144,7 +157,7 @@ void change_password(Call& call) {
                 rebind_session(db, session, Identity::of(*user).credential);
               };
               call.change_accounts({"user.update", "", checked.name, 0, "new password"}, write,
-                                   call.answer(no_content()));
+                                   call.answer(std::move(response)));
             });
 }
 
