@@ -47,7 +47,7 @@ struct Endpoint {
   std::size_t max_body_bytes = 1 << 20;
 };
 
-/// The first route that matches wins, so `/jobs/apply` comes before `/jobs/{id}`.
+/// A path without placeholders, such as `/jobs/apply`, never matches one like `/jobs/{id}`.
 using Routes = std::vector<Endpoint>;
 
 }  // namespace rota::api

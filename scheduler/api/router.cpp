@@ -19,6 +19,8 @@ std::vector<std::string_view> pattern_of(std::string_view path) {
   return pattern;
 }
 
+bool is_placeholder(std::string_view segment) { return segment.front() == '{'; }
+
 }  // namespace
 
 Router::Router(Routes routes) : routes_(std::move(routes)) {
@@ -27,10 +29,15 @@ Router::Router(Routes routes) : routes_(std::move(routes)) {
 
 bool Router::matches(std::size_t route, const http::Request& head) const {
   const auto& pattern = patterns_[route];
-  return std::equal(pattern.begin(), pattern.end(), head.segments.begin(), head.segments.end(),
-                    [](std::string_view expected, const std::string& segment) {
-                      return expected.front() == '{' ? !segment.empty() : expected == segment;
-                    });
+  const auto fits = [](std::string_view expected, const std::string& segment) {
+    return is_placeholder(expected) ? !segment.empty() : expected == segment;
+  };
+  if (!std::ranges::equal(pattern, head.segments, fits)) return false;
+  // A path that some route spells out is no value for a placeholder, whatever the method.
+  const auto spells_out = [&](const std::vector<std::string_view>& other) {
+    return std::ranges::equal(other, head.segments) && std::ranges::none_of(other, is_placeholder);
+  };
+  return spells_out(pattern) || std::ranges::none_of(patterns_, spells_out);
 }
 
 const Endpoint* Router::find(const http::Request& head) const {

@@ -28,6 +28,7 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
   const { api, scheduler } = await startCheckedCluster(t);
 
   await t.test('in a body', async () => {
+    const heavy = Array.from({ length: 26 }, (_, i) => ({ name: `m${i}`, weight: 100 }));
     const cases = [
       ['/jobs', '{"name": "job",', undefined],
       ['/jobs', '', 'name'],
@@ -58,6 +59,7 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
       ['/groups', { name: 'g', token: '' }, 'token'],
       ['/groups', { name: 'g', token: 'default_token' }, 'token'],
       ['/groups/main/rotate-token', { token: 'default_token' }, 'token'],
+      ['/rings/preview', { ring: { virtual_nodes: 2048 }, members: heavy, keys: [] }, 'members'],
       ['/rings/preview', { members: [], keys: [] }, 'members'],
       ['/rings/preview', { members: ['a', 'a'], keys: [] }, 'members[1]'],
       ['/schedules/preview', { schedule: { every: '1s' }, count: 1e9 }, 'count'],
@@ -97,6 +99,8 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
     }
     await api.refused(404, 'GET', '/job');
     assert.equal((await api.call('PATCH', '/jobs/1')).headers.get('allow'), 'GET, PUT, DELETE');
+    const { status, headers } = await api.call('GET', '/jobs/apply');
+    assert.deepEqual([status, headers.get('allow')], [405, 'POST']);
   });
 
   await t.test('a huge body is refused before it is sent', async () => {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -13,6 +14,8 @@ namespace rota::api {
 namespace {
 
 constexpr std::int64_t max_preview_weight = 10'000;
+/// A small request must not hold a worker for seconds.
+constexpr std::int64_t max_preview_points = max_preview_weight * 512;
 
 void preview_schedule(Call& call) {
   const JsonMembers body(call.body(), {"schedule", "after", "count"});
@@ -39,7 +42,9 @@ RingMember read_ring_member(JsonValue json) {
           weight ? static_cast<int>(weight->integer(1, max_ring_weight)) : 1};
 }
 
-std::vector<RingMember> read_ring_members(JsonValue json) {
+std::vector<RingMember> read_ring_members(JsonValue json, const RingSpec& spec) {
+  const std::int64_t max_weight = std::min(
+      max_preview_weight, max_preview_points / std::max(spec.virtual_nodes.value_or(1), 1));
   std::vector<RingMember> members;
   std::set<std::string> names;
   std::int64_t weight = 0;
@@ -47,8 +52,8 @@ std::vector<RingMember> read_ring_members(JsonValue json) {
     members.push_back(read_ring_member(item));
     if (!names.insert(members.back().name).second) item.fail("appears twice");
     weight += members.back().weight;
-    if (weight > max_preview_weight) {
-      json.fail(fmt::format("their weights must add up to at most {}", max_preview_weight));
+    if (weight > max_weight) {
+      json.fail(fmt::format("their weights must add up to at most {}", max_weight));
     }
   });
   if (members.empty()) json.fail("must have at least one member");
@@ -71,8 +76,9 @@ std::vector<double> room_for(const Ring& ring, std::size_t keys) {
 
 void preview_ring(Call& call) {
   const JsonMembers body(call.body(), {"ring", "members", "keys"});
-  const auto spec = body.find("ring");
-  const Ring ring(spec ? read_ring(*spec) : RingSpec(), read_ring_members(body.at("members")));
+  const auto given_ring = body.find("ring");
+  const RingSpec spec = given_ring ? read_ring(*given_ring) : RingSpec();
+  const Ring ring(spec, read_ring_members(body.at("members"), spec));
   const JsonValue keys = body.at("keys");
   std::vector<double> room = room_for(ring, keys.size());
   const Ring::Accept has_room = [&](std::size_t member) { return room[member] > 0; };
