@@ -160,7 +160,9 @@ class Invocation {
                                    : app.add_option(names)->description(help);
     if (value.arity == Value::Arity::many)
       added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    if (value.arity == Value::Arity::many && positional) added->expected(1, -1)->allow_extra_args();
+    // With allow_extra_args, CLI11 would read `[a,b]` as two texts. It also goes on taking
+    // arguments while it has fewer than the minimum, which TakeAll does not enforce.
+    if (value.arity == Value::Arity::many && positional) added->expected(1 << 20, -1);
     if (value.arity != Value::Arity::none) added->type_name(positional ? "" : value.name);
     if (positional && option.is_required) added->required();
     parsed_[&option] = added;

@@ -96,7 +96,8 @@ void add_group_rotation(flags::Command& group) {
   auto& grace = command.keep<Duration>(24h);
   auto& token = command.keep<std::string>();
   command.option("grace", grace, "How long the old token still works");
-  command.secret("group-token", token, "The new token, instead of a generated one");
+  // ROTA_GROUP_TOKEN may well hold the token that is to be replaced.
+  command.secret("new-token", token, "The new token, instead of a generated one");
   command.example("rota group rotate-token billing --grace 1h");
   client_action(command, [&, path = name_argument(command, "/groups")](Client& client) {
     JsonWriter json;

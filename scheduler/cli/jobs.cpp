@@ -38,26 +38,29 @@ void add_job_list(flags::Command& job) {
   auto& paused = command.keep(false);
   auto& failing = command.keep(false);
   filters.add_group(command);
-  filters.add(command, "search", "Part of the name", "q").letter('s');
+  filters.add(command, "search", "Part of the name, description, owner or a label", "q")
+      .letter('s');
   filters.add(command, "label", "Only jobs with this label").value_name("NAME=VALUE");
-  filters.add(command, "owner", "Only this owner's");
   filters.add(command, "sort", "id, name, next_fire_at or last_run; a minus reverses");
   command.option("paused", paused, "Only paused jobs");
   command.option("failing", failing, "Only jobs whose last fire failed, timed out or was lost");
   command.example("rota job list --group billing --failing");
-  list_action(command,
-              {{"ID", "id"},
-               {"GROUP", "group"},
-               {"NAME", "name"},
-               {"SCHEDULE", describe_schedule},
-               {"STATE", describe_activity},
-               {"LAST", last_outcome},
-               {"NEXT", "next_fire_at"}},
-              0, [&](Client& client) {
-                return with_query(filters.apply(client, "/jobs?form=brief"),
-                                  {{"paused", paused ? "true" : ""},
-                                   {"last_outcome", failing ? "failed,timed_out,lost" : ""}});
-              });
+  list_action(
+      command,
+      {{"ID", "id"},
+       {"GROUP", "group"},
+       {"NAME", "name"},
+       {"SCHEDULE", describe_schedule},
+       {"STATE", describe_activity},
+       {"LAST", last_outcome},
+       {"NEXT", "next_fire_at"}},
+      0,
+      [&](Client& client) {
+        return with_query(filters.apply(client, "/jobs?form=brief"),
+                          {{"paused", paused ? "true" : ""},
+                           {"last_outcome", failing ? "failed,timed_out,lost" : ""}});
+      },
+      &filters);
 }
 
 struct ScheduleFlags {

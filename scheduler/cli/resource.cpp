@@ -78,39 +78,48 @@ void Filters::add_job(flags::Command& command) {
 std::string Filters::apply(Client& client, const std::string& path) const {
   http::Fields query(values_.begin(), values_.end());
   if (!job_.empty()) {
-    const auto group = std::ranges::find(query, "group", &http::Fields::value_type::first);
-    query.emplace_back("job", text_at(find_job(client, job_, group->second), "id"));
+    query.emplace_back("job", text_at(find_job(client, job_, group()), "id"));
   }
   return with_query(path, query);
 }
 
+std::string Filters::group() const {
+  const auto found = std::ranges::find(values_, "group", &http::Fields::value_type::first);
+  return found == values_.end() ? "" : found->second;
+}
+
 void list_action(flags::Command& command, std::vector<Column> columns, std::size_t default_limit,
-                 std::function<std::string(Client&)> path) {
+                 std::function<std::string(Client&)> path, const Filters* filters) {
   auto& limit = command.keep(default_limit);
   command.option("limit", limit, "The most to list, or 0 for all").letter('L');
-  client_action(command,
-                [&limit, columns = std::move(columns), path = std::move(path)](Client& client) {
-                  Listing listing(client, columns);
-                  bool more = false;
-                  {
-                    Progress progress("Listing");
-                    std::int64_t count = 0;
-                    const auto add = [&](JsonValue item) {
-                      listing.add(item);
-                      progress.update("Listing", ++count);
-                    };
-                    more = client.each(path(client), add, limit == 0 ? Client::all : limit);
-                  }
-                  listing.print();
-                  if (more) note(fmt::format("These are the first {}. --limit lists more.", limit));
-                  return 0;
-                });
+  client_action(command, [&limit, filters, columns = std::move(columns),
+                          path = std::move(path)](Client& client) {
+    Listing listing(client, columns);
+    bool more = false;
+    std::int64_t count = 0;
+    {
+      Progress progress("Listing");
+      const auto add = [&](JsonValue item) {
+        listing.add(item);
+        progress.update("Listing", ++count);
+      };
+      more = client.each(path(client), add, limit == 0 ? Client::all : limit);
+    }
+    // Only now, since a deleted group still has its history.
+    if (count == 0 && filters != nullptr && !filters->group().empty()) {
+      client.get("/groups/" + http::url_encode(filters->group()));
+    }
+    listing.print();
+    if (more) note(fmt::format("These are the first {}. --limit lists more.", limit));
+    return 0;
+  });
 }
 
 void list_action(flags::Command& command, std::vector<Column> columns, std::size_t default_limit,
                  const std::string& path, const Filters& filters) {
-  list_action(command, std::move(columns), default_limit,
-              [path, &filters](Client& client) { return filters.apply(client, path); });
+  list_action(
+      command, std::move(columns), default_limit,
+      [path, &filters](Client& client) { return filters.apply(client, path); }, &filters);
 }
 
 int show(const Client& client, JsonValue object) {
@@ -125,9 +134,13 @@ int report(const Client& client, JsonValue object, std::string_view message) {
 }
 
 flags::Option& group_option(flags::Command& command, std::string& target, std::string help) {
-  return command.option("group", target, std::move(help))
+  // An unset shell variable must not widen a command to all groups.
+  const auto store = [&target](const std::string& name) {
+    if (name.empty()) throw Error(Cause::invalid, "is empty");
+    target = name;
+  };
+  return command.option("group", flags::Value{store, "NAME"}, std::move(help))
       .letter('g')
-      .value_name("NAME")
       .suggest(suggest_from("/groups"));
 }
 

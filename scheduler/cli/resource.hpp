@@ -45,6 +45,8 @@ class Filters {
   void add_job(flags::Command& command);
 
   std::string apply(Client& client, const std::string& path) const;
+  /// The value of `--group`, or nothing.
+  std::string group() const;
 
  private:
   std::list<std::pair<std::string, std::string>> values_;
@@ -53,7 +55,7 @@ class Filters {
 
 /// Makes the command list what `path` gives, and adds `--limit`. A limit of zero is none.
 void list_action(flags::Command& command, std::vector<Column> columns, std::size_t default_limit,
-                 std::function<std::string(Client&)> path);
+                 std::function<std::string(Client&)> path, const Filters* filters = nullptr);
 void list_action(flags::Command& command, std::vector<Column> columns, std::size_t default_limit,
                  const std::string& path, const Filters& filters);
 

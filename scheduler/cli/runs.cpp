@@ -28,18 +28,21 @@ void add_run_list(flags::Command& run) {
   command.option("to", past_time(to), "Due before it");
   command.example("rota run list --job nightly-report")
       .example("rota run list -s failed --from 24h");
-  list_action(command,
-              {{"ID", "id"},
-               {"JOB", job_label},
-               {"STATE", "state"},
-               {"ATTEMPT", "attempt"},
-               {"EXECUTOR", "executor"},
-               {"DUE", "scheduled_at"},
-               {"TOOK", time_taken},
-               {"MESSAGE", "message"}},
-              30, [&](Client& client) {
-                return with_query(filters.apply(client, "/runs"), {{"from", from}, {"to", to}});
-              });
+  list_action(
+      command,
+      {{"ID", "id"},
+       {"JOB", job_label},
+       {"STATE", "state"},
+       {"ATTEMPT", "attempt"},
+       {"EXECUTOR", "executor"},
+       {"DUE", "scheduled_at"},
+       {"TOOK", time_taken},
+       {"MESSAGE", "message"}},
+      30,
+      [&](Client& client) {
+        return with_query(filters.apply(client, "/runs"), {{"from", from}, {"to", to}});
+      },
+      &filters);
 }
 
 void add_run_log(flags::Command& run) {

@@ -51,6 +51,31 @@ describe('the client commands', () => {
     await rota.fails('job view life', 1, /no job "life"/);
   });
 
+  test('a name in brackets is one name', async () => {
+    for (const name of ['[a,b]', '[x]']) await cluster.createJob(name);
+    assert.equal(await rota.ok('job pause [a,b] -g main [x]'), '2 jobs paused\n');
+  });
+
+  test('a list for an unknown group fails, and for an empty one does not', async () => {
+    await cluster.createGroup('idle');
+    for (const kind of ['job', 'run', 'executor']) {
+      await rota.fails(`${kind} list -g idel`, 1, /no group "idel"/);
+      assert.deepEqual(await rota.json(`${kind} list -g idle`), []);
+    }
+  });
+
+  test('an empty --group does not mean all groups', async () => {
+    await rota.fails(['job', 'pause', '--all', '-g', ''], 2, /--group: is empty/);
+  });
+
+  test("a group takes a short token of one's own, and a rotation does not repeat it", async () => {
+    const env = { ROTA_GROUP_TOKEN: 'abc' };
+    assert.equal(await rota.ok('group create own', { env }), 'abc\n');
+    assert.match(await rota.ok('group rotate-token own', { env }), /^\w{48}\n$/);
+    env.ROTA_NEW_TOKEN = 'def';
+    assert.equal(await rota.ok('group rotate-token own', { env }), 'def\n');
+  });
+
   test('a name that two groups have must be qualified', async () => {
     await cluster.createGroup('other');
     await cluster.createJob('twin');
