@@ -261,7 +261,7 @@ void Postgres::put(const Table& table, std::span<const sql::Parameter> values) {
 
 void Postgres::collect_if_many() {
   // What the server has yet to take waits in memory.
-  if (awaited_.size() >= 64) collect(false);
+  if (!holds_back_ || awaited_.size() >= 64) collect(!holds_back_);
 }
 
 bool Postgres::aborted() const {

@@ -27,6 +27,8 @@ class Postgres final : public Database {
   void post(std::string_view statement, std::initializer_list<sql::Parameter> values) override;
   void put(const Table& table, std::span<const sql::Parameter> values) override;
   bool aborted() const override;
+  /// While this is off, post() and put() wait, and throw their own failures with the true cause.
+  void hold_back(bool allowed) { holds_back_ = allowed; }
 
  private:
   struct Close {
@@ -57,6 +59,7 @@ class Postgres final : public Database {
   /// One for each result to come: the key that it prepares, or else nothing.
   std::vector<std::string> awaited_;
   bool in_transaction_ = false;
+  bool holds_back_ = true;
 };
 
 }  // namespace rota::store

@@ -37,9 +37,14 @@ class PostgresStore final : public DatabaseStore {
 
   void commit(const Batch& batch, std::span<Write> writes) override {
     check_lead();
+    const bool repeated = std::exchange(unsettled_, true);
     // The server may not know that the connection of the last try is gone.
-    if (std::exchange(unsettled_, true)) lease_.evict_writers();
+    if (repeated) lease_.evict_writers();
+    // A held-back failure passes for an outage, so a refused batch would be tried for ever.
+    auto& db = static_cast<Postgres&>(writer());
+    db.hold_back(!repeated);
     DatabaseStore::commit(batch, writes);
+    db.hold_back(true);
     unsettled_ = false;
   }
 

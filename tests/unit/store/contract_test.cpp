@@ -160,6 +160,19 @@ TEST_CASE("a refused write is undone alone") {
   CHECK(it.count("alerts WHERE state = 'pending'") == 2);
 }
 
+TEST_CASE("a batch that the database refuses does not pass for an outage for ever") {
+  Installation it(EACH_DATABASE);
+  const Run stored = it.add_run(it.add_job("a"), RunState::succeeded);
+  it.commit();
+  it.batch.new_runs = {stored};
+  CHECK_THROWS_AS(it.commit(), Error);
+  CHECK(refusal_of([&] { it.commit(); }).cause() == Cause::conflict);
+  it.batch = {};
+  it.add_job("b");
+  it.commit();
+  CHECK(it.count("jobs") == 2);
+}
+
 TEST_CASE("a batch is stored once, whatever became of the try before") {
   Installation it(EACH_DATABASE);
   it.add_run(it.add_job("a"), RunState::succeeded);
