@@ -32,6 +32,22 @@ Start describe_start(const LiveRun& live) {
   return start;
 }
 
+/// What the parts of a start that can be large add up to.
+std::size_t task_bytes(const Start& start) {
+  std::size_t bytes = start.task.text.size() + start.params.size();
+  const auto add = [&bytes](const TextMap& map) {
+    for (const auto& [name, value] : map) bytes += name.size() + value.size();
+  };
+  for (const TextMap* map : {&start.env, &start.secret_env, &start.secret_headers, &start.inputs}) {
+    add(*map);
+  }
+  if (const auto& call = start.task.http) {
+    bytes += call->url.size() + call->body.size();
+    add(call->headers);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 void queue_order(State& state, LiveRun& live, Line& line) {
@@ -67,9 +83,7 @@ Orders take_orders(State& state, LiveExecutor& executor, std::size_t max_starts)
     LiveRun& live = executor.outbox.front();
     if (live.batch > state.committed_batch) break;
     executor.outbox.pop_front();
-    const Start& start = orders.starts.emplace_back(describe_start(live));
-    bytes += start.task.text.size() + start.params.size() +
-             (start.task.http ? start.task.http->body.size() : 0);
+    bytes += task_bytes(orders.starts.emplace_back(describe_start(live)));
     live.delivery = recognises_repeats ? Delivery::offered : Delivery::acknowledged;
     if (recognises_repeats) executor.offered.push_back(live);
   }

@@ -155,6 +155,17 @@ TEST_CASE_METHOD(Harness, "a timeout that is set during a run spares it, even af
   CHECK(story(job) == "running");
 }
 
+TEST_CASE_METHOD(Harness, "large variables count towards the size of an answer") {
+  const std::string value(65536, 'x');
+  const JobId job =
+      add(R"("overlap": "allow", "env": {"A": ")" + value + R"(", "B": ")" + value + R"("})");
+  for (int run = 0; run < 64; ++run) core().trigger(job, {});
+  core().take_batch();
+  core().committed();
+  CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 32);
+  CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 32);
+}
+
 TEST_CASE_METHOD(Harness, "pausing skips waiting fires and retries, but not triggers") {
   const JobId job = add(R"("schedule": {"every": "1s"}, "retry": {"max": 1})");
   pass(2s);
