@@ -98,7 +98,10 @@ Now Scheduler::now() const { return state_->now; }
 
 void Scheduler::excuse_silence(Duration stopped) {
   for (auto& [name, group] : state_->groups) {
-    for (auto& [id, executor] : group.executors) executor.last_seen += stopped;
+    for (auto& [id, executor] : group.executors) {
+      executor.last_seen += stopped;
+      await_results(*state_, executor, state_->now.steady + stopped);
+    }
   }
 }
 

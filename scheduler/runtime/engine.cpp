@@ -190,6 +190,7 @@ struct Engine::State final : Turn, Committer::Events {
     post([this, commit = std::move(commit)] {
       in_flight = false;
       if (failing_since) {
+        scheduler->excuse_silence(0ms);  // Heartbeats got through, but results were refused.
         storage_works();
         publish_status();
       }

@@ -201,6 +201,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
   if (!std::exchange(live.connected, true)) {
     executor.address = address;
     welcome_back(state, live);
+    await_results(state, live, state.now.steady);
     // Orders from before a restart of the scheduler have no commit left to announce them.
     state.ready[static_cast<std::size_t>(protocol)].insert(live.key());
   }

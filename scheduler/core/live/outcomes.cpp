@@ -282,6 +282,13 @@ void watch_running(State& state, LiveRun& live, Tick earliest) {
                age ? std::optional(std::max(live.running_since + *age, earliest)) : std::nullopt);
 }
 
+void await_results(State& state, LiveExecutor& executor, Tick from) {
+  for (LiveRun& live : executor.runs) {
+    if (live.run.state != RunState::running || live.timeout == 0ms) continue;
+    watch_running(state, live, from + state.settings.lost_after);
+  }
+}
+
 void meet_deadline(State& state, LiveRun& live) {
   set_deadline(state, live, std::nullopt);
   if (live.run.state == RunState::pending) return end_wait(state, live);

@@ -26,6 +26,9 @@ void release_hold(State& state, LiveRun& live);
 void linger(State& state, LiveRun& live, Duration hold = Duration::max());
 /// Sets a running run's deadline, to `earliest` or later.
 void watch_running(State& state, LiveRun& live, Tick earliest);
+/// The executor could deliver no results before `from`. A run that ended in time must not be timed
+/// out while its result is on the way.
+void await_results(State& state, LiveExecutor& executor, Tick from);
 void meet_deadline(State& state, LiveRun& live);
 
 }  // namespace rota::core

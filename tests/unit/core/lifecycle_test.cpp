@@ -155,6 +155,24 @@ TEST_CASE_METHOD(Harness, "a timeout that is set during a run spares it, even af
   CHECK(story(job) == "running");
 }
 
+TEST_CASE("a result that could not be delivered is awaited before its run is timed out") {
+  Harness rota({"a"}, {.lost_after = 5min});
+  const JobId job = rota.add(R"("timeout": "10s", "overlap": "allow")");
+  const RunId ended_in_time = rota.trigger(job);
+  rota.trigger(job);
+  SECTION("the scheduler was suspended") { rota.suspend(1min); }
+  SECTION("the executor was cut off") {
+    rota.silence("a");
+    rota.pass(1min);
+    rota.silence("a", false);
+  }
+  rota.pass(2s);
+  rota.finish(ended_in_time);
+  CHECK(rota.story(job) == "succeeded, running");
+  rota.pass(5min);
+  CHECK(rota.story(job) == "succeeded, timed_out");
+}
+
 TEST_CASE_METHOD(Harness, "large variables count towards the size of an answer") {
   const std::string value(65536, 'x');
   const JobId job =
