@@ -26,7 +26,7 @@ Json planned_group(const SourceGroup& from, Json stored, const ImportOptions& op
     group["addresses"].push_back(executor_url(address));
   }
   const std::string& token = from.token.empty() ? options.access_token : from.token;
-  const bool weak = token.size() < 8 || token == "default_token";
+  const bool weak = token.empty() || token == "default_token";
   if (!weak) group["token"] = token;
   if (token.empty() && is_new) {
     note(
@@ -34,8 +34,8 @@ Json planned_group(const SourceGroup& from, Json stored, const ImportOptions& op
         "import again with theirs in ROTA_ACCESS_TOKEN");
   } else if (weak && !token.empty()) {
     note(
-        "Its access token is the public default or shorter than 8 characters, which Rota "
-        "refuses: give the executors the group's generated token");
+        "Its access token is the public default, which Rota refuses: give the executors the "
+        "group's generated token");
   }
   if (!std::ranges::is_sorted(from.addresses)) {
     note(
