@@ -338,39 +338,16 @@ void Engine::visit(std::function<void(Scheduler&)> visit, Refuse refuse) {
                     std::move(refuse));
 }
 
-namespace {
-
-/// Blocks until `begin` has had one of its two callbacks called, and throws a refusal.
-void await_call(const std::function<void(Engine::Answer, Engine::Refuse)>& begin) {
+void Engine::visit_and_wait(const std::function<void(Scheduler&)>& look) {
   const auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
   auto refusal = outcome->get_future();
-  begin([outcome] { outcome->set_value(std::nullopt); },
-        [outcome](const Error& error) { outcome->set_value(error); });
+  visit(
+      [&look, outcome](Scheduler& core) {
+        look(core);
+        outcome->set_value(std::nullopt);
+      },
+      [outcome](const Error& error) { outcome->set_value(error); });
   if (const std::optional<Error> error = refusal.get()) throw Error(*error);
-}
-
-}  // namespace
-
-void Engine::submit_and_wait(const std::function<void(Turn&)>& decide) {
-  await_call([&](const Answer& done, Refuse refuse) {
-    submit(
-        [&decide, done](Turn& turn) {
-          decide(turn);
-          return done;
-        },
-        std::move(refuse));
-  });
-}
-
-void Engine::visit_and_wait(const std::function<void(Scheduler&)>& look) {
-  await_call([&](const Answer& done, Refuse refuse) {
-    visit(
-        [&look, done](Scheduler& core) {
-          look(core);
-          done();
-        },
-        std::move(refuse));
-  });
 }
 
 bool Engine::leading() const { return state_->is_leading; }

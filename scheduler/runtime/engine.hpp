@@ -78,8 +78,7 @@ class Engine {
   /// for liveness and orders, which the core itself holds back until they are committed.
   void visit(std::function<void(Scheduler&)> visit, Refuse refuse);
 
-  /// submit() and visit() for worker threads: they block, and throw what `refuse` would get.
-  void submit_and_wait(const std::function<void(Turn&)>& decide);
+  /// visit() for worker threads: it blocks, and throws what `refuse` would get.
   void visit_and_wait(const std::function<void(Scheduler&)>& look);
 
   bool leading() const;
