@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { Process, freePort, groupToken, root, startCluster, until } from '../support/cluster.js';
 import { PostgresCluster } from '../support/postgres.js';
-import { XxlJobExecutor, dialects, startXxlJobExecutor } from '../support/xxl_job.js';
+import { XxlJobExecutor, dialects, startXxlJobExecutor } from '../support/xxl-job.js';
 
 async function trigger(cluster, handler, fields = {}) {
   const name = `${handler}-${(cluster.jobCount = (cluster.jobCount ?? 0) + 1)}`;
@@ -259,7 +259,7 @@ describe('XXL-JOB executors', { concurrency: 6 }, () => {
     const cluster = await startCluster(t);
     const { api } = cluster;
     const port = await freePort();
-    const program = join(root, 'tests/support/npm_xxl_job_executor.js');
+    const program = join(root, 'tests/support/npm-xxl-job-executor.js');
     const args = [
       program,
       `${cluster.scheduler.url}/xxl-job-admin`,

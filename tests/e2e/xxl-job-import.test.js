@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { after, before, describe, test } from 'node:test';
 import { Cluster, Process, adminToken, bin, until } from '../support/cluster.js';
 import { readerPassword, startMariaDb, xxlJobDatabase } from '../support/mariadb.js';
-import { callAdmin, startXxlJobExecutor } from '../support/xxl_job.js';
+import { callAdmin, startXxlJobExecutor } from '../support/xxl-job.js';
 
 const token = 'the-old-access-token';
 const yearly = '0 0 2 1 1 ?';

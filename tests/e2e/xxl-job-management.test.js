@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { adminToken, groupToken, startCluster, until } from '../support/cluster.js';
-import { callAdmin, startXxlJobExecutor } from '../support/xxl_job.js';
+import { callAdmin, startXxlJobExecutor } from '../support/xxl-job.js';
 
 const password = 'a long enough password';
 

@@ -1,4 +1,4 @@
-// Helpers for the tests of rota-executor.
+// What the tests of rota-executor share.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';

@@ -57,7 +57,7 @@ export async function startReceiver(test, answer = () => ({}), tls = undefined) 
 /** A real SMTP server. Its `settings` are the `smtp` of a channel that reaches it. */
 export async function startSmtp(cluster, security) {
   const { cert, certFile, keyFile } = receiverCertificate(cluster);
-  const script = join(root, 'tests/support/smtp_server.py');
+  const script = join(root, 'tests/support/smtp-server.py');
   const server = cluster.own(
     new Process('/usr/bin/python3', [script, security, certFile, keyFile]),
   );

@@ -1,6 +1,6 @@
 """A loopback SMTP server for the alert tests.
 
-Usage: smtp_server.py starttls|tls|none CERTIFICATE KEY
+Usage: smtp-server.py starttls|tls|none CERTIFICATE KEY
 
 It prints its port, and then each message as one line of JSON. With TLS it demands a login.
 """

@@ -1,4 +1,4 @@
-// The npm package `xxl-job` as a program: node npm_xxl_job_executor.js ADMIN_URL PORT APP TOKEN
+// The npm package `xxl-job` as a program: node npm-xxl-job-executor.js ADMIN_URL PORT APP TOKEN
 import { setTimeout as delay } from 'node:timers/promises';
 import express from 'express';
 import { createXxlJobExecutor } from 'xxl-job';
