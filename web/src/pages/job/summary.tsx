@@ -60,7 +60,7 @@ export function JobSummary({ job }: { job: Job }) {
             [t.misfire, job.schedule && misfires[job.misfire ?? 'run_once']],
             [t.timeout, job.timeout],
             [t.retries, job.retry?.max],
-            [jobs.owner, link(href('/jobs', { owner }), owner)],
+            [jobs.owner, link(href('/jobs', { q: owner }), owner)],
             [common.labels, tagsOf(job.labels, (label) => href('/jobs', { label }))],
             ['ID', job.id],
           ]}

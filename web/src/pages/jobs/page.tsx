@@ -48,7 +48,6 @@ function Filters({ state, counts }: { state: string; counts?: Schemas['JobCounts
         options={[['', t.anyRoute], ...optionsOf(routes)]}
       />
       <FilterChip param="label" label={t.label} />
-      <FilterChip param="owner" label={t.owner} />
       <span class="grow" />
       <Segments
         label={common.state}
@@ -67,8 +66,8 @@ function Filters({ state, counts }: { state: string; counts?: Schemas['JobCounts
 }
 
 export function JobsPage() {
-  const { q, group, route, label, owner, state = '', sort = 'name' } = useParams();
-  const scope = { q, group, route, label, owner };
+  const { q, group, route, label, state = '', sort = 'name' } = useParams();
+  const scope = { q, group, route, label };
   const filter = { ...scope, ...STATE_FILTERS[state] };
   const list = usePaged('/jobs', { ...filter, sort });
   const counts = useQuery('/jobs/counts', scope, { keep: true, every: 2 }).data;
