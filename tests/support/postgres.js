@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Cluster, freePort, root, until } from './cluster.js';
 
-export const databaseUrl = (port, name = 'postgres') =>
+const databaseUrl = (port, name = 'postgres') =>
   `postgresql://rota:database-password@127.0.0.1:${port}/${name}`;
 
 export class Postgres {
@@ -55,7 +55,7 @@ export class Postgres {
 }
 
 /** Stands between one scheduler and the database, so that a test can break the way. */
-export class Link {
+class Link {
   sockets = new Set();
   silent = false;
   refusing = false;

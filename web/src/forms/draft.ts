@@ -30,7 +30,7 @@ export interface Draft<T> {
 
 type Tree = Record<string, unknown> | undefined;
 
-export const valueAt = (root: unknown, keys: string[]): unknown =>
+const valueAt = (root: unknown, keys: string[]): unknown =>
   keys.reduce((node, key) => (node as Tree)?.[key], root);
 
 /** A copy of `root` with one value replaced. */

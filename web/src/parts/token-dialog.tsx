@@ -1,17 +1,8 @@
 import { Notice } from '../ui/notice';
 import { CloseButton, Dialog } from '../ui/dialog';
 import { Snippet } from '../ui/snippet';
+import { executorCommand } from './commands';
 import { t } from './text';
-
-/** Where this dashboard is served, with any proxy's sub-path. */
-export const schedulerUrl = () => new URL('.', location.href).href.replace(/\/$/, '');
-
-export const shellWord = (text: string) =>
-  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
-
-export const executorCommand = (group: string, token = 'GROUP_TOKEN') =>
-  `ROTA_TOKEN=${shellWord(token)} rota-executor \\\n` +
-  `  --scheduler ${shellWord(schedulerUrl())} --group ${shellWord(group)}`;
 
 /** Shows a new token, once. With `group`, it is an executor token. */
 export function TokenDialog(props: { title: string; token?: string; group?: string }) {

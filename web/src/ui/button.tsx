@@ -4,7 +4,7 @@ import { useState } from 'preact/hooks';
 import { classes } from '../lib/classes';
 import { reportError } from './toast';
 
-export interface ButtonProps {
+interface ButtonProps {
   children?: ComponentChildren;
   icon?: LucideIcon;
   /** The name of a button that shows only its icon. */

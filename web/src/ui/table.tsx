@@ -14,7 +14,7 @@ export interface Column<Row> {
   sort?: string;
 }
 
-export interface Sorting {
+interface Sorting {
   by: string;
   onChange: (by: string) => void;
 }

@@ -5,7 +5,7 @@ import { href, useParams } from '../../lib/router';
 import { GroupFilter, NoMatch, SearchFilter, StateFilter } from '../../parts/filters';
 import { tagsOf } from '../../parts/links';
 import { Status } from '../../parts/status';
-import { executorCommand } from '../../parts/token-dialog';
+import { executorCommand } from '../../parts/commands';
 import { Card } from '../../ui/card';
 import { openDialog } from '../../ui/dialog';
 import { Page } from '../../ui/page';

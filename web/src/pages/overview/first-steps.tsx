@@ -6,7 +6,7 @@ import { href } from '../../lib/router';
 import { useGroups } from '../../parts/filters';
 import { GroupDialog } from '../../parts/group-dialog';
 import { t as parts } from '../../parts/text';
-import { executorCommand, schedulerUrl, shellWord } from '../../parts/token-dialog';
+import { executorCommand, schedulerUrl, shellWord } from '../../parts/commands';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { openDialog } from '../../ui/dialog';

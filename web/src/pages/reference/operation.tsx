@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import { schedulerUrl } from '../../parts/token-dialog';
+import { schedulerUrl } from '../../parts/commands';
 import { Snippet } from '../../ui/snippet';
 import { common } from '../../ui/text';
 import {
