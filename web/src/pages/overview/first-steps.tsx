@@ -17,7 +17,7 @@ function jobCommand(group: string): string {
   const job = { name: 'hello', group, schedule: { every: '5s' }, task: { command: 'date' } };
   return [
     `curl ${shellWord(`${schedulerUrl()}/api/v1/jobs`)}`,
-    `-H "Authorization: Bearer $ROTA_ADMIN_TOKEN" -H 'Content-Type: application/json'`,
+    `-H "Authorization: Bearer $ROTA_TOKEN" -H 'Content-Type: application/json'`,
     `-d ${shellWord(JSON.stringify(job))}`,
   ].join(' \\\n  ');
 }
