@@ -105,19 +105,24 @@ std::string shell_word(std::string_view text) {
 
 void create_samples(const std::string& url, const ServeOptions& options,
                     const std::string& group_token) {
-  http::Loop loop;
-  http::Client client(loop, url, {.ca_file = options.tls_certificate});
-  const http::Reply reply = client.fetch(
-      {.request = {
-           .method = "POST",
-           .target = "/api/v1/jobs/apply",
-           .headers = {{"Authorization", "Bearer " + options.admin_token},
-                       {"Content-Type", "application/json"}},
-           .body = fmt::format(R"({{"groups": [{{"name": "demo", "token": "{}"}}], "jobs": {}}})",
-                               group_token, sample_jobs)}});
-  loop.stop();
-  if (!reply.answered()) throw Error(Cause::unavailable, reply.failure);
-  if (reply.response.status != 200) throw http::response_error(reply.response);
+  const auto post = [&](const std::string& path, std::string body) {
+    http::Loop loop;
+    http::Client client(loop, url, {.ca_file = options.tls_certificate});
+    const http::Reply reply =
+        client.fetch({.request = {.method = "POST",
+                                  .target = "/api/v1" + path,
+                                  .headers = {{"Authorization", "Bearer " + options.admin_token},
+                                              {"Content-Type", "application/json"}},
+                                  .body = std::move(body)}});
+    loop.stop();
+    if (!reply.answered()) throw Error(Cause::unavailable, reply.failure);
+    if (reply.response.status != 200) throw http::response_error(reply.response);
+  };
+  post("/jobs/apply",
+       fmt::format(R"({{"groups": [{{"name": "demo", "token": "{}"}}], "jobs": {}}})", group_token,
+                   sample_jobs));
+  // So that the first look finds a live log, a failure and a flow.
+  post("/jobs/bulk", R"({"action": "trigger", "ids": [2, 4, 10]})");
 }
 
 void start_executors(Stage& stage, const std::string& url, const std::string& group_token) {

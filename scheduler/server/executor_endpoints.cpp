@@ -41,13 +41,6 @@ bool ExecutorEndpoints::handles(const http::Request& head) {
   return head.path == heartbeat_path || head.path == report_path;
 }
 
-std::size_t ExecutorEndpoints::body_limit(const http::Request& head) {
-  if (head.bearer_token().empty()) {
-    throw Error(Cause::unauthenticated, "send the group's token as Authorization: Bearer TOKEN");
-  }
-  return max_report_bytes;
-}
-
 void ExecutorEndpoints::handle(const http::Request& request, const http::Responder& responder) {
   if (request.method != "POST") {
     http::Response refusal = http::problem_response(405, "this path takes POST");
@@ -55,6 +48,9 @@ void ExecutorEndpoints::handle(const http::Request& request, const http::Respond
     return responder->send(std::move(refusal));
   }
   std::string token(request.bearer_token());
+  if (token.empty()) {
+    throw Error(Cause::unauthenticated, "send the group's token as Authorization: Bearer TOKEN");
+  }
   if (request.path == heartbeat_path) {
     return engine_.visit(
         [this, heartbeat = decode_heartbeat(request.body), token = std::move(token),

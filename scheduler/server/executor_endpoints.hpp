@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -17,7 +16,6 @@ class ExecutorEndpoints : public Listener {
   explicit ExecutorEndpoints(Engine& engine);
 
   static bool handles(const http::Request& head);
-  static std::size_t body_limit(const http::Request& head);
   /// From any thread. Throws Error for a request that it cannot read.
   void handle(const http::Request& request, const http::Responder& responder);
 

@@ -14,6 +14,7 @@
 #include "scheduler/api/api.hpp"
 #include "scheduler/runtime/forwarder.hpp"
 #include "scheduler/server/executor_endpoints.hpp"
+#include "scheduler/server/group_tokens.hpp"
 #include "scheduler/xxl_job/adapter.hpp"
 
 namespace rota {
@@ -92,9 +93,13 @@ class Node {
 
  private:
   std::size_t body_limit(const http::Request& head) const {
-    if (ExecutorEndpoints::handles(head)) return ExecutorEndpoints::body_limit(head);
-    if (xxl_job::Adapter::handles(head)) return xxl_job::Adapter::body_limit(head);
-    return api_.body_limit(head);
+    if (ExecutorEndpoints::handles(head)) {
+      return group_tokens_.body_limit(head, head.bearer_token(), max_report_bytes);
+    }
+    if (!xxl_job::Adapter::handles(head)) return api_.body_limit(head);
+    const std::size_t limit = xxl_job::Adapter::body_limit(head);
+    const auto token = xxl_job::Adapter::executor_token(head);
+    return token ? group_tokens_.body_limit(head, *token, limit) : limit;
   }
 
   void route(http::Request request, http::Responder responder) {
@@ -124,6 +129,7 @@ class Node {
   Services services_{options_, *store_, engine_, workers_, loop_};
   alerts::Dispatcher alerts_{services_};
   api::Api api_{services_, alerts_};
+  GroupTokens group_tokens_{engine_};
   ExecutorEndpoints executors_{engine_};
   xxl_job::Adapter xxl_job_{services_, [this](http::Request request, http::Responder responder) {
                               api_.handle(std::move(request), std::move(responder));

@@ -160,6 +160,11 @@ std::size_t Adapter::body_limit(const http::Request& head) {
   return is_executor_endpoint(endpoint) ? max_body_on_loop : 4 << 20;
 }
 
+std::optional<std::string_view> Adapter::executor_token(const http::Request& head) {
+  if (!is_executor_endpoint(endpoint_of(head))) return std::nullopt;
+  return head.header(token_header);
+}
+
 void Adapter::handle(http::Request request, const http::Responder& responder) {
   const std::string endpoint = endpoint_of(request);
   try {

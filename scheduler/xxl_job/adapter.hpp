@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <string_view>
 
 #include "common/http/server.hpp"
 #include "scheduler/runtime/services.hpp"
@@ -20,6 +22,8 @@ class Adapter {
   static bool handles(const http::Request& head);
   /// For the requests that it handles. See http::ServerOptions::body_limit.
   static std::size_t body_limit(const http::Request& head);
+  /// The token that an executor's call presents. Absent for a management call.
+  static std::optional<std::string_view> executor_token(const http::Request& head);
   /// From any thread. It does not block, and it always answers.
   void handle(http::Request request, const http::Responder& responder);
   /// Call it before stopping the engine. It blocks for up to two seconds, until the starts that it

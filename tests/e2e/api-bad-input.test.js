@@ -125,3 +125,9 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
   assert.deepEqual(actions, ['group.create']);
   assert.equal((await api.post('/jobs', `\uFEFF${raw()}\r\n`)).id, 1);
 });
+
+test("a stranger's upload to an executor path is refused before it is read", async (t) => {
+  const { scheduler } = await startCheckedCluster(t);
+  const upload = announce(scheduler.url, '/executor/report', 10_000_000, 'of-no-group');
+  assert.equal(await statusOf(upload), 401);
+});

@@ -181,7 +181,7 @@ describe('XXL-JOB executors', { concurrency: 6 }, () => {
     assert.equal((await executor.callBack(123456, 200)).code, 200);
     const large = [{ logId: run.id, handleCode: 500, handleMsg: '长'.repeat(1_000_000) }];
     const stranger = new XxlJobExecutor(cluster, { token: 'no' });
-    assert.match((await stranger.post('callback', large)).msg, /token is wrong/);
+    assert.match((await stranger.post('callback', large)).detail, /not the executor token/);
     assert.equal((await cluster.api.get(`/runs/${run.id}`)).state, 'running');
     assert.equal((await executor.post('callback', large)).code, 200);
     assert.equal((await cluster.api.get(`/runs/${run.id}`)).message, '长'.repeat(341));
