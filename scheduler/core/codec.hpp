@@ -41,6 +41,8 @@ void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form);
 Group read_group(JsonValue json);
 /// Writes the same but `token`.
 void write_group_members(JsonWriter& json, const Group& group);
+/// A token that someone chose for a group.
+std::string read_group_token(JsonValue json);
 
 RingSpec read_ring(JsonValue json);
 void write_ring(JsonWriter& json, const RingSpec& ring);

@@ -6,7 +6,18 @@ namespace {
 
 constexpr std::size_t max_addresses = 1000;
 
-std::string read_token(JsonValue json) {
+std::string read_address(JsonValue json) {
+  std::string address = read_line(json, 255);
+  const bool web = address.starts_with("http://") || address.starts_with("https://");
+  if (!web || address.ends_with("//") || address.find(' ') != std::string::npos) {
+    json.fail("must be an executor's URL, such as http://10.0.0.1:9999/");
+  }
+  return address;
+}
+
+}  // namespace
+
+std::string read_group_token(JsonValue json) {
   std::string token = json.text(512);
   if (token == "default_token") {
     json.fail("is XXL-JOB's public default; choose another, or leave it out to have one generated");
@@ -19,17 +30,6 @@ std::string read_token(JsonValue json) {
   return token;
 }
 
-std::string read_address(JsonValue json) {
-  std::string address = read_line(json, 255);
-  const bool web = address.starts_with("http://") || address.starts_with("https://");
-  if (!web || address.ends_with("//") || address.find(' ') != std::string::npos) {
-    json.fail("must be an executor's URL, such as http://10.0.0.1:9999/");
-  }
-  return address;
-}
-
-}  // namespace
-
 Group read_group(JsonValue json) {
   const JsonMembers members(json, {"name", "description", "token", "ring", "alerts", "addresses",
                                    "created_at", "status"});
@@ -37,7 +37,7 @@ Group read_group(JsonValue json) {
   group.name = read_group_name(members.at("name"));
   if (const auto v = members.find("description"))
     group.description = v->text(max_description_bytes);
-  if (const auto v = members.find("token")) group.token = read_token(*v);
+  if (const auto v = members.find("token")) group.token = read_group_token(*v);
   if (const auto v = members.find("ring")) group.ring = read_ring(*v);
   if (const auto v = members.find("alerts")) group.alerts = read_alert_rules(*v);
   if (const auto v = members.find("addresses")) {

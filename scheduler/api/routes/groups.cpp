@@ -87,12 +87,6 @@ void remove_group(Call& call) {
   });
 }
 
-/// Holds a token to the rules that a new group's token must meet.
-std::string read_group_token(JsonValue token) {
-  JsonDocument group;
-  return read_group(group.parse(R"({"name": "any", "token": )" + token.dump() + "}")).token;
-}
-
 void rotate_group_token(Call& call) {
   const JsonMembers body(call.body(), {"token", "grace"});
   const auto chosen = body.find("token");

@@ -72,7 +72,8 @@ Fire& queue_fire(LiveJob& job, LiveRun& first) {
 }
 
 Fire& open_fire(State& state, LiveJob& job, Trigger trigger, Time scheduled_at) {
-  const bool waits = runs_one_at_a_time(job.spec()) && is_busy(job);
+  const bool takes_turns = runs_one_at_a_time(job.spec()) || trigger == Trigger::backfill;
+  const bool waits = !job.queued.empty() || (takes_turns && is_busy(job));
   LiveRun& first = new_run(state, job, trigger, scheduled_at);
   if (waits) explain_queueing(first.run);
   revisit(state, job);

@@ -92,7 +92,8 @@ void add_retry(State& state, Fire& fire, const Run& failed) {
                             std::max(first_pause, longest_backoff));
   pause += Duration(state.random() % static_cast<std::uint64_t>(pause.count() / 4 + 1));
   retry.run.reason = Reason::backoff;
-  retry.run.message = fmt::format("Waiting {} before attempt {} of {}", format_duration(pause),
+  const Duration shown = pause < 1s ? pause : std::chrono::round<std::chrono::seconds>(pause);
+  retry.run.message = fmt::format("Waiting {} before attempt {} of {}", format_duration(shown),
                                   retry.run.attempt, spec.retry.max + 1);
   retry.run.details.edit().not_before = state.now.wall + pause;
   set_deadline(state, retry, state.now.steady + pause);
