@@ -49,7 +49,7 @@ export async function bullmqLoad({ jobs, seconds, period = 1 }) {
       memoryMb: process.memoryUsage.rss() / 2 ** 20 + residentMb(redis),
     };
   } finally {
-    await worker?.close(true);
+    await worker?.close();
     await queue.close();
     await cluster.close();
   }

@@ -1,5 +1,5 @@
 // Readings of processes and of time, and the forms in which they are printed.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 const statusField = (process, name) =>
@@ -22,7 +22,9 @@ export function cpuSeconds(process) {
 }
 
 export const folderBytes = (folder) =>
-  sum(readdirSync(folder).map((name) => statSync(join(folder, name)).size));
+  existsSync(folder)
+    ? sum(readdirSync(folder).map((name) => statSync(join(folder, name)).size))
+    : 0;
 
 export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 
@@ -57,7 +59,7 @@ export class Arrivals {
       let seen = 0;
       return byLateness.findIndex((each) => (seen += each) >= count * share);
     };
-    return { count, p50: lateness(0.5), p99: lateness(0.99) };
+    return { count, p50: lateness(0.5), p99: lateness(0.99), worst: lateness(1) };
   }
 }
 

@@ -1,11 +1,21 @@
 // The rows that are about scheduled triggers.
+import { setTimeout as delay } from 'node:timers/promises';
+
 import { bin } from '../support/cluster.js';
 import { Postgres } from '../support/postgres.js';
 import { bullmqLoad } from './bullmq.js';
-import { highestHeld, onlineExecutors, scheduledLoad } from './load.js';
-import { mb, millisecondsOf, ms, seconds as inSeconds, times, whole } from './measure.js';
+import {
+  applyJobs,
+  highestHeld,
+  metric,
+  startCounters,
+  withCluster,
+  onlineExecutors,
+  scheduledLoad,
+} from './load.js';
+import { mb, peakMb, millisecondsOf, ms, seconds as inSeconds, times, whole } from './measure.js';
 
-const ownRates = [200_000, 150_000, 125_000, 100_000, 80_000, 50_000, 20_000];
+const ownRates = [300_000, 250_000, 200_000, 150_000, 100_000, 50_000, 20_000];
 const held = (result) => `${whole(result.rate)}/s, p50 ${ms(result.p50)}, p99 ${ms(result.p99)}`;
 
 export async function sustained({ seconds, rates = ownRates }, report) {
@@ -39,7 +49,7 @@ export async function slowDisk({ seconds, rates = ownRates }, report) {
 }
 
 export async function xxlJob(
-  { seconds, rates = [60_000, 45_000, 35_000, 20_000, 10_000] },
+  { seconds, rates = [80_000, 60_000, 35_000, 20_000, 10_000] },
   report,
 ) {
   report(
@@ -125,4 +135,33 @@ export async function manyExecutors({ seconds }, report) {
     '… all killed and restarted at once',
     `back in ${inSeconds(rejoin)}; ${whole(churned.committed)} of ${whole(churned.due)} succeeded; then p99 ${ms(churned.last.p99)}`,
   );
+}
+
+export async function besideApply({ seconds }, report) {
+  const midway = (cluster) => applyJobs(cluster, 100_000, (i) => ({ name: `applied-${i}` }));
+  const { worst } = await scheduledLoad({ jobs: 1000, seconds: Math.min(seconds, 6), midway });
+  report('Worst lateness of other jobs while 100,000 are applied', ms(worst));
+}
+
+export function overload({ seconds }, report) {
+  return withCluster(async (cluster) => {
+    await startCounters(cluster);
+    const start = new Date(Date.now() + 10_000);
+    await applyJobs(cluster, 300_000, () => ({ schedule: { every: '100ms', start } }));
+    await delay(start - Date.now());
+    const succeeded = () => metric(cluster, 'rota_runs_total{outcome="succeeded"}');
+    const length = Math.max(seconds, 30);
+    let slowestCall = 0;
+    while (Date.now() - start < length * 1000) {
+      const call = () => cluster.api.post('/jobs/1/trigger', {});
+      slowestCall = Math.max(slowestCall, await millisecondsOf(call));
+      await delay(500);
+    }
+    const skipped = await metric(cluster, 'rota_runs_total{outcome="skipped"}');
+    report(
+      `3,000,000 due times/s offered for ${length} s`,
+      `${whole((await succeeded()) / length)}/s ran, ${whole(skipped)} skips recorded, ` +
+        `${mb(peakMb(cluster.scheduler))}, slowest trigger call ${ms(slowestCall)}`,
+    );
+  });
 }
