@@ -13,6 +13,7 @@
 #include <set>
 
 #include "common/log.hpp"
+#include "common/text.hpp"
 #include "common/text_file.hpp"
 #include "common/yaml.hpp"
 

@@ -18,6 +18,13 @@ void set_value(TextMap& map, std::string name, std::string value);
 /// The longest prefix of at most `max_bytes` that does not split a UTF-8 character.
 std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes);
 
+std::string_view trim_blanks(std::string_view text);
+std::vector<std::string_view> split_at(std::string_view text, char separator);
+
+/// `text` with the control characters that could drive a terminal written as escapes, except
+/// those in `keep`.
+std::string printable(std::string_view text, std::string_view keep = {});
+
 /// `bytes` random bytes from the system's secure generator, in hexadecimal.
 std::string random_token(std::size_t bytes = 24);
 /// Compares in time that does not depend on where the two differ.

@@ -65,38 +65,4 @@ std::string read_text_file(const std::string& path, std::size_t max_bytes) {
 
 std::string shown_path(const std::string& path) { return path == "-" ? "<stdin>" : path; }
 
-std::string_view trim_blanks(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-std::vector<std::string_view> split_at(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    pieces.push_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return pieces;
-}
-
-std::string printable(std::string_view text, std::string_view keep) {
-  const std::string valid = valid_utf8(text);
-  std::string shown;
-  for (std::size_t i = 0; i < valid.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(valid[i]);
-    if (byte == 0xC2 && static_cast<unsigned char>(valid[i + 1]) < 0xA0) {
-      shown += fmt::format("\\u{:04x}", static_cast<unsigned char>(valid[++i]));
-    } else if ((byte >= 0x20 && byte != 0x7F) || keep.find(valid[i]) != std::string_view::npos) {
-      shown += valid[i];
-    } else if (byte == '\n' || byte == '\t') {
-      shown += byte == '\n' ? "\\n" : "\\t";
-    } else {
-      shown += fmt::format("\\x{:02x}", byte);
-    }
-  }
-  return shown;
-}
-
 }  // namespace rota

@@ -18,7 +18,7 @@
 
 #include "common/json_reader.hpp"
 #include "common/json_writer.hpp"
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 
 namespace rota {
 namespace {

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "common/log.hpp"
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 
 namespace rota::executor {
 namespace {

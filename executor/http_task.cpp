@@ -9,7 +9,7 @@
 
 #include "common/http/message.hpp"
 #include "common/json_writer.hpp"
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 
 namespace rota::executor {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "common/json_writer.hpp"
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 
 namespace rota::executor {
 namespace {

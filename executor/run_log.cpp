@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 #include "executor/file.hpp"
 
 namespace rota::executor {

@@ -10,7 +10,7 @@
 #include "common/error.hpp"
 #include "common/http/message.hpp"
 #include "common/protocol.hpp"
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 #include "executor/spawn.hpp"
 
 namespace rota::executor {

@@ -11,7 +11,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 
 namespace rota::executor {
 namespace {

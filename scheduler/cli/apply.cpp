@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/text.hpp"
 #include "common/text_file.hpp"
 #include "scheduler/cli/commands.hpp"
 #include "scheduler/cli/definitions.hpp"

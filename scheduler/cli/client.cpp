@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 #include "scheduler/cli/output.hpp"
 
 namespace rota::cli {

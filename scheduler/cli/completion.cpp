@@ -2,7 +2,6 @@
 #include <map>
 #include <set>
 
-#include "common/text_file.hpp"
 #include "scheduler/cli/commands.hpp"
 #include "scheduler/cli/output.hpp"
 

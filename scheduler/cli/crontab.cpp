@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 #include "scheduler/cli/client.hpp"
 #include "scheduler/core/schedule.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
 #include "common/text_file.hpp"
 #include "common/yaml.hpp"
 #include "scheduler/cli/output.hpp"

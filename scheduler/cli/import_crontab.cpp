@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "common/text.hpp"
 #include "common/text_file.hpp"
 #include "scheduler/cli/apply.hpp"
 #include "scheduler/cli/commands.hpp"

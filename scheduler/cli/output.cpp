@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cwchar>
 
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 
 namespace rota::cli {
 namespace {

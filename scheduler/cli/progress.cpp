@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 #include "common/time.hpp"
 
 namespace rota::cli {

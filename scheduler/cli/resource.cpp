@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "common/text.hpp"
 #include "common/text_file.hpp"
 #include "scheduler/cli/progress.hpp"
 #include "scheduler/cli/yaml_writer.hpp"

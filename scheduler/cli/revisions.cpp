@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "common/text_file.hpp"
 #include "scheduler/cli/apply.hpp"
 #include "scheduler/cli/commands.hpp"
 #include "scheduler/cli/definitions.hpp"

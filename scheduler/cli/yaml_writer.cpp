@@ -6,7 +6,7 @@
 #include <array>
 #include <cctype>
 
-#include "common/text_file.hpp"
+#include "common/text.hpp"
 
 namespace rota::cli {
 namespace {
