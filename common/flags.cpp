@@ -30,11 +30,7 @@ std::string key_for(std::string name) {
   return name;
 }
 
-std::string variable_for(const std::string& name) {
-  std::string variable = "ROTA_" + key_for(name);
-  for (char& c : variable) c = static_cast<char>(std::toupper(c));
-  return variable;
-}
+std::string variable_for(const std::string& name) { return "ROTA_" + in_capitals(key_for(name)); }
 
 /// An empty variable counts as unset, as compose files and unit files expect.
 std::optional<std::string> read_variable(const std::string& name) {

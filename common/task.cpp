@@ -7,6 +7,7 @@
 
 #include "common/json_reader.hpp"
 #include "common/json_writer.hpp"
+#include "common/text.hpp"
 
 namespace rota {
 namespace {
@@ -25,14 +26,9 @@ bool is_http_token(std::string_view text) {
   });
 }
 
-std::string in_capitals(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
-}
-
 std::string read_task_text(JsonValue json, std::size_t max_bytes) {
   std::string text = json.text(max_bytes);
-  if (text.find_first_not_of(" \t\r\n") == std::string::npos) json.fail("must not be empty");
+  if (trim_blanks(text).empty()) json.fail("must not be empty");
   return text;
 }
 

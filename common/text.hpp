@@ -15,9 +15,13 @@ const std::string* find_value(const TextMap& map, std::string_view name);
 /// Inserts or replaces, keeping the order.
 void set_value(TextMap& map, std::string name, std::string value);
 
+/// Whether the byte is part of a UTF-8 character, and not its first.
+constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 /// The longest prefix of at most `max_bytes` that does not split a UTF-8 character.
 std::string_view utf8_prefix(std::string_view text, std::size_t max_bytes);
 
+/// Changes ASCII letters only.
+std::string in_capitals(std::string text);
 std::string_view trim_blanks(std::string_view text);
 std::vector<std::string_view> split_at(std::string_view text, char separator);
 

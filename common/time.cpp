@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 
 #include "common/error.hpp"
@@ -47,8 +46,7 @@ std::string format_time(Time time) {
 
 Time parse_time(std::string_view text) {
   constexpr Time end_of_year_9999 = from_millis(253'402'300'800'000);
-  std::string upper(text);
-  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  const std::string upper = in_capitals(std::string(text));
   Time time;
   const bool parsed = text.size() <= 64 && text.find('\0') == std::string_view::npos &&
                       cctz::parse("%E4Y-%m-%dT%H:%M:%E*S%Ez", upper, cctz::utc_time_zone(), &time);

@@ -21,7 +21,7 @@ constexpr std::size_t max_last_line_bytes = 300;
 std::int64_t keep_last(std::string& text, std::size_t max_bytes) {
   if (text.size() <= max_bytes) return 0;
   std::size_t start = text.size() - max_bytes;
-  for (int step = 0; step < 3 && (text[start] & 0xC0) == 0x80; ++step) ++start;
+  for (int step = 0; step < 3 && continues_character(text[start]); ++step) ++start;
   text.erase(0, start);
   return static_cast<std::int64_t>(start);
 }

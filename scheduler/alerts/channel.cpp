@@ -6,6 +6,7 @@
 #include <cctype>
 #include <memory>
 
+#include "common/text.hpp"
 #include "scheduler/alerts/signature.hpp"
 
 namespace rota::alerts {
@@ -15,9 +16,7 @@ constexpr std::size_t max_recipients = 100;
 
 /// Addresses and tokens are pasted, and often bring a space or a line break with them.
 std::string read_trimmed(JsonValue json, std::size_t max_bytes) {
-  std::string text = json.text(max_bytes);
-  text.erase(text.find_last_not_of(" \t\r\n") + 1);
-  return text.erase(0, text.find_first_not_of(" \t\r\n"));
+  return std::string(trim_blanks(json.text(max_bytes)));
 }
 
 bool is_made_of(std::string_view text, std::string_view punctuation) {

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "common/text.hpp"
 #include "scheduler/cli/commands.hpp"
 #include "scheduler/cli/definitions.hpp"
 #include "scheduler/cli/resource.hpp"
@@ -60,7 +60,7 @@ void add_api_command(flags::Command& rota) {
   client_action(command, [&](Client& client) {
     if (!request.target.starts_with('/')) request.target.insert(0, "/");
     if (request.method.empty()) request.method = file.empty() ? "GET" : "POST";
-    for (char& c : request.method) c = static_cast<char>(std::toupper(c));
+    request.method = in_capitals(request.method);
     if (!file.empty()) request.body = DefinitionFile(file).root().dump();
     const std::string body = client.call(request).body;
     print_log(body.empty() || body.ends_with('\n') ? body : body + '\n');

@@ -61,7 +61,7 @@ void check_chosen_token(std::string_view token, const std::string& field) {
 }
 
 void check_password(std::string_view password) {
-  const auto starts_character = [](char c) { return (c & 0xC0) != 0x80; };
+  const auto starts_character = [](char c) { return !continues_character(c); };
   if (std::count_if(password.begin(), password.end(), starts_character) < 8) {
     throw Error(Cause::invalid, "must have at least 8 characters", "password");
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "common/text.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"
@@ -23,8 +24,8 @@ struct LogSource {
   std::int64_t boundary_from(std::int64_t offset) const {
     if (offset <= 0 || offset >= size) return std::clamp<std::int64_t>(offset, 0, size);
     const std::string next = read(offset, 3).text;
-    const auto continues = [](char c) { return (c & 0xC0) == 0x80; };
-    return offset + (std::find_if_not(next.begin(), next.end(), continues) - next.begin());
+    return offset +
+           (std::find_if_not(next.begin(), next.end(), continues_character) - next.begin());
   }
 };
 
