@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/json_writer.hpp"
+#include "common/text.hpp"
 
 namespace rota::log {
 namespace {
@@ -28,16 +29,6 @@ spdlog::level::level_enum to_spdlog(Level level) {
   return levels[static_cast<std::size_t>(level)];
 }
 
-// Names and messages come from users, and must not forge a line or drive the terminal.
-std::string on_one_line(std::string_view message) {
-  std::string line;
-  for (const char c : message) {
-    const auto byte = static_cast<unsigned char>(c);
-    line += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return line;
-}
-
 }  // namespace
 
 void configure(Level level, Format format) {
@@ -48,7 +39,8 @@ void configure(Level level, Format format) {
 
 void write(Level level, std::string_view message) {
   if (!logger().should_log(to_spdlog(level))) return;
-  if (line_format == Format::text) return logger().log(to_spdlog(level), on_one_line(message));
+  // Names and messages come from users, and must not forge a line or drive the terminal.
+  if (line_format == Format::text) return logger().log(to_spdlog(level), printable(message));
   JsonWriter json;
   json.begin_object().field("time", wall_now()).field("level", level).field("message", message);
   logger().log(to_spdlog(level), json.end_object().take());
