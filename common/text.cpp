@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 
 #include <algorithm>
@@ -78,6 +80,16 @@ std::string random_token(std::size_t bytes) {
     throw Error(Cause::internal, "the system's random generator failed");
   }
   return fmt::format("{:02x}", fmt::join(random, ""));
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view text) {
+  std::string digest(32, '\0');
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(text.data()), text.size(),
+           reinterpret_cast<unsigned char*>(digest.data()), nullptr) == nullptr) {
+    throw Error(Cause::internal, "HMAC-SHA256 failed");
+  }
+  return digest;
 }
 
 bool same_secret(std::string_view a, std::string_view b) {

@@ -31,6 +31,8 @@ std::string printable(std::string_view text, std::string_view keep = {});
 
 /// `bytes` random bytes from the system's secure generator, in hexadecimal.
 std::string random_token(std::size_t bytes = 24);
+/// The 32 bytes of the signature.
+std::string hmac_sha256(std::string_view key, std::string_view text);
 /// Compares in time that does not depend on where the two differ.
 bool same_secret(std::string_view a, std::string_view b);
 

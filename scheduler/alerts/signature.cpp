@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 
 #include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace rota::alerts {
 namespace {
@@ -18,10 +18,7 @@ unsigned char* as_buffer(std::string& text) {
 }
 
 std::string hmac_base64(std::string_view key, std::string_view text) {
-  std::string digest(32, '\0');
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), as_octets(text), text.size(),
-       as_buffer(digest), nullptr);
-  return to_base64(digest);
+  return to_base64(hmac_sha256(key, text));
 }
 
 }  // namespace

@@ -2,15 +2,16 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <openssl/hmac.h>
 
 #include <condition_variable>
 #include <map>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "common/http/client.hpp"
 #include "common/log.hpp"
+#include "common/text.hpp"
 #include "scheduler/store/queries.hpp"
 
 namespace rota {
@@ -26,10 +27,8 @@ constexpr Duration longest_hold = 6s;
 constexpr Duration former_leader_grace = 500ms;
 
 std::string sign_client(const std::string& secret, std::string_view client) {
-  std::array<unsigned char, 32> digest{};
-  HMAC(EVP_sha256(), secret.data(), static_cast<int>(secret.size()),
-       reinterpret_cast<const unsigned char*>(client.data()), client.size(), digest.data(),
-       nullptr);
+  const std::string signature = hmac_sha256(secret, client);
+  const std::vector<unsigned char> digest(signature.begin(), signature.end());
   return fmt::format("{:02x} {}", fmt::join(digest, ""), client);
 }
 
