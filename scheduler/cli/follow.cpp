@@ -6,6 +6,7 @@
 #include <map>
 #include <thread>
 
+#include "common/text.hpp"
 #include "scheduler/cli/resource.hpp"
 
 namespace rota::cli {
@@ -33,7 +34,8 @@ std::string describe_run(JsonValue run) {
   text += ": " + text_at(run, "state");
   if (run.find("executor")) text += " on " + text_at(run, "executor");
   const std::string message = text_at(run, "message");
-  return text.find(message) != std::string::npos ? text : fmt::format("{} ({})", text, message);
+  const bool says_more = in_capitals(text).find(in_capitals(message)) == std::string::npos;
+  return says_more ? fmt::format("{} ({})", text, message) : text;
 }
 
 int outcome_exit_code(JsonValue run) {
