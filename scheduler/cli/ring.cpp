@@ -128,7 +128,7 @@ void add_ring_command(flags::Command& rota) {
   command.option("members", flags::between(given.members, 2, 1000), "How many members");
   command.option("keys", flags::between(given.keys, 1, 1'000'000),
                  "Hash the job ids from 1 to this");
-  command.option("virtual-nodes", flags::between(given.virtual_nodes, 1, 4096),
+  command.option("virtual-nodes", flags::between(given.virtual_nodes, 1, max_virtual_nodes),
                  "Points per member, instead of each scheme's own number");
   command.option("json", given.json, "Print JSON, for scripts");
   command
