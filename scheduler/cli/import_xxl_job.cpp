@@ -119,7 +119,7 @@ void add_xxl_job_resume(flags::Command& import) {
   auto& command = import.command(
       "xxl-job-resume", "Resume a group's jobs that were running when they were first imported");
   auto& arguments = add_source_options(command);
-  command.argument("group", arguments.group, "The group, which is XXL-JOB's app name")
+  command.argument("GROUP", arguments.group, "The group, which is XXL-JOB's app name")
       .required()
       .suggest(suggest_from("/groups"));
   command.details("It is refused while any of the group's jobs is still enabled in XXL-JOB.");
