@@ -115,7 +115,9 @@ void Outbox::add(Result result) {
 bool Outbox::prepare(Report& report, std::size_t max_bytes) {
   report.installation = installation_;
   std::size_t bytes = 0;
-  for (sent_ready_ = 0; sent_ready_ < ready_.size() && bytes < max_bytes; ++sent_ready_) {
+  // A report waits for a commit, so a backlog of results must go in few reports or it never clears.
+  const std::size_t max_result_bytes = 8 * max_bytes;
+  for (sent_ready_ = 0; sent_ready_ < ready_.size() && bytes < max_result_bytes; ++sent_ready_) {
     bytes += wire_size(report.results.emplace_back(ready_[sent_ready_].result));
   }
   prepare_logs(report, std::max(max_bytes - std::min(bytes, max_bytes), max_bytes / 4));

@@ -31,8 +31,9 @@ class Outbox {
   /// The result leaves with the last of the run's log, if it is watched.
   void add(Result result);
 
-  /// Fills a report of about `max_bytes`, sharing them fairly among the logs. Returns false if
-  /// there is nothing to say. Everything stays until confirm(), but for progress.
+  /// Fills a report of about `max_bytes`, sharing them fairly among the logs. A backlog of results
+  /// may take several times that. Returns false if there is nothing to say. Everything stays until
+  /// confirm(), but for progress.
   bool prepare(Report& report, std::size_t max_bytes);
   /// The report that was prepared last has been acknowledged.
   void confirm();

@@ -38,7 +38,7 @@ void Reporter::answered(const http::Reply& reply) {
     // A proxy may take less than the scheduler, and may hang up rather than say so.
     const bool too_large = reply.answered() && reply.response.status == 413;
     if (too_large || reply.delivery == http::Reply::Delivery::unknown) {
-      report_bytes_ = std::max<std::size_t>(report_bytes_ / 2, 4096);
+      report_bytes_ = std::max<std::size_t>(report_bytes_ / 2, 512);
     }
     const std::string problem = describe_failure(reply);
     if (std::exchange(problem_, problem) != problem) {

@@ -32,7 +32,7 @@ class Reporter {
   Outbox& outbox_;
   std::function<void(bool)> on_answer_;
 
-  /// Under the megabyte that nginx takes by default.
+  /// Under the megabyte that nginx takes by default. Only a long backlog of results makes more.
   static constexpr std::size_t usual_report_bytes = 512 << 10;
   std::size_t report_bytes_ = usual_report_bytes;
   std::size_t sent_bytes_ = 0;

@@ -20,12 +20,6 @@ void require_option(bool holds, const char* option, const std::string& message) 
   if (!holds) throw Error(Cause::invalid, message, option);
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 std::filesystem::path default_data_folder(const Options& options) {
   const auto variable = [](const char* name) {
     const char* const value = std::getenv(name);

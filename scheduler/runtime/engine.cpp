@@ -24,8 +24,9 @@ constexpr Duration commit_patience = 3s;
 constexpr std::size_t max_waiting_calls = 50'000;
 // Small steps let a burst's first runs be committed and sent while its last are still decided.
 constexpr std::size_t fires_per_round = 1024;
-// Past this, due times wait for the store. They become late, and in the end are skipped.
-constexpr std::size_t max_rows_before_firing = 16'384;
+// Past this, due times wait for the store. They become late, and in the end are skipped. It is high
+// enough that a slow disk's syncs are a small part of each commit.
+constexpr std::size_t max_rows_before_firing = 65'536;
 
 Error unconfirmed(const std::string& cause) {
   return {Cause::unavailable, "the change is not confirmed, though it may yet be stored: " + cause};

@@ -28,12 +28,14 @@ int main(int argc, char** argv) {
   std::vector<std::thread> threads;
   for (int copy = 0; copy < copies; ++copy) {
     const std::string id = copies == 1 ? arguments[4] : arguments[4] + "-" + std::to_string(copy);
-    auto& executor = executors.emplace_back(rota::executor::Options{.schedulers = {arguments[0]},
-                                                                    .group = arguments[1],
-                                                                    .token = arguments[2],
-                                                                    .id = id,
-                                                                    .data = arguments[3] + "/" + id,
-                                                                    .drain_on_signals = false});
+    auto& executor = executors.emplace_back(
+        rota::executor::Options{.schedulers = {arguments[0]},
+                                .group = arguments[1],
+                                .token = arguments[2],
+                                .id = id,
+                                .data = arguments[3] + "/" + id,
+                                .handler_slots = 65'536,  // As in rota-executor.
+                                .drain_on_signals = false});
     executor.handle_inline("count", [&](auto& run) { arrivals.record(run.scheduled_at()); });
     threads.emplace_back([&executor] { executor.run(); });
   }

@@ -153,7 +153,8 @@ export function overload({ seconds }, report) {
     const length = Math.max(seconds, 30);
     let slowestCall = 0;
     while (Date.now() - start < length * 1000) {
-      const call = () => cluster.api.post('/jobs/1/trigger', {});
+      // A 429 is an answer too.
+      const call = () => cluster.api.call('POST', '/jobs/1/trigger', {});
       slowestCall = Math.max(slowestCall, await millisecondsOf(call));
       await delay(500);
     }
