@@ -29,6 +29,11 @@ std::vector<std::string_view> split_at(std::string_view text, char separator);
 /// those in `keep`.
 std::string printable(std::string_view text, std::string_view keep = {});
 
+/// One word for /bin/sh, whatever the text.
+std::string shell_quoted(std::string_view text);
+
+std::string host_name();
+
 /// `bytes` random bytes from the system's secure generator, in hexadecimal.
 std::string random_token(std::size_t bytes = 24);
 /// The 32 bytes of the signature.

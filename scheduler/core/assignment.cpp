@@ -73,12 +73,16 @@ std::vector<double> load_caps(const Ring& ring, const std::vector<JobClass>& cla
       caps[i] += static_cast<double>(each.jobs.size()) * weight(i) / total;
     }
   }
-  constexpr double rounding_error = 1e-6;
-  for (double& cap : caps) cap = std::ceil(cap * *ring.spec().max_load_factor - rounding_error);
+  for (double& cap : caps) cap = load_cap(cap, *ring.spec().max_load_factor);
   return caps;
 }
 
 }  // namespace
+
+double load_cap(double fair_share, double max_load_factor) {
+  constexpr double rounding_error = 1e-6;
+  return std::ceil(fair_share * max_load_factor - rounding_error);
+}
 
 bool can_run(const Executor& executor, const JobSpec& spec) {
   for (const auto& [name, wanted] : spec.options->executor_labels) {

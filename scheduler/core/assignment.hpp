@@ -12,6 +12,9 @@
 
 namespace rota {
 
+/// The most keys that a member may have.
+double load_cap(double fair_share, double max_load_factor);
+
 /// Whether the executor has the job's `executor_labels` and can run its task.
 bool can_run(const Executor& executor, const JobSpec& spec);
 

@@ -94,20 +94,11 @@ class Stage {
   std::vector<pid_t> executors_;
 };
 
-std::string shell_word(std::string_view text) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
-  if (text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
-}
-
 void create_samples(const std::string& url, const ServeOptions& options,
                     const std::string& group_token) {
   const auto post = [&](const std::string& path, std::string body) {
     http::Loop loop;
-    http::Client client(loop, url, {.ca_file = options.tls_certificate});
+    http::Client client(loop, url);
     const http::Reply reply =
         client.fetch({.request = {.method = "POST",
                                   .target = "/api/v1" + path,
@@ -137,10 +128,10 @@ void start_executors(Stage& stage, const std::string& url, const std::string& gr
       "\nThree executors are running. Kill one to see its jobs move, and run its command to\n"
       "see them move back:\n\n");
   for (const std::string_view id : {"alpha", "bravo", "charlie"}) {
-    const std::string command =
-        fmt::format("{} --scheduler {} --group demo --id {} --data {} --token-file {}",
-                    shell_word(program.string()), shell_word(url), id,
-                    shell_word((stage.folder() / id).string()), shell_word(token_file.string()));
+    const std::string command = fmt::format(
+        "{} --scheduler {} --group demo --id {} --data {} --token-file {}",
+        shell_quoted(program.string()), shell_quoted(url), id,
+        shell_quoted((stage.folder() / id).string()), shell_quoted(token_file.string()));
     fmt::print("  kill {}    # {}\n  {}\n", stage.start(command), id, command);
   }
 }
@@ -158,7 +149,7 @@ void demo(ServeOptions options) {
     fmt::print(
         "\nFor curl and the rota command:\n\n  export ROTA_URL={} ROTA_TOKEN={}\n"
         "\nOpen the dashboard. Ctrl-C ends the demo and removes its data.\n\n  {}/#token={}\n\n",
-        shell_word(url), shell_word(options.admin_token), url,
+        shell_quoted(url), shell_quoted(options.admin_token), url,
         http::url_encode(options.admin_token));
     std::fflush(stdout);
   });

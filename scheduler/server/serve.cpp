@@ -2,9 +2,7 @@
 
 #include <pthread.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <csignal>
 #include <optional>
@@ -48,10 +46,7 @@ void allow_many_connections() {
 std::string reachable_url(std::string url) {
   for (const std::string_view any : {"//0.0.0.0:", "//[::]:"}) {
     const std::size_t at = url.find(any);
-    if (at == std::string::npos) continue;
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
-    url.replace(at + 2, any.size() - 3, host.data());
+    if (at != std::string::npos) url.replace(at + 2, any.size() - 3, host_name());
   }
   return url;
 }

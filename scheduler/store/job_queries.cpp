@@ -133,14 +133,6 @@ JobCounts count_jobs(sql::Connection& db, const JobFilter& filter) {
   return counts;
 }
 
-std::vector<ListedJob> upcoming_fires(sql::Connection& db, const Groups& groups,
-                                      std::size_t limit) {
-  std::vector<ListedJob> jobs =
-      list_jobs(db, {.groups = groups, .order = JobOrder::next_fire}, {limit}).items;
-  std::erase_if(jobs, [](const ListedJob& job) { return !job.status.next_due; });
-  return jobs;
-}
-
 bool job_id_used(sql::Connection& db, JobId id) {
   return query_integer(
              db, "SELECT 1 FROM jobs WHERE id = $1 UNION SELECT 1 FROM deleted_jobs WHERE id = $1",

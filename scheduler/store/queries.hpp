@@ -82,8 +82,6 @@ struct Revision {
 std::optional<ListedJob> find_job(sql::Connection& db, JobId id);
 Page<ListedJob> list_jobs(sql::Connection& db, const JobFilter& filter, const Paging& paging);
 JobCounts count_jobs(sql::Connection& db, const JobFilter& filter);
-/// The jobs that are due soonest, in that order. The time is `status.next_due`.
-std::vector<ListedJob> upcoming_fires(sql::Connection& db, const Groups& groups, std::size_t limit);
 /// Whether a job has, or once had, this id.
 bool job_id_used(sql::Connection& db, JobId id);
 

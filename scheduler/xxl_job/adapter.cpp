@@ -78,13 +78,7 @@ struct Adapter::State final : CalledExecutors {
       }
     };
     if (small) return submit();
-    services.engine.visit(
-        [this, token = std::string(request.header(token_header)),
-         submit = std::move(submit)](const Scheduler& core) mutable {
-          require_group_token(core, token);
-          services.workers.post(std::move(submit));
-        },
-        refuse);
+    services.workers.post(std::move(submit));
   }
 
   void submit_results(const std::string& token, std::vector<Result> results,

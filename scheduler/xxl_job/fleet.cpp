@@ -31,14 +31,14 @@ bool ran_out_of_time(const Scheduler& core, const Run& run) {
          core.now().wall - *run.started_at >= job->spec->timeout;
 }
 
-}  // namespace
-
 void require_group_token(const Scheduler& core, std::string_view token) {
   const auto accepts = [&](const Group& group) { return group.accepts(token, core.now().wall); };
   if (std::ranges::none_of(core.groups(), accepts)) {
     throw Error(Cause::unauthenticated, "The access token is wrong.");
   }
 }
+
+}  // namespace
 
 Fleet::Fleet(Services& services, Refusals& refusals) : services_(services), refusals_(refusals) {}
 

@@ -19,9 +19,6 @@ struct Registration {
   std::string ip;
 };
 
-/// Throws Error unless the token is some group's.
-void require_group_token(const Scheduler& core, std::string_view token);
-
 /// Every XXL-JOB executor that is registered or listed. It lives on the core's thread.
 class Fleet final : public Listener {
  public:

@@ -7,6 +7,7 @@
 #include "scheduler/api/call.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
+#include "scheduler/core/assignment.hpp"
 #include "scheduler/core/codec.hpp"
 #include "scheduler/core/members.hpp"
 
@@ -67,9 +68,7 @@ std::vector<double> room_for(const Ring& ring, std::size_t keys) {
   for (const RingMember& member : ring.members()) total += member.weight;
   std::vector<double> room;
   for (const RingMember& member : ring.members()) {
-    constexpr double rounding_error = 1e-6;
-    const double share = static_cast<double>(keys) * member.weight / total;
-    room.push_back(std::ceil(share * factor - rounding_error));
+    room.push_back(load_cap(static_cast<double>(keys) * member.weight / total, factor));
   }
   return room;
 }

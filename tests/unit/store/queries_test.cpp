@@ -108,9 +108,6 @@ TEST_CASE("jobs are searched, sorted and counted") {
   CHECK(std::vector{counts.total, counts.paused, counts.never_run,
                     counts.by_last_outcome[RunState::failed]} ==
         std::vector<std::int64_t>{5, 1, 2, 1});
-  const auto upcoming = it.ask(upcoming_fires, Groups{}, 10);
-  REQUIRE(upcoming.size() == 3);
-  CHECK(upcoming[0].job.id == 3);
 }
 
 TEST_CASE("each change of a job is a revision, even within one batch") {
