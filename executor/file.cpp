@@ -1,6 +1,7 @@
 #include "executor/file.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -56,6 +57,10 @@ Wakeup::Wakeup() : file_(::eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE)) {
 void Wakeup::signal() const { ::eventfd_write(descriptor(), 1); }
 
 void Wakeup::wait() const {
+  // ThreadSanitizer runs signal handlers during poll(), but not during a read of an eventfd.
+  pollfd readable{.fd = descriptor(), .events = POLLIN};
+  while (::poll(&readable, 1, -1) < 0 && errno == EINTR) {
+  }
   eventfd_t count = 0;
   while (::eventfd_read(descriptor(), &count) != 0 && errno == EINTR) {
   }
