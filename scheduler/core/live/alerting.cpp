@@ -175,10 +175,8 @@ void alert_executor_gone(State& state, const LiveExecutor& executor) {
         state, group, AlertEvent::executor_offline, id,
         fmt::format("It has been silent for {}", format_duration(state.settings.lost_after)));
   }
-  const bool any_online = std::ranges::any_of(group.executors, [](const auto& entry) {
-    return entry.second.executor.state == ExecutorState::online;
-  });
-  if (!any_online && !group.jobs.empty() && !std::exchange(group.reported_empty, true)) {
+  if (!group.any_in_routing() && !group.jobs.empty() &&
+      !std::exchange(group.reported_empty, true)) {
     alert_group(state, group, AlertEvent::no_executors, "", "No executor is left to run its jobs");
   }
 }

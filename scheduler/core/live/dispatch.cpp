@@ -75,10 +75,8 @@ void wait_in(State& state, Line& line, LiveRun& live, Reason reason, std::string
 
 std::string explain_no_executor(const LiveJob& job, const LiveRun& live) {
   const JobSpec& spec = job.spec();
-  const bool any_online = std::ranges::any_of(job.group->executors, [](const auto& entry) {
-    return entry.second.executor.state == ExecutorState::online;
-  });
-  if (!any_online) return fmt::format("Waiting for an executor: group {} has none", spec.group);
+  if (!job.group->any_in_routing())
+    return fmt::format("Waiting for an executor: group {} has none", spec.group);
   if (!live.run.details->executors.empty()) return "Waiting for one of the requested executors";
   const std::string task = spec.task.kind == TaskKind::handler
                                ? fmt::format("has the handler \"{}\"", spec.task.text)
@@ -272,7 +270,7 @@ void reroute(State& state, LiveGroup& group) {
 }
 
 void refill(State& state, LiveExecutor& executor) {
-  if (!executor.connected || executor.executor.state != ExecutorState::online) return;
+  if (!executor.connected || !executor.in_routing()) return;
   refill_pool(state, executor, process_pool);
   refill_pool(state, executor, inline_pool);
 }

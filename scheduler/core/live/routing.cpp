@@ -12,10 +12,6 @@ namespace {
 // Balancing takes about a microsecond a job, so this keeps it to a twentieth of the time.
 constexpr std::chrono::microseconds balance_pause_per_job{20};
 
-bool in_routing(const LiveExecutor& executor) {
-  return executor.executor.state == ExecutorState::online;
-}
-
 /// Jobs with the same needs can run on the same executors.
 std::string needs_of(const JobSpec& spec) {
   std::string needs(name_of(spec.task.kind));
@@ -37,14 +33,14 @@ void refresh_ring(LiveGroup& group) {
     return std::ranges::binary_search(group.ring.members(), id, {}, &RingMember::name);
   };
   const auto routed = static_cast<std::size_t>(std::ranges::count_if(
-      group.executors, [](const auto& entry) { return in_routing(entry.second); }));
+      group.executors, [](const auto& entry) { return entry.second.in_routing(); }));
   const bool keep_absent = group.ring.members().size() <= 2 * routed;
   std::vector<RingMember> members;
   group.ring_executors.clear();
   for (auto& [id, executor] : group.executors) {
-    if (!in_routing(executor) && !(keep_absent && on_ring(id))) continue;
+    if (!executor.in_routing() && !(keep_absent && on_ring(id))) continue;
     members.push_back({id, executor.executor.profile.weight});
-    group.ring_executors.push_back(in_routing(executor) ? &executor : nullptr);
+    group.ring_executors.push_back(executor.in_routing() ? &executor : nullptr);
   }
   if (members != group.ring.members()) group.ring.set_members(std::move(members));
 }
@@ -177,7 +173,7 @@ LiveExecutor* insisted_executor(State& state, LiveJob& job, const LiveRun& live)
   if (live.run.route != Route::broadcast) return first_from(candidates, 0, usable);
 
   LiveExecutor* own = state.find_executor(live.run.group, live.run.executor);
-  if (own != nullptr && in_routing(*own) && usable(*own) && can_run(own->executor, job.spec())) {
+  if (own != nullptr && own->in_routing() && usable(*own) && can_run(own->executor, job.spec())) {
     return own;
   }
   return first_from(candidates, static_cast<std::size_t>(live.run.shard_index), usable);
@@ -226,7 +222,7 @@ const Candidates& candidates_of(LiveJob& job) {
   const auto [entry, is_new] = group.candidates.try_emplace(needs_of(job.spec()));
   if (is_new) {
     for (auto& [id, executor] : group.executors) {
-      if (in_routing(executor) && can_run(executor.executor, job.spec())) {
+      if (executor.in_routing() && can_run(executor.executor, job.spec())) {
         entry->second.push_back(&executor);
       }
     }

@@ -6,6 +6,7 @@
 // No module calls back into a list that its caller may be walking. What a change makes possible
 // (a freed slot, a finished upstream job) is noted in State::agenda, and settle() does it.
 
+#include <algorithm>
 #include <array>
 #include <boost/container/small_vector.hpp>
 #include <boost/intrusive/list.hpp>
@@ -183,6 +184,7 @@ struct LiveExecutor {
   int slots(Pool pool) const {
     return pool == inline_pool ? executor.profile.inline_slots : executor.profile.slots;
   }
+  bool in_routing() const { return executor.state == ExecutorState::online; }
   bool has_room(Pool pool) const { return used[pool] < slots(pool); }
   ExecutorKey key() const { return {executor.group, executor.id}; }
 };
@@ -218,6 +220,11 @@ struct LiveGroup {
   std::optional<Tally> tally;
   bool on_agenda = false;
   bool reported_empty = false;
+
+  bool any_in_routing() const {
+    return std::ranges::any_of(executors,
+                               [](const auto& entry) { return entry.second.in_routing(); });
+  }
 };
 
 struct LiveFlow {
