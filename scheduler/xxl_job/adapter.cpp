@@ -78,7 +78,11 @@ struct Adapter::State final : CalledExecutors {
       }
     };
     if (small) return submit();
-    services.workers.post(std::move(submit));
+    try {
+      services.workers.post(std::move(submit));
+    } catch (const Error& error) {
+      refuse(error);
+    }
   }
 
   void submit_results(const std::string& token, std::vector<Result> results,
