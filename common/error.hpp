@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "common/phrase.hpp"
+
 namespace rota {
 
 /// Why a request was turned down. The values are the HTTP statuses that report them.
@@ -25,27 +27,31 @@ enum class Cause {
 class Error : public std::runtime_error {
  public:
   /// `field` is the path of the offending input, such as `jobs[3].schedule.cron`.
-  Error(Cause cause, const std::string& message, std::string field = {})
-      : std::runtime_error(field.empty() ? message : field + ": " + message),
+  Error(Cause cause, Phrase phrase, std::string field = {})
+      : std::runtime_error(field.empty() ? phrase.text : field + ": " + phrase.text),
         cause_(cause),
-        message_(message),
+        phrase_(std::move(phrase)),
         field_(std::move(field)) {}
+  /// For what only a terminal or a log will show, which needs no code.
+  Error(Cause cause, std::string message, std::string field = {})
+      : Error(cause, Phrase::verbatim(std::move(message)), std::move(field)) {}
 
   Cause cause() const { return cause_; }
   /// what() without the field in front.
-  const std::string& message() const { return message_; }
+  const std::string& message() const { return phrase_.text; }
+  const Phrase& phrase() const { return phrase_; }
   const std::string& field() const { return field_; }
 
   /// The same refusal, seen from the value that contains the field.
   Error within(const std::string& parent) const {
     if (parent.empty()) return *this;
     const bool joined = field_.empty() || field_.front() == '[';
-    return {cause_, message_, parent + (joined ? "" : ".") + field_};
+    return {cause_, phrase_, parent + (joined ? "" : ".") + field_};
   }
 
  private:
   Cause cause_;
-  std::string message_;
+  Phrase phrase_;
   std::string field_;
 };
 

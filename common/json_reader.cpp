@@ -200,6 +200,10 @@ std::string JsonValue::path() const {
   return path.starts_with('.') ? path.substr(1) : path;
 }
 
+void JsonValue::fail(Phrase phrase) const {
+  throw Error(Cause::invalid, std::move(phrase), path());
+}
+
 void JsonValue::fail(const std::string& message) const {
   const std::string field = path();
   throw Error(Cause::invalid, field.empty() ? "the JSON " + message : message, field);

@@ -55,6 +55,9 @@ struct MembershipChange {
   std::string executor;
   bool joined = false;
   std::string cause;
+  /// See Phrase.
+  std::string cause_code;
+  TextMap cause_arguments;
 };
 
 }  // namespace rota

@@ -98,6 +98,9 @@ struct RunDetails {
   TextMap inputs;
   std::string output;
   std::optional<int> progress;
+  /// Set when the run's `message` is Rota's own. See Phrase.
+  std::string message_code;
+  TextMap message_arguments;
   /// For a back-off: when it may start.
   std::optional<Time> not_before;
   /// For a skipped stretch: how many due times it stands for, and the last of them.
