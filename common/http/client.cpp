@@ -41,7 +41,7 @@ struct Origin {
 
 struct OpenCall {
   Loop& loop;
-  Call call;
+  OutgoingRequest call;
   std::function<void(Reply)> done;
   Channel* channel = nullptr;
 };
@@ -237,7 +237,7 @@ Client::~Client() {
   });
 }
 
-Client::Cancel Client::send(Call call, std::function<void(Reply)> done) {
+Client::Cancel Client::send(OutgoingRequest call, std::function<void(Reply)> done) {
   Loop& loop = state_->loop;
   auto open = std::make_shared<OpenCall>(OpenCall{loop, std::move(call), std::move(done)});
   Cancel cancel = [weak = std::weak_ptr(open)] {
@@ -251,7 +251,7 @@ Client::Cancel Client::send(Call call, std::function<void(Reply)> done) {
   return cancel;
 }
 
-Reply Client::fetch(Call call) {
+Reply Client::fetch(OutgoingRequest call) {
   const auto promise = std::make_shared<std::promise<Reply>>();
   std::future<Reply> reply = promise->get_future();
   send(std::move(call), [promise](Reply result) { promise->set_value(std::move(result)); });

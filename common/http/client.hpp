@@ -40,7 +40,7 @@ struct ClientOptions {
   std::size_t max_response_bytes = std::size_t{512} << 20;
 };
 
-struct Call {
+struct OutgoingRequest {
   /// Its target is appended to the client's base URL.
   Request request;
   /// For the whole call, or between two pieces when streaming.
@@ -63,9 +63,9 @@ class Client {
   ~Client();
 
   /// `done` runs once, on the loop, even if the client has been destroyed meanwhile.
-  Cancel send(Call call, std::function<void(Reply)> done);
+  Cancel send(OutgoingRequest call, std::function<void(Reply)> done);
   /// Blocks, so it must not be called on the loop.
-  Reply fetch(Call call);
+  Reply fetch(OutgoingRequest call);
 
   const std::string& base_url() const;
 

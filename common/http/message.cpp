@@ -26,7 +26,9 @@ std::string url_decode(std::string_view text, bool plus_is_space) {
   if (text.find_first_of("%+") == std::string_view::npos) return std::string(text);
   const auto escaped = boost::urls::make_pct_string_view(text);
   if (!escaped) {
-    throw Error(Cause::invalid, "a % is not followed by two hexadecimal digits; write it as %25");
+    throw Error(Cause::invalid,
+                Phrase("bad_percent_escape",
+                       "a % is not followed by two hexadecimal digits; write it as %25"));
   }
   boost::urls::encoding_opts options;
   options.space_as_plus = plus_is_space;
@@ -75,7 +77,9 @@ std::string_view Request::bearer_token() const {
 }
 
 void Request::parse_target() {
-  if (!target.starts_with('/')) throw Error(Cause::invalid, "the request path must start with /");
+  if (!target.starts_with('/')) {
+    throw Error(Cause::invalid, Phrase("bad_request_path", "the request path must start with /"));
+  }
   const std::string_view whole = target;
   const std::string_view raw_path = whole.substr(0, whole.find('?'));
   path = url_decode(raw_path, false);
@@ -93,15 +97,21 @@ Response json_response(std::string body, int status) {
   return {status, {{"Content-Type", "application/json"}}, std::move(body)};
 }
 
-Response problem_response(int status, std::string_view detail, std::string_view field) {
+Response problem_response(int status, const Phrase& phrase, const std::string& field) {
   JsonWriter json;
   json.begin_object().field("title", reason_phrase(status)).field("status", status);
-  json.field("detail", detail).field_if_set("field", field).end_object();
+  json.field("detail", field.empty() ? phrase.text : field + ": " + phrase.text);
+  if (!phrase.code.empty()) json.field("code", phrase.code).field("arguments", phrase.arguments);
+  json.field_if_set("field", field).end_object();
   return {status, {{"Content-Type", "application/problem+json"}}, json.take()};
 }
 
+Response problem_response(int status, std::string_view detail) {
+  return problem_response(status, Phrase::verbatim(std::string(detail)));
+}
+
 Response problem_response(const Error& error) {
-  return problem_response(static_cast<int>(error.cause()), error.what(), error.field());
+  return problem_response(static_cast<int>(error.cause()), error.phrase(), error.field());
 }
 
 Error response_error(const Response& response) {
@@ -113,7 +123,14 @@ Error response_error(const Response& response) {
     const auto named = problem.find("field");
     const std::string field(named ? named->view() : "");
     if (named && detail.starts_with(field + ": ")) detail.remove_prefix(field.size() + 2);
-    return {cause, std::string(detail), field};
+    Phrase phrase = Phrase::verbatim(std::string(detail));
+    if (const auto code = problem.find("code")) phrase.code = code->view();
+    if (const auto arguments = problem.find("arguments")) {
+      arguments->each_member([&](std::string_view name, JsonValue value) {
+        set_value(phrase.arguments, std::string(name), std::string(value.view()));
+      });
+    }
+    return {cause, std::move(phrase), field};
   } catch (const Error&) {
     return {cause, fmt::format("the server answered HTTP {} {}", response.status,
                                reason_phrase(response.status))};
@@ -129,7 +146,8 @@ Fields parse_form(std::string_view text) {
   Fields fields;
   each_part(text, '&', [&](std::string_view pair) {
     if (fields.size() == max_fields) {
-      throw Error(Cause::too_large, fmt::format("a form may have {} fields at most", max_fields));
+      throw Error(Cause::too_large, Phrase("too_many_form_fields",
+                                           "a form may have {limit} fields at most", max_fields));
     }
     const std::string_view name = pair.substr(0, pair.find('='));
     const std::string_view value = pair.substr(std::min(pair.size(), name.size() + 1));

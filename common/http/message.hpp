@@ -48,9 +48,12 @@ struct Response {
 bool same_name(std::string_view a, std::string_view b);
 
 Response json_response(std::string body, int status = 200);
-/// `application/problem+json` with `title`, `status`, `detail` and, if there is one, `field`.
+/// `application/problem+json` with `title`, `status`, `detail`, `code`, `arguments` and, if there
+/// is one, `field`. Words that are not Rota's own have no `code` and no `arguments`.
 Response problem_response(const Error& error);
-Response problem_response(int status, std::string_view detail, std::string_view field = {});
+/// For a status that is no Cause.
+Response problem_response(int status, const Phrase& phrase, const std::string& field = {});
+Response problem_response(int status, std::string_view detail);
 /// The Error that a problem response reports, or one that describes any other failed response.
 Error response_error(const Response& response);
 

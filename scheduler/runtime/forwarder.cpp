@@ -137,9 +137,9 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
     }
   }
 
-  http::Call call_for(const std::shared_ptr<Passage>& passage) const {
+  http::OutgoingRequest call_for(const std::shared_ptr<Passage>& passage) const {
     // A followed log may be silent for long, and a change of leader ends the call anyway.
-    http::Call call{passage->request, 24h};
+    http::OutgoingRequest call{passage->request, 24h};
     const std::string client =
         fmt::format("{} {}", call.request.secure ? "https" : "http", call.request.peer);
     call.request.headers.emplace_back(forwarded_header, sign_client(secret, client));

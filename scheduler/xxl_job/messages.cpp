@@ -89,10 +89,10 @@ std::string executor_url(std::string_view address) {
   return (address.find("://") == std::string_view::npos ? "http://" : "") + std::string(address);
 }
 
-http::Call executor_call(const Credentials& credentials, std::string_view path, std::string body,
-                         Duration timeout) {
-  http::Call call{{.method = "POST", .target = std::string(path), .body = std::move(body)},
-                  timeout};
+http::OutgoingRequest executor_call(const Credentials& credentials, std::string_view path,
+                                    std::string body, Duration timeout) {
+  http::OutgoingRequest call{
+      {.method = "POST", .target = std::string(path), .body = std::move(body)}, timeout};
   http::Fields& headers = call.request.headers;
   headers.reserve(3);
   headers.emplace_back("Content-Type", "application/json");

@@ -52,8 +52,8 @@ struct Credentials {
 
 /// An address as registered may lack the scheme.
 std::string executor_url(std::string_view address);
-http::Call executor_call(const Credentials& credentials, std::string_view path, std::string body,
-                         Duration timeout);
+http::OutgoingRequest executor_call(const Credentials& credentials, std::string_view path,
+                                    std::string body, Duration timeout);
 
 std::string start_body(const Start& start, std::int64_t glue_version);
 /// For `/kill` and `/idleBeat`.
