@@ -9,14 +9,6 @@
 #include "scheduler/store/select.hpp"
 
 namespace rota::store {
-namespace {
-
-MembershipChange membership_change_from(Fields& row) {
-  return {row.time(), std::string(row.text()), std::string(row.text()), row.number<bool>(),
-          std::string(row.text())};
-}
-
-}  // namespace
 
 LogChunk read_log(sql::Connection& db, RunId run, std::int64_t offset, std::size_t max_bytes) {
   LogChunk log{run, offset};
@@ -63,7 +55,8 @@ std::optional<FlowGraph> find_flow(sql::Connection& db, RunId id) {
 Page<MembershipChange> list_membership_changes(sql::Connection& db, const Groups& groups,
                                                const Paging& paging) {
   return newest_first(Select(db).where_groups(groups),
-                      "SELECT id, at, group_name, executor, joined, cause FROM membership_changes",
+                      fmt::format("SELECT id, {} FROM membership_changes",
+                                  tables::membership_changes().column_list()),
                       "id", paging, membership_change_from);
 }
 

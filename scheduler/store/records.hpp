@@ -60,6 +60,7 @@ const Table& new_runs();
 const Table& changed_runs();
 const Table& flows();
 const Table& flow_steps();
+const Table& membership_changes();
 }  // namespace tables
 
 void add_row(Rows& rows, const Group& group);
@@ -69,6 +70,7 @@ void add_row(Rows& rows, const Executor& executor);
 void add_row(Rows& rows, const Run& run);
 void add_row(Rows& rows, const Flow& flow);
 void add_row(Rows& rows, const FlowStep& step);
+void add_row(Rows& rows, const MembershipChange& change);
 
 /// The rows of a table that meet `condition`, which may end in an ORDER BY.
 template <class Item>
@@ -90,6 +92,7 @@ Executor executor_from(Fields& row);
 Run run_from(Fields& row);
 Flow flow_from(Fields& row);
 FlowStep flow_step_from(Fields& row);
+MembershipChange membership_change_from(Fields& row);
 
 /// A job and its status, with the definition still to be decoded.
 struct JobRow {

@@ -1,4 +1,4 @@
-// Runs and flows as rows.
+// Runs, flows and membership changes as rows.
 
 #include <fmt/core.h>
 
@@ -21,6 +21,14 @@ sql::Parameter millis_after(Time origin, std::optional<Time> time) {
   return time ? sql::Parameter((*time - origin).count()) : nullptr;
 }
 
+/// Unlike JsonValue::text_map(), which judges input, this takes whatever was stored.
+TextMap stored_text_map(JsonValue json) {
+  TextMap map;
+  json.each_member(
+      [&](std::string_view name, JsonValue value) { map.emplace_back(name, value.view()); });
+  return map;
+}
+
 RunDetails decode_details(std::string_view text) {
   thread_local JsonDocument parser;
   RunDetails details;
@@ -38,11 +46,9 @@ RunDetails decode_details(std::string_view text) {
     if (name == "executors") {
       value.each_item([&](JsonValue item) { details.executors.emplace_back(item.view()); });
     }
-    if (name == "inputs") {
-      value.each_member([&](std::string_view job, JsonValue input) {
-        details.inputs.emplace_back(job, input.view());
-      });
-    }
+    if (name == "inputs") details.inputs = stored_text_map(value);
+    if (name == "message_code") details.message_code = value.view();
+    if (name == "message_arguments") details.message_arguments = stored_text_map(value);
   });
   return details;
 }
@@ -67,6 +73,8 @@ std::string encode_details(const Sparse<RunDetails>& details) {
       .field_if_set("inputs", details->inputs)
       .field_if_set("output", details->output)
       .field_if_set("progress", details->progress)
+      .field_if_set("message_code", details->message_code)
+      .field_if_set("message_arguments", details->message_arguments)
       .field_if_set("held", details->held);
   if (details->not_before) json.field("not_before", to_millis(*details->not_before));
   if (details->count != 1) json.field("count", details->count);
@@ -206,6 +214,32 @@ FlowStep flow_step_from(Fields& row) {
     step.after.push_back({from, static_cast<Condition>(on)});
   }
   return step;
+}
+
+const Table& tables::membership_changes() {
+  static const Table table = Table::of(
+      "membership_changes",
+      "at group_name:text executor:text joined cause:text cause_code:text cause_arguments:text");
+  return table;
+}
+
+void add_row(Rows& rows, const MembershipChange& change) {
+  rows.add({to_millis(change.at), change.group, change.executor, int{change.joined}, change.cause,
+            change.cause_code, rows.keep(JsonWriter().value(change.cause_arguments).take())});
+}
+
+MembershipChange membership_change_from(Fields& row) {
+  MembershipChange change;
+  change.at = row.time();
+  change.group = row.text();
+  change.executor = row.text();
+  change.joined = row.number<bool>();
+  change.cause = row.text();
+  change.cause_code = row.text();
+  if (const auto arguments = row.text(); !arguments.empty()) {
+    change.cause_arguments = stored_text_map(JsonDocument().parse(arguments));
+  }
+  return change;
 }
 
 }  // namespace rota::store

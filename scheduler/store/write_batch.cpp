@@ -162,13 +162,8 @@ void write_idempotency_keys(Database& db, const std::vector<IdempotencyKey>& key
 }
 
 void write_membership(Database& db, const std::vector<MembershipChange>& changes) {
-  static const Table table =
-      Table::of("membership_changes", "at group_name:text executor:text joined cause:text");
-  Rows rows(db, table);
-  for (const MembershipChange& change : changes) {
-    rows.add(
-        {to_millis(change.at), change.group, change.executor, int{change.joined}, change.cause});
-  }
+  Rows rows(db, tables::membership_changes());
+  for (const MembershipChange& change : changes) add_row(rows, change);
   rows.flush();
 }
 

@@ -18,6 +18,7 @@ test('runs, logs and flows', async (t) => {
     assert.deepEqual([run.state, run.exit_code, run.job_name], ['failed', 3, 'fails']);
     assert.match(run.message, /3/);
     assert.match(run.routing, /ring/);
+    assert.equal(run.routing_code, 'chosen_by_hash');
 
     const again = await api.runIn((await api.post(`/runs/${run.id}/retry`)).id);
     assert.deepEqual([again.trigger, again.actor], ['rerun', 'token:admin']);

@@ -277,13 +277,15 @@ components:
               description: At most 500.
     MembershipChange:
       type: object
-      required: [at, executor, joined, cause, moved, jobs]
+      required: [at, executor, joined, cause, cause_code, cause_arguments, moved, jobs]
       additionalProperties: false
       properties:
         at: { $ref: '#/components/schemas/Time' }
         executor: { type: string }
         joined: { type: boolean }
         cause: { type: string }
+        cause_code: { $ref: '#/components/schemas/MessageCode' }
+        cause_arguments: { $ref: '#/components/schemas/TextMap' }
         moved: { type: integer }
         jobs:
           type: array

@@ -53,6 +53,9 @@ components:
     TextMap:
       type: object
       additionalProperties: { type: string }
+    MessageCode:
+      type: [string, 'null']
+      description: Names one of Rota's own messages, in every release. Null for other words, such as a task's.
     Cursor:
       type: [string, 'null']
       description:

@@ -639,7 +639,18 @@ components:
         paused: { type: boolean }
     LastRun:
       type: object
-      required: [id, state, executor, scheduled_at, started_at, finished_at, message]
+      required:
+        [
+          id,
+          state,
+          executor,
+          scheduled_at,
+          started_at,
+          finished_at,
+          message,
+          message_code,
+          message_arguments,
+        ]
       additionalProperties: false
       properties:
         id: { type: integer }
@@ -656,6 +667,8 @@ components:
             - { $ref: '#/components/schemas/Time' }
             - { type: 'null' }
         message: { type: string }
+        message_code: { $ref: '#/components/schemas/MessageCode' }
+        message_arguments: { $ref: '#/components/schemas/TextMap' }
     JobStatus:
       type: object
       required: [last_run, runs, outcomes, recent, last_success_at]

@@ -215,9 +215,12 @@ components:
           finished_at,
           exit_code,
           message,
+          message_code,
+          message_arguments,
           reason,
           route,
           routing,
+          routing_code,
           progress,
           count,
           held,
@@ -259,6 +262,8 @@ components:
         exit_code:
           type: [integer, 'null']
         message: { type: string, description: 'Why it is in its state, in plain words.' }
+        message_code: { $ref: '#/components/schemas/MessageCode' }
+        message_arguments: { $ref: '#/components/schemas/TextMap' }
         reason:
           type: [string, 'null']
           enum:
@@ -282,6 +287,7 @@ components:
         routing:
           type: [string, 'null']
           description: Why it went to its executor, in plain words.
+        routing_code: { $ref: '#/components/schemas/MessageCode' }
         progress:
           type: [integer, 'null']
           description: In percent.

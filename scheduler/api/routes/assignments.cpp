@@ -139,6 +139,8 @@ void send_membership(Call& call, const GroupCopy& group, Placements& placements)
     if (!change.joined) members.insert(std::move(member));
     json.field("at", change.at).field("executor", change.executor);
     json.field("joined", change.joined).field("cause", change.cause);
+    json.field("cause_code", unless_empty(change.cause_code));
+    json.field("cause_arguments", change.cause_arguments);
     write_moves(json, group, change.joined ? WhatIf{without, with} : WhatIf{with, without});
   }));
 }

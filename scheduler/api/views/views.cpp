@@ -12,7 +12,10 @@ namespace {
 void write_run_summary(JsonWriter& json, const Run& run) {
   json.field("id", run.id).field("state", run.state).field("executor", unless_empty(run.executor));
   json.field("scheduled_at", run.scheduled_at).field("started_at", run.started_at);
-  json.field("finished_at", run.finished_at).field("message", explain_state(run));
+  json.field("finished_at", run.finished_at);
+  const Phrase message = explain_state(run);
+  json.field("message", message.text).field("message_code", unless_empty(message.code));
+  json.field("message_arguments", message.arguments);
 }
 
 void write_job_status(JsonWriter& json, const JobView& view) {
@@ -71,7 +74,9 @@ void write_run(JsonWriter& json, const store::ListedRun& listed) {
   json.field("actor", unless_empty(details.actor)).field("attempt", run.attempt);
   json.field("shard_index", run.shard_index).field("shard_total", run.shard_total);
   json.field("exit_code", run.exit_code).field("reason", unless_empty(run.reason));
-  json.field("route", run.route).field("routing", unless_empty(explain_routing(run)));
+  const Phrase routing = explain_routing(run);
+  json.field("route", run.route).field("routing", unless_empty(routing.text));
+  json.field("routing_code", unless_empty(routing.code));
   json.field("progress", details.progress).field("count", details.count);
   json.field("held", details.held).field("log_size", run.log_size);
   json.field_if_set("last_scheduled_at", details.last_scheduled_at);

@@ -78,9 +78,19 @@ TEST_CASE("a run keeps every field, and is loaded while it is open") {
   added.attempt = 2;
   added.trigger = Trigger::rerun;
   added.reason = Reason::restored;
-  added.details.edit() = {"",    "key", {"e1"},         "ann", {{"up", "\"x\""}},
-                          "out", 0,     from_millis(3), 9,     from_millis(4),
-                          true};
+  added.details.edit() = {.params = "",
+                          .hash_key = "key",
+                          .executors = {"e1"},
+                          .actor = "ann",
+                          .inputs = {{"up", "\"x\""}},
+                          .output = "out",
+                          .progress = 0,
+                          .message_code = "waits",
+                          .message_arguments = {{"executor", "e1"}},
+                          .not_before = from_millis(3),
+                          .count = 9,
+                          .last_scheduled_at = from_millis(4),
+                          .held = true};
   Run run = added;
   it.commit();
   const Snapshot loaded = it.restart();
@@ -105,6 +115,19 @@ TEST_CASE("a run keeps every field, and is loaded while it is open") {
   const ListedRun stored = it.ask(find_run, run.id).value();
   CHECK((comparable(stored.run) == comparable(run)));
   CHECK(it.restart().open_runs.empty());
+}
+
+TEST_CASE("a membership change keeps its cause's code and arguments") {
+  Installation it(EACH_DATABASE);
+  const TextMap arguments{{"silence", "30s"}, {"why", "\"失败\""}};
+  it.batch.membership_changes = {{.cause = "its own words"},
+                                 {.cause_code = "silent", .cause_arguments = arguments}};
+  it.commit();
+  const auto changes = it.ask(list_membership_changes, Groups{}, Paging{}).items;
+  CHECK(changes.at(0).cause_code == "silent");
+  CHECK(changes.at(0).cause_arguments == arguments);
+  CHECK(changes.at(1).cause == "its own words");
+  CHECK(changes.at(1).cause_code.empty());
 }
 
 TEST_CASE("only running flows are loaded, with their steps") {
