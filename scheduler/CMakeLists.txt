@@ -1,6 +1,7 @@
 rota_library(rota_core core rota_common PkgConfig::xxhash OpenSSL::Crypto ${CCTZ_LIBRARY})
 
 rota_library(rota_store store rota_core SQLite::SQLite3 PostgreSQL::PostgreSQL)
+target_compile_definitions(rota_store PRIVATE ROTA_STORE_INTERNALS)
 rota_embed(rota_store migration_files "${PROJECT_SOURCE_DIR}/migrations")
 
 rota_library(rota_runtime runtime rota_store)

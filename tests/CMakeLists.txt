@@ -18,6 +18,7 @@ foreach(area IN LISTS areas)
   target_link_libraries(test_${area} PRIVATE rota_${area} rota_test_support)
   add_test(NAME ${area} COMMAND test_${area})
 endforeach()
+target_compile_definitions(test_store PRIVATE ROTA_STORE_INTERNALS)
 
 foreach(folder IN ITEMS simulation fuzz bench programs)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "scheduler/store/channels.hpp"
+
 namespace rota::alerts {
 namespace {
 
@@ -18,39 +20,32 @@ Channel decode_channel(std::string_view settings) {
   return channel;
 }
 
-void refuse_if_lent(sql::Connection& db, std::string_view name) {
-  std::vector<std::string> borrowers;
-  db.query("SELECT name FROM channels WHERE via = $1 ORDER BY name LIMIT 10", {name},
-           [&](const sql::Row& row) { borrowers.emplace_back(row.text(0)); });
+void refuse_if_lent(store::Connection& db, std::string_view name) {
+  const std::vector<std::string> borrowers = store::borrowers_of_channel(db, name);
   if (borrowers.empty()) return;
   throw Error(Cause::conflict, fmt::format("other channels borrow the SMTP server of {}: {}", name,
                                            fmt::join(borrowers, ", ")));
 }
 
-void refuse_if_full(sql::Connection& db) {
-  std::int64_t count = 0;
-  db.query("SELECT COUNT(*) FROM channels", {},
-           [&](const sql::Row& row) { count = row.integer(0); });
-  if (count < max_channels) return;
+void refuse_if_full(store::Connection& db) {
+  if (store::count_channels(db) < max_channels) return;
   throw Error(Cause::conflict,
               fmt::format("there may be at most {} channels: delete one first", max_channels));
 }
 
 }  // namespace
 
-std::optional<Channel> find_channel(sql::Connection& db, std::string_view name) {
-  std::optional<Channel> channel;
-  db.query("SELECT settings FROM channels WHERE name = $1", {name},
-           [&](const sql::Row& row) { channel = decode_channel(row.text(0)); });
-  return channel;
+std::optional<Channel> find_channel(store::Connection& db, std::string_view name) {
+  const auto settings = store::find_channel_settings(db, name);
+  return settings ? std::optional(decode_channel(*settings)) : std::nullopt;
 }
 
-Channel get_channel(sql::Connection& db, std::string_view name) {
+Channel get_channel(store::Connection& db, std::string_view name) {
   if (auto channel = find_channel(db, name)) return std::move(*channel);
   throw Error(Cause::not_found, fmt::format("there is no channel named {}", name));
 }
 
-Channel usable_channel(sql::Connection& db, std::string_view name) {
+Channel usable_channel(store::Connection& db, std::string_view name) {
   Channel channel = get_channel(db, name);
   if (channel.via.empty()) return channel;
   if (auto lender = find_channel(db, channel.via)) channel.smtp = std::move(lender->smtp);
@@ -60,15 +55,16 @@ Channel usable_channel(sql::Connection& db, std::string_view name) {
                           channel.via));
 }
 
-std::vector<Channel> list_channels(sql::Connection& db, std::string_view after, std::size_t limit) {
+std::vector<Channel> list_channels(store::Connection& db, std::string_view after,
+                                   std::size_t limit) {
   std::vector<Channel> channels;
-  db.query("SELECT settings FROM channels WHERE name > $1 ORDER BY name LIMIT $2",
-           {after, static_cast<std::int64_t>(limit)},
-           [&](const sql::Row& row) { channels.push_back(decode_channel(row.text(0))); });
+  for (const std::string& settings : store::list_channel_settings(db, after, limit)) {
+    channels.push_back(decode_channel(settings));
+  }
   return channels;
 }
 
-Channel save_channel(sql::Connection& db, Channel channel, Time now) {
+Channel save_channel(store::Connection& db, Channel channel, Time now) {
   const auto stored = find_channel(db, channel.name);
   complete_secrets(channel, stored ? &*stored : nullptr);
   if (!stored) refuse_if_full(db);
@@ -78,16 +74,13 @@ Channel save_channel(sql::Connection& db, Channel channel, Time now) {
 
   JsonWriter settings;
   write_channel_fields(settings.begin_object(), channel, Detail::secrets);
-  db.execute(
-      "INSERT INTO channels (name, via, settings) VALUES ($1, $2, $3) "
-      "ON CONFLICT (name) DO UPDATE SET via = excluded.via, settings = excluded.settings",
-      {channel.name, channel.via, settings.end_object().take()});
+  store::save_channel_settings(db, channel.name, channel.via, settings.end_object().take());
   return channel;
 }
 
-void delete_channel(sql::Connection& db, std::string_view name) {
+void delete_channel(store::Connection& db, std::string_view name) {
   if (get_channel(db, name).smtp) refuse_if_lent(db, name);
-  db.execute("DELETE FROM channels WHERE name = $1", {name});
+  store::delete_channel_settings(db, name);
 }
 
 }  // namespace rota::alerts

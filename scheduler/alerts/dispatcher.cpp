@@ -42,10 +42,10 @@ struct Dispatcher::State final : Listener {
 
   bool search() {
     try {
-      std::vector<WaitingChannel> waiting;
-      services.store.read([&](sql::Connection& db) { waiting = waiting_channels(db); });
+      std::vector<store::WaitingChannel> waiting;
+      services.store.read([&](store::Connection& db) { waiting = store::waiting_channels(db); });
       std::string unknown;
-      for (const WaitingChannel& channel : waiting) {
+      for (const store::WaitingChannel& channel : waiting) {
         if (channel.exists) {
           with_lane(channel.name, [](Lane& lane) { lane.wake(); });
         } else {
@@ -55,7 +55,8 @@ struct Dispatcher::State final : Listener {
       if (unknown.empty()) return true;
       log::warning("alerts cannot be delivered: there is no channel named {}", unknown);
       // Search once more, since the channel may have been created meanwhile.
-      if (commit_patiently(services.engine, stopping, fail_unknown_channels)) ask_for_search();
+      if (commit_patiently(services.engine, stopping, store::fail_unknown_channels))
+        ask_for_search();
       return true;
     } catch (const std::exception& failure) {
       log::warning("cannot look for waiting alerts: {}", failure.what());

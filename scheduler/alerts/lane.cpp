@@ -23,7 +23,7 @@ double draw_jitter() {
 }  // namespace
 
 bool commit_patiently(Engine& engine, const std::atomic<bool>& stopping,
-                      const std::function<void(sql::Connection&)>& work) {
+                      const std::function<void(store::Connection&)>& work) {
   while (engine.leading()) {
     const auto outcome = std::make_shared<std::promise<bool>>();
     std::future<bool> committed = outcome->get_future();
@@ -112,7 +112,7 @@ void Lane::send_test(const Tested& done) {
   Receipt receipt;
   try {
     Channel channel;
-    services_.store.read([&](sql::Connection& db) { channel = usable_channel(db, channel_); });
+    services_.store.read([&](store::Connection& db) { channel = usable_channel(db, channel_); });
     receipt = send(channel, {.id = "rota-test-" + random_token(8)});
   } catch (const std::exception& failure) {
     receipt = {Receipt::Verdict::rejected, failure.what()};
@@ -126,7 +126,7 @@ bool Lane::send_alerts() {
   std::optional<Receipt> unusable;
   Parcel parcel;
   try {
-    services_.store.read([&](sql::Connection& db) {
+    services_.store.read([&](store::Connection& db) {
       try {
         channel = usable_channel(db, channel_);
       } catch (const Error& error) {
@@ -149,14 +149,14 @@ bool Lane::send_alerts() {
   std::unique_lock lock(mutex_);
   const Time next_attempt = now.wall + std::max(pace_.next_alert() - now.steady, Duration{});
   lock.unlock();
-  commit_patiently(services_.engine, stopping_, [=](sql::Connection& db) {
+  commit_patiently(services_.engine, stopping_, [=](store::Connection& db) {
     record_receipt(db, parcel, receipt, now.wall, next_attempt);
   });
   return true;
 }
 
-Parcel Lane::pack(sql::Connection& db, Kind kind) {
-  const std::int64_t waiting = count_waiting(db, channel_);
+Parcel Lane::pack(store::Connection& db, Kind kind) {
+  const std::int64_t waiting = store::count_waiting(db, channel_);
   // A program gets every alert in full. People get one at a time, or a list of all.
   std::int64_t most = alerts_a_webhook;
   if (kind != Kind::webhook) {

@@ -17,7 +17,7 @@ namespace rota::alerts {
 /// Has the engine commit `work`, and tries again while it cannot. Returns false if this scheduler
 /// stopped or lost the lead first.
 bool commit_patiently(Engine& engine, const std::atomic<bool>& stopping,
-                      const std::function<void(sql::Connection&)>& work);
+                      const std::function<void(store::Connection&)>& work);
 
 /// Delivers one channel's alerts in order. It has a thread of its own while it has work, so a
 /// channel that hangs delays no other. Every member may be called from any thread.
@@ -43,7 +43,7 @@ class Lane {
   void send_test(const Tested& done);
   /// Returns whether more may be waiting.
   bool send_alerts();
-  Parcel pack(sql::Connection& db, Kind kind);
+  Parcel pack(store::Connection& db, Kind kind);
   Receipt send(const Channel& channel, Message message);
 
   Services& services_;

@@ -89,7 +89,7 @@ void Call::work_on(Workers& workers, Step step) {
   workers.post([self = shared_from_this(), step = std::move(step)] { self->run(step); });
 }
 
-void Call::read(std::function<void(sql::Connection&)> step) {
+void Call::read(std::function<void(store::Connection&)> step) {
   work([this, step = std::move(step)] { context_.services.store.read(step); });
 }
 
@@ -110,7 +110,8 @@ void Call::change(std::function<Step(Change&)> decide) {
       refusal());
 }
 
-void Call::change_accounts(Action action, std::function<void(sql::Connection&)> write, Step next) {
+void Call::change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
+                           Step next) {
   change([this, action = std::move(action), write = std::move(write),
           next = std::move(next)](Change& change) -> Step {
     change.write = write;
@@ -123,15 +124,15 @@ void Call::change_accounts(Action action, std::function<void(sql::Connection&)> 
 }
 
 void Call::write(Turn& turn, Change change) const {
-  std::vector<AuditEntry> entries;
-  for (Action& action : change.actions) {
+  std::vector<store::AuditEntry> entries;
+  for (store::AuditAction& action : change.actions) {
     entries.push_back(
         {std::move(action), turn.core().now().wall, caller_->actor(), address_of(request_)});
   }
   if (!change.write) return context_.audit.add(turn, std::move(entries));
-  turn.write([work = std::move(change.write), entries = std::move(entries)](sql::Connection& db) {
+  turn.write([work = std::move(change.write), entries = std::move(entries)](store::Connection& db) {
     work(db);
-    append_audit(db, entries);
+    store::append_audit(db, entries);
   });
 }
 

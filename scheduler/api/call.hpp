@@ -36,12 +36,12 @@ struct Context {
 /// A call's turn with the core. Its writes and audit entries are stored with the core's decisions.
 struct Change {
   Scheduler& core;
-  std::vector<Action> actions;
+  std::vector<store::AuditAction> actions;
   /// If it throws an Error, the audit entries are dropped and the caller gets the Error. The core's
   /// decisions stand, so a change that can be refused here must leave the core alone.
-  std::function<void(sql::Connection&)> write;
+  std::function<void(store::Connection&)> write;
 
-  void audit(Action action) { actions.push_back(std::move(action)); }
+  void audit(store::AuditAction action) { actions.push_back(std::move(action)); }
 };
 
 /// One request on its way through a route, as a chain of steps on the threads that suit them:
@@ -94,13 +94,14 @@ class Call : public std::enable_shared_from_this<Call> {
   void work(Step step) { work_on(context_.services.workers, std::move(step)); }
   void work_on(Workers& workers, Step step);
   /// Runs a step on a worker, with a connection.
-  void read(std::function<void(sql::Connection&)> step);
+  void read(std::function<void(store::Connection&)> step);
   /// Runs a step on the core's thread, to look only. Be quick.
   void visit(std::function<void(const Scheduler&)> step);
   /// Runs `decide` on the core's thread, and the step that it returns once that is committed.
   void change(std::function<Step(Change&)> decide);
   /// Commits a change to users, tokens or sessions, and runs `next` once it is in force.
-  void change_accounts(Action action, std::function<void(sql::Connection&)> write, Step next);
+  void change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
+                       Step next);
 
   // Output
 

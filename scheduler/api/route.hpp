@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scheduler/api/access/roles.hpp"
+#include "scheduler/core/roles.hpp"
 
 namespace rota::api {
 

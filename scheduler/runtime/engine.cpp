@@ -96,7 +96,7 @@ struct Engine::State final : Turn, Committer::Events {
   std::optional<Tick> stop_by;
 
   Scheduler& core() override { return *scheduler; }
-  void write(std::function<void(sql::Connection&)> work) override {
+  void write(std::function<void(store::Connection&)> work) override {
     writes.push_back({std::move(work)});
   }
 

@@ -18,7 +18,7 @@ class Turn {
  public:
   virtual Scheduler& core() = 0;
   /// Adds a change to the commit that holds this turn's decisions. See store::Write.
-  virtual void write(std::function<void(sql::Connection&)> work) = 0;
+  virtual void write(std::function<void(store::Connection&)> work) = 0;
 
  protected:
   ~Turn() = default;

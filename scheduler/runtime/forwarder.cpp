@@ -54,7 +54,7 @@ struct Passage {
 
 struct Forwarder::State : std::enable_shared_from_this<State> {
   State(Services& all, http::Handler here) : services(all), local(std::move(here)) {
-    services.store.read([&](sql::Connection& db) { secret = store::peer_secret(db); });
+    services.store.read([&](store::Connection& db) { secret = store::peer_secret(db); });
   }
 
   // On the watcher's thread

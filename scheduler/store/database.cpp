@@ -68,7 +68,7 @@ void Rows::flush() {
   kept_bytes_ = 0;
 }
 
-std::optional<std::int64_t> query_integer(sql::Connection& db, std::string_view statement,
+std::optional<std::int64_t> query_integer(Connection& db, std::string_view statement,
                                           std::initializer_list<sql::Parameter> values) {
   std::optional<std::int64_t> found;
   db.query(statement, values, [&](const sql::Row& row) {

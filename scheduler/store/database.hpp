@@ -1,6 +1,6 @@
 #pragma once
 
-// What the store needs of a database beyond sql::Connection. Private to this folder.
+// What the store needs of a database beyond Connection. Private to this folder.
 
 #include <deque>
 #include <functional>
@@ -45,7 +45,7 @@ enum class Access : std::uint8_t {
   lazy_write,
 };
 
-class Database : public sql::Connection {
+class Database : public Connection {
  public:
   /// Runs a statement whose result is not needed. It may be held back until the next run(), which
   /// then throws its failure as Cause::unavailable.
@@ -88,7 +88,7 @@ class Rows {
 };
 
 /// The first column of the first row, unless there is none or it is null.
-std::optional<std::int64_t> query_integer(sql::Connection& db, std::string_view statement,
+std::optional<std::int64_t> query_integer(Connection& db, std::string_view statement,
                                           std::initializer_list<sql::Parameter> values = {});
 
 /// Lets a map with std::string keys be searched with a view.

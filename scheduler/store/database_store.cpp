@@ -113,7 +113,7 @@ bool DatabaseStore::prune(Now now) {
   return pruner_.step(now);
 }
 
-void DatabaseStore::read(const std::function<void(sql::Connection&)>& use) {
+void DatabaseStore::read(const std::function<void(Connection&)>& use) {
   const auto give_back = [this](Database* reader) {
     const std::lock_guard lock(readers_mutex_);
     idle_readers_.emplace_back(reader);

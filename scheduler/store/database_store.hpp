@@ -16,7 +16,7 @@ class DatabaseStore : public Store {
   Snapshot load() override;
   void commit(const Batch& batch, std::span<Write> writes) override;
   bool prune(Now now) override;
-  void read(const std::function<void(sql::Connection&)>& use) override;
+  void read(const std::function<void(Connection&)>& use) override;
 
  protected:
   /// `writer` is connected to a migrated database.

@@ -7,10 +7,11 @@
 
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/select.hpp"
+#include "scheduler/store/states.hpp"
 
 namespace rota::store {
 
-LogChunk read_log(sql::Connection& db, RunId run, std::int64_t offset, std::size_t max_bytes) {
+LogChunk read_log(Connection& db, RunId run, std::int64_t offset, std::size_t max_bytes) {
   LogChunk log{run, offset};
   const auto first = query_integer(db, R"(SELECT COALESCE(
       (SELECT start FROM (SELECT start, length(content) AS size FROM logs
@@ -35,24 +36,23 @@ LogChunk read_log(sql::Connection& db, RunId run, std::int64_t offset, std::size
   return log;
 }
 
-Page<Flow> list_flows(sql::Connection& db, const FlowFilter& filter, const Paging& paging) {
+Page<Flow> list_flows(Connection& db, const FlowFilter& filter, const Paging& paging) {
   Select select(db);
   select.where_groups(filter.groups).where_set("job = {}", filter.job);
-  if (filter.state) select.where(fmt::format("state = {}", code_of(*filter.state)));
-  if (filter.state && filter.state != RunState::succeeded) select.where("state <> 2");
+  if (filter.state) select.where(flow_state_is(*filter.state));
   return newest_first(
       select, fmt::format("SELECT id AS position, {} FROM flows", tables::flows().column_list()),
       "id", paging, flow_from);
 }
 
-std::optional<FlowGraph> find_flow(sql::Connection& db, RunId id) {
+std::optional<FlowGraph> find_flow(Connection& db, RunId id) {
   std::vector<Flow> flows = read_rows(db, tables::flows(), flow_from, "id = $1", {id});
   if (flows.empty()) return std::nullopt;
   return FlowGraph{std::move(flows.front()), read_rows(db, tables::flow_steps(), flow_step_from,
                                                        "flow = $1 ORDER BY position", {id})};
 }
 
-Page<MembershipChange> list_membership_changes(sql::Connection& db, const Groups& groups,
+Page<MembershipChange> list_membership_changes(Connection& db, const Groups& groups,
                                                const Paging& paging) {
   return newest_first(Select(db).where_groups(groups),
                       fmt::format("SELECT id, {} FROM membership_changes",
@@ -60,8 +60,7 @@ Page<MembershipChange> list_membership_changes(sql::Connection& db, const Groups
                       "id", paging, membership_change_from);
 }
 
-std::vector<Tally> chart(sql::Connection& db, const Groups& groups, Time from, Time to,
-                         Duration step) {
+std::vector<Tally> chart(Connection& db, const Groups& groups, Time from, Time to, Duration step) {
   constexpr std::int64_t most_steps = 10'000;
   if (step < minute_span || step % minute_span != 0s) {
     throw Error(Cause::invalid, "must be a whole number of minutes", "step");
@@ -90,7 +89,7 @@ std::vector<Tally> chart(sql::Connection& db, const Groups& groups, Time from, T
   return series;
 }
 
-Usage usage(sql::Connection& db) {
+Usage usage(Connection& db) {
   Usage used;
   db.query("SELECT history_bytes, log_bytes FROM installation", {}, [&](const sql::Row& row) {
     used = {row.integer(0), row.integer(1)};
@@ -98,7 +97,7 @@ Usage usage(sql::Connection& db) {
   return used;
 }
 
-std::string peer_secret(sql::Connection& db) {
+std::string peer_secret(Connection& db) {
   std::string secret;
   db.query("SELECT peer_secret FROM installation", {},
            [&](const sql::Row& row) { secret = row.text(0); });

@@ -5,6 +5,7 @@
 
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/select.hpp"
+#include "scheduler/store/states.hpp"
 
 namespace rota::store {
 namespace {
@@ -26,13 +27,12 @@ void apply_filter(Select& select, const JobFilter& filter) {
     select.where_contains("labels", encode_label(name, value));
   }
   if (!filter.last_outcomes.empty()) {
-    select.where("({} >> CAST(recent & 15 AS INTEGER)) & 1 = 1",
-                 {state_bits(filter.last_outcomes)});
+    select.where_state_among(last_outcome_of_job, filter.last_outcomes);
   }
 }
 
 /// In the order of `ids`.
-std::vector<ListedJob> fetch_jobs(sql::Connection& db, const std::vector<JobId>& ids) {
+std::vector<ListedJob> fetch_jobs(Connection& db, const std::vector<JobId>& ids) {
   std::unordered_map<JobId, ListedJob> found;
   JsonDocument parser;
   Select(db).where_in("id", ids).run(select_jobs(), "", [&](Fields& fields) {
@@ -70,13 +70,13 @@ Revision revision_from(Fields& row) {
 
 }  // namespace
 
-std::optional<ListedJob> find_job(sql::Connection& db, JobId id) {
+std::optional<ListedJob> find_job(Connection& db, JobId id) {
   std::vector<ListedJob> jobs = fetch_jobs(db, {id});
   if (jobs.empty()) return std::nullopt;
   return std::move(jobs.front());
 }
 
-Page<ListedJob> list_jobs(sql::Connection& db, const JobFilter& filter, const Paging& paging) {
+Page<ListedJob> list_jobs(Connection& db, const JobFilter& filter, const Paging& paging) {
   // Only the tables that the filter and the order need are scanned.
   const bool by_status = filter.order == JobOrder::next_fire || filter.order == JobOrder::last_run;
   const bool statuses = by_status || !filter.last_outcomes.empty();
@@ -114,14 +114,14 @@ Page<ListedJob> list_jobs(sql::Connection& db, const JobFilter& filter, const Pa
   return page;
 }
 
-JobCounts count_jobs(sql::Connection& db, const JobFilter& filter) {
+JobCounts count_jobs(Connection& db, const JobFilter& filter) {
   constexpr std::int64_t paused = -1;
   Select select(db);
   apply_filter(select, filter);
   JobCounts counts;
   // Counting here saves the database from sorting every job.
-  select.run(fmt::format("SELECT CASE WHEN paused = 1 THEN {} ELSE recent & 15 END FROM {}", paused,
-                         jobs_with_status),
+  select.run(fmt::format("SELECT CASE WHEN paused = 1 THEN {} ELSE {} END FROM {}", paused,
+                         last_outcome_of_job, jobs_with_status),
              "", [&](Fields& row) {
                const std::int64_t health = row.number();
                const auto outcome = static_cast<RunState>(health);
@@ -133,20 +133,20 @@ JobCounts count_jobs(sql::Connection& db, const JobFilter& filter) {
   return counts;
 }
 
-bool job_id_used(sql::Connection& db, JobId id) {
+bool job_id_used(Connection& db, JobId id) {
   return query_integer(
              db, "SELECT 1 FROM jobs WHERE id = $1 UNION SELECT 1 FROM deleted_jobs WHERE id = $1",
              {id})
       .has_value();
 }
 
-Page<Revision> list_revisions(sql::Connection& db, JobId job, const Paging& paging) {
+Page<Revision> list_revisions(Connection& db, JobId job, const Paging& paging) {
   return newest_first(Select(db).where("job = {}", {job}),
                       "SELECT revision AS position, revision, at, actor, definition FROM revisions",
                       "revision", paging, revision_from);
 }
 
-std::optional<Revision> find_revision(sql::Connection& db, JobId job, std::int32_t revision) {
+std::optional<Revision> find_revision(Connection& db, JobId job, std::int32_t revision) {
   std::vector<Revision> found = list_revisions(db, job, {1, std::to_string(revision)}).items;
   if (found.empty() || found.front().revision != revision) return std::nullopt;
   return std::move(found.front());

@@ -122,7 +122,7 @@ std::vector<MovedTable> move_to_postgres(const Options& options, const MoveProgr
   return moved;
 }
 
-void write_directly(const Options& options, const std::function<void(sql::Connection&)>& work) {
+void write_directly(const Options& options, const std::function<void(Connection&)>& work) {
   const std::unique_ptr<Database> db = connect_to_installation(options);
   db->transact(Access::write, [&] { work(*db); });
 }

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scheduler/store/sql.hpp"
+#include "scheduler/store/connection.hpp"
 #include "scheduler/store/store.hpp"
 
 namespace rota::store {
@@ -38,6 +38,6 @@ std::vector<MovedTable> move_to_postgres(const Options& options, const MoveProgr
 
 /// Runs `work` in a durable transaction, while the scheduler runs or not. It must leave the core's
 /// tables alone.
-void write_directly(const Options& options, const std::function<void(sql::Connection&)>& work);
+void write_directly(const Options& options, const std::function<void(Connection&)>& work);
 
 }  // namespace rota::store

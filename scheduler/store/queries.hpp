@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "scheduler/core/batch.hpp"
-#include "scheduler/store/sql.hpp"
+#include "scheduler/store/connection.hpp"
 
 namespace rota::store {
 
@@ -79,15 +79,15 @@ struct Revision {
   std::string definition;
 };
 
-std::optional<ListedJob> find_job(sql::Connection& db, JobId id);
-Page<ListedJob> list_jobs(sql::Connection& db, const JobFilter& filter, const Paging& paging);
-JobCounts count_jobs(sql::Connection& db, const JobFilter& filter);
+std::optional<ListedJob> find_job(Connection& db, JobId id);
+Page<ListedJob> list_jobs(Connection& db, const JobFilter& filter, const Paging& paging);
+JobCounts count_jobs(Connection& db, const JobFilter& filter);
 /// Whether a job has, or once had, this id.
-bool job_id_used(sql::Connection& db, JobId id);
+bool job_id_used(Connection& db, JobId id);
 
 /// Newest first. They are deleted with their job.
-Page<Revision> list_revisions(sql::Connection& db, JobId job, const Paging& paging);
-std::optional<Revision> find_revision(sql::Connection& db, JobId job, std::int32_t revision);
+Page<Revision> list_revisions(Connection& db, JobId job, const Paging& paging);
+std::optional<Revision> find_revision(Connection& db, JobId job, std::int32_t revision);
 
 // Runs
 
@@ -110,15 +110,21 @@ struct ListedRun {
   std::string job_name;
 };
 
-std::optional<ListedRun> find_run(sql::Connection& db, RunId id);
+std::optional<ListedRun> find_run(Connection& db, RunId id);
 /// Newest first. A combination of filters that matches little in a very long history is searched
 /// a stretch at a time, so a page may be short or empty and still have a cursor.
-Page<ListedRun> list_runs(sql::Connection& db, const RunFilter& filter, const Paging& paging);
+Page<ListedRun> list_runs(Connection& db, const RunFilter& filter, const Paging& paging);
+
+struct UnfinishedCounts {
+  std::int64_t pending = 0;
+  std::int64_t running = 0;
+};
+UnfinishedCounts count_unfinished_runs(Connection& db, const Groups& groups);
 
 /// At most `max_bytes` of a run's log, from `offset`. Where that part is not stored, it starts at
 /// the next part that is, and the chunk's `offset` says so. The text is empty at the end of the
 /// log, and once retention has taken it.
-LogChunk read_log(sql::Connection& db, RunId run, std::int64_t offset, std::size_t max_bytes);
+LogChunk read_log(Connection& db, RunId run, std::int64_t offset, std::size_t max_bytes);
 
 // Flows, executors and charts
 
@@ -130,27 +136,26 @@ struct FlowFilter {
 };
 
 /// Newest first.
-Page<Flow> list_flows(sql::Connection& db, const FlowFilter& filter, const Paging& paging);
-std::optional<FlowGraph> find_flow(sql::Connection& db, RunId id);
+Page<Flow> list_flows(Connection& db, const FlowFilter& filter, const Paging& paging);
+std::optional<FlowGraph> find_flow(Connection& db, RunId id);
 
 /// Newest first.
-Page<MembershipChange> list_membership_changes(sql::Connection& db, const Groups& groups,
+Page<MembershipChange> list_membership_changes(Connection& db, const Groups& groups,
                                                const Paging& paging);
 
 /// One Tally for each `step` that overlaps [from, to), empty ones included. `minute` is the step's
 /// start, a multiple of `step`, and `group` is empty. Refuses a step that is not a whole number of
 /// minutes, and more than 10,000 steps. Steps of whole hours reach back 400 days, and others 31.
-std::vector<Tally> chart(sql::Connection& db, const Groups& groups, Time from, Time to,
-                         Duration step);
+std::vector<Tally> chart(Connection& db, const Groups& groups, Time from, Time to, Duration step);
 
 /// What retention counts against its two budgets.
 struct Usage {
   std::int64_t history_bytes = 0;
   std::int64_t log_bytes = 0;
 };
-Usage usage(sql::Connection& db);
+Usage usage(Connection& db);
 
 /// Known to the schedulers of one installation, and to nobody else.
-std::string peer_secret(sql::Connection& db);
+std::string peer_secret(Connection& db);
 
 }  // namespace rota::store

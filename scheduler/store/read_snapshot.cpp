@@ -3,6 +3,7 @@
 #include "scheduler/store/batches.hpp"
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/records.hpp"
+#include "scheduler/store/states.hpp"
 
 namespace rota::store {
 namespace {
@@ -48,7 +49,7 @@ void read_jobs(Database& db, Snapshot& snapshot) {
 }
 
 void read_running_flows(Database& db, Snapshot& snapshot) {
-  db.query("SELECT id FROM flows WHERE state <> 2 AND state = 1 ORDER BY id", {},
+  db.query("SELECT id FROM flows WHERE " + flow_state_is(RunState::running) + " ORDER BY id", {},
            [&](const sql::Row& row) {
              snapshot.running_flows.push_back(find_flow(db, row.integer(0)).value());
            });

@@ -74,7 +74,7 @@ void add_row(Rows& rows, const MembershipChange& change);
 
 /// The rows of a table that meet `condition`, which may end in an ORDER BY.
 template <class Item>
-std::vector<Item> read_rows(sql::Connection& db, const Table& table, Item (*read)(Fields&),
+std::vector<Item> read_rows(Connection& db, const Table& table, Item (*read)(Fields&),
                             std::string_view condition,
                             std::initializer_list<sql::Parameter> values = {}) {
   std::vector<Item> items;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "scheduler/store/records.hpp"
+#include "scheduler/store/states.hpp"
 
 namespace rota::store {
 namespace {
@@ -149,9 +150,9 @@ std::int64_t Pruner::remove_runs(Stretch stretch, Now now) {
                 AND NOT EXISTS (SELECT 1 FROM runs WHERE id BETWEEN first_run AND last_run))",
            {stretch.after / ids_per_block, stretch.last / ids_per_block});
   // A flow that has ended goes with its first run.
-  constexpr std::string_view ended_flows =
-      "flows.id > $1 AND flows.id <= $2 AND flows.state <> 1 "
-      "AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = flows.id)";
+  static const std::string ended_flows =
+      "flows.id > $1 AND flows.id <= $2 AND flows." + state_is_not(RunState::running) +
+      " AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = flows.id)";
   db_.post(fmt::format("DELETE FROM flow_steps WHERE flow IN (SELECT id FROM flows WHERE {})",
                        ended_flows),
            {stretch.after, stretch.last});

@@ -7,6 +7,7 @@
 
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/select.hpp"
+#include "scheduler/store/states.hpp"
 
 namespace rota::store {
 namespace {
@@ -43,7 +44,7 @@ std::vector<Path> paths_for(const RunFilter& filter) {
       paths.push_back({index,
                        {state},
                        filter.job ? "runs_unsuccessful_by_job" : "runs_unsuccessful",
-                       "state > 2"});
+                       in_runs_unsuccessful()});
     } else {
       paths.push_back({index, {state}, "runs_open", "open IS NOT NULL"});
     }
@@ -54,7 +55,7 @@ std::vector<Path> paths_for(const RunFilter& filter) {
 /// Follows one path from the newest run down, until it has enough runs or has looked for long.
 class RunSearch {
  public:
-  RunSearch(sql::Connection& db, const RunFilter& filter, const Path& path, const Paging& paging)
+  RunSearch(Connection& db, const RunFilter& filter, const Path& path, const Paging& paging)
       : db_(db), filter_(filter), path_(path), wanted_(rows_to_fetch(paging)) {
     if (!blocks_help()) {
       follow({1, highest_id(paging)});
@@ -127,9 +128,9 @@ class RunSearch {
     if (filter_.from) select.where("scheduled_at >= {}", {to_millis(*filter_.from)});
     if (filter_.to) select.where("scheduled_at < {}", {to_millis(*filter_.to)});
     if (path_.states.size() == 1) {
-      select.where(fmt::format("state = {}", code_of(path_.states.front())));
+      select.where(state_is(path_.states.front()));
     } else if (!path_.states.empty()) {
-      select.where("({} >> CAST(state AS INTEGER)) & 1 = 1", {state_bits(path_.states)});
+      select.where_state_among("state", path_.states);
     }
   }
 
@@ -195,7 +196,7 @@ class RunSearch {
     return next;
   }
 
-  sql::Connection& db_;
+  Connection& db_;
   const RunFilter& filter_;
   const Path& path_;
   const std::int64_t wanted_;
@@ -221,13 +222,13 @@ std::vector<ListedRun> fetch_runs(Select& select) {
 
 }  // namespace
 
-std::optional<ListedRun> find_run(sql::Connection& db, RunId id) {
+std::optional<ListedRun> find_run(Connection& db, RunId id) {
   std::vector<ListedRun> runs = fetch_runs(Select(db).where("id = {}", {id}));
   if (runs.empty()) return std::nullopt;
   return std::move(runs.front());
 }
 
-Page<ListedRun> list_runs(sql::Connection& db, const RunFilter& filter, const Paging& paging) {
+Page<ListedRun> list_runs(Connection& db, const RunFilter& filter, const Paging& paging) {
   std::vector<RunId> ids;
   RunId resume_at = 0;
   for (const Path& path : paths_for(filter)) {
@@ -244,6 +245,18 @@ Page<ListedRun> list_runs(sql::Connection& db, const RunFilter& filter, const Pa
   }
   return {fetch_runs(Select(db).where_in("id", ids)),
           resume_at == 0 ? "" : std::to_string(resume_at)};
+}
+
+UnfinishedCounts count_unfinished_runs(Connection& db, const Groups& groups) {
+  UnfinishedCounts counts;
+  Select select(db);
+  select.where("open IS NOT NULL").where_groups(groups);
+  select.run("SELECT state, COUNT(*) FROM runs", "GROUP BY state", [&](Fields& row) {
+    const auto state = row.number<RunState>();
+    if (state == RunState::pending) counts.pending = row.number();
+    if (state == RunState::running) counts.running = row.number();
+  });
+  return counts;
 }
 
 }  // namespace rota::store

@@ -38,6 +38,11 @@ Select& Select::where_in(std::string_view column, const std::vector<std::int64_t
                            bind("{" + list + "}")));
 }
 
+Select& Select::where_state_among(std::string_view column, const std::vector<RunState>& states) {
+  return where(
+      fmt::format("({} >> CAST({} AS INTEGER)) & 1 = 1", bind(state_bits(states)), column));
+}
+
 Select& Select::where_groups(const Groups& groups) {
   if (!groups) return *this;
   if (groups->size() == 1) return where("group_name = {}", {groups->front()});
@@ -66,7 +71,7 @@ std::int64_t state_bits(const std::vector<RunState>& states) {
   return bits;
 }
 
-std::string indexed_by(const sql::Connection& db, std::string_view index) {
+std::string indexed_by(const Connection& db, std::string_view index) {
   if (db.dialect() != sql::Dialect::sqlite) return {};
   return index.empty() ? " NOT INDEXED" : fmt::format(" INDEXED BY {}", index);
 }

@@ -15,7 +15,7 @@ namespace rota::store {
 /// The conditions of a statement, and their parameters.
 class Select {
  public:
-  explicit Select(sql::Connection& db) : db_(db) {}
+  explicit Select(Connection& db) : db_(db) {}
   Select(const Select&) = delete;
   Select& operator=(const Select&) = delete;
 
@@ -29,6 +29,7 @@ class Select {
   }
   Select& where_contains(std::string_view column, std::string_view part);
   Select& where_in(std::string_view column, const std::vector<std::int64_t>& numbers);
+  Select& where_state_among(std::string_view column, const std::vector<RunState>& states);
   Select& where_groups(const Groups& groups);
 
   /// The conditions so far, which it forgets.
@@ -37,7 +38,7 @@ class Select {
   void run(std::string_view head, std::string_view tail, const std::function<void(Fields&)>& visit);
 
  private:
-  sql::Connection& db_;
+  Connection& db_;
   std::string conditions_;
   std::vector<sql::Parameter> values_;
   std::deque<std::string> texts_;
@@ -47,7 +48,7 @@ class Select {
 std::int64_t state_bits(const std::vector<RunState>& states);
 
 /// The hint that keeps SQLite, which has no statistics here, on an index. Empty means the table's.
-std::string indexed_by(const sql::Connection& db, std::string_view index);
+std::string indexed_by(const Connection& db, std::string_view index);
 
 [[noreturn]] void refuse_cursor();
 std::int64_t read_cursor_number(std::string_view text);

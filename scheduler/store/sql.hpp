@@ -1,5 +1,9 @@
 #pragma once
 
+#ifndef ROTA_STORE_INTERNALS
+#error "SQL stays in scheduler/store: add a function there that says what you need"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -9,6 +13,8 @@
 #include <string>
 #include <string_view>
 #include <variant>
+
+#include "scheduler/store/connection.hpp"
 
 namespace rota::sql {
 
@@ -41,6 +47,10 @@ class Row {
 
 using RowVisitor = std::function<void(const Row&)>;
 
+}  // namespace rota::sql
+
+namespace rota::store {
+
 /// A connection to either database, used by one thread at a time. Statements number their
 /// parameters `$1`, `$2`, …, and are prepared once for each distinct text. Columns are 64-bit
 /// integers or text, and times are epoch milliseconds. A failure of the database throws an Error
@@ -49,19 +59,19 @@ class Connection {
  public:
   virtual ~Connection() = default;
 
-  virtual Dialect dialect() const = 0;
+  virtual sql::Dialect dialect() const = 0;
   /// Returns the number of rows that it changed.
-  virtual std::int64_t run(std::string_view statement, std::span<const Parameter> parameters,
-                           const RowVisitor& visit) = 0;
+  virtual std::int64_t run(std::string_view statement, std::span<const sql::Parameter> parameters,
+                           const sql::RowVisitor& visit) = 0;
 
   std::int64_t execute(std::string_view statement,
-                       std::initializer_list<Parameter> parameters = {}) {
+                       std::initializer_list<sql::Parameter> parameters = {}) {
     return run(statement, {parameters.begin(), parameters.size()}, {});
   }
-  void query(std::string_view statement, std::initializer_list<Parameter> parameters,
-             const RowVisitor& visit) {
+  void query(std::string_view statement, std::initializer_list<sql::Parameter> parameters,
+             const sql::RowVisitor& visit) {
     run(statement, {parameters.begin(), parameters.size()}, visit);
   }
 };
 
-}  // namespace rota::sql
+}  // namespace rota::store

@@ -11,7 +11,7 @@
 
 #include "common/error.hpp"
 #include "scheduler/core/batch.hpp"
-#include "scheduler/store/sql.hpp"
+#include "scheduler/store/connection.hpp"
 
 namespace rota::store {
 
@@ -32,7 +32,7 @@ struct Options {
 struct Write {
   /// Runs inside the batch's transaction, and again if the batch is retried. If it throws an
   /// Error other than `unavailable`, its own changes are undone and the rest is committed.
-  std::function<void(sql::Connection&)> work;
+  std::function<void(Connection&)> work;
   /// Set by commit() to what `work` threw.
   std::optional<Error> refusal;
 };
@@ -80,7 +80,7 @@ class Store {
 
   /// Lends a read-only connection that sees every commit that has returned. It never holds up
   /// commit().
-  virtual void read(const std::function<void(sql::Connection&)>& use) = 0;
+  virtual void read(const std::function<void(Connection&)>& use) = 0;
 };
 
 }  // namespace rota::store

@@ -14,7 +14,7 @@
 namespace rota::api {
 namespace {
 
-Token admin_token_for(std::string_view secret, Time now) {
+store::Token admin_token_for(std::string_view secret, Time now) {
   return {std::string(admin_token_name), digest(secret), Roles::administrator(), now, "rota"};
 }
 
@@ -41,11 +41,11 @@ void keeping_old_copy(const std::function<void()>& attempt) {
 
 }  // namespace
 
-Identity Identity::of(const User& user) {
+Identity Identity::of(const store::User& user) {
   return {user.name, true, user.roles, digest(user.password_hash)};
 }
 
-Identity Identity::of(const Token& token) {
+Identity Identity::of(const store::Token& token) {
   return {token.name, false, token.roles, token.hash, {}, token.expires_at};
 }
 
@@ -94,34 +94,34 @@ void Credentials::update_if_older_than(Duration age) {
 void Credentials::copy() {
   const std::int64_t version = version_;
   Copy fresh;
-  services_.store.read([&](sql::Connection& db) { fresh = load(db); });
+  services_.store.read([&](store::Connection& db) { fresh = load(db); });
   const std::lock_guard lock(mutex_);
   std::swap(copy_, fresh);
   copied_version_ = version;
 }
 
-std::vector<Token> Credentials::tokens(sql::Connection& db) const {
-  std::vector<Token> tokens = load_tokens(db);
+std::vector<store::Token> Credentials::tokens(store::Connection& db) const {
+  std::vector<store::Token> tokens = store::load_tokens(db);
   if (const std::string& given = services_.options.admin_token; !given.empty()) {
-    std::erase_if(tokens, [](const Token& token) { return token.name == admin_token_name; });
+    std::erase_if(tokens, [](const store::Token& token) { return token.name == admin_token_name; });
     tokens.push_back(admin_token_for(given, started_at_));
   }
   return tokens;
 }
 
-Credentials::Copy Credentials::load(sql::Connection& db) const {
+Credentials::Copy Credentials::load(store::Connection& db) const {
   Copy loaded;
   Identities& identities = loaded.by_digest;
-  for (const Token& token : tokens(db)) {
+  for (const store::Token& token : tokens(db)) {
     identities.emplace(token.hash, std::make_shared<Identity>(Identity::of(token)));
   }
   Identities owners = identities;
-  for (const User& user : load_users(db)) {
+  for (const store::User& user : store::load_users(db)) {
     const auto identity = std::make_shared<Identity>(Identity::of(user));
     owners.emplace(identity->credential, identity);
     loaded.credential_by_user.emplace(user.name, identity->credential);
   }
-  for (const Session& session : load_sessions(db)) {
+  for (const store::Session& session : store::load_sessions(db)) {
     const auto owner = owners.find(session.credential);
     if (owner == owners.end()) continue;
     auto identity = std::make_shared<Identity>(*owner->second);
@@ -145,13 +145,13 @@ void Credentials::on_lead(Scheduler& /*core*/) {
 // Only a leader does it, so that schedulers that start together agree on one token. It blocks the
 // core for one query, which puts the file in place before the first call is served.
 void Credentials::generate_admin_token() {
-  std::vector<Token> tokens;
-  services_.store.read([&](sql::Connection& db) { tokens = load_tokens(db); });
-  const auto is_admin = [](const Token& token) { return token.name == admin_token_name; };
+  std::vector<store::Token> tokens;
+  services_.store.read([&](store::Connection& db) { tokens = store::load_tokens(db); });
+  const auto is_admin = [](const store::Token& token) { return token.name == admin_token_name; };
   if (std::any_of(tokens.begin(), tokens.end(), is_admin)) return;
 
   const std::string secret = new_api_token();
-  const Token token = admin_token_for(secret, wall_now());
+  const store::Token token = admin_token_for(secret, wall_now());
   const auto path = std::filesystem::absolute(services_.options.store.data / "admin-token");
   write_private_file(path, secret + "\n");
   log::info("the administrator's token is in {}", path.string());
@@ -164,7 +164,7 @@ void Credentials::generate_admin_token() {
   set_unstored(std::make_shared<Identity>(Identity::of(token)));
   services_.engine.submit(
       [=](Turn& turn) {
-        turn.write([token](sql::Connection& db) { add_token(db, token); });
+        turn.write([token](store::Connection& db) { store::add_token(db, token); });
         return [=] { set_unstored(nullptr); };
       },
       [=](const Error& error) {

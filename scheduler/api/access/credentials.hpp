@@ -9,8 +9,9 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "scheduler/api/access/accounts.hpp"
+#include "scheduler/api/access/account_names.hpp"
 #include "scheduler/runtime/services.hpp"
+#include "scheduler/store/accounts.hpp"
 
 namespace rota::api {
 
@@ -25,8 +26,8 @@ struct Identity {
   std::string session;
   std::optional<Time> expires_at;
 
-  static Identity of(const User& user);
-  static Identity of(const Token& token);
+  static Identity of(const store::User& user);
+  static Identity of(const store::Token& token);
 
   /// The name in revisions, runs and the audit log.
   std::string actor() const { return is_user ? name : "token:" + name; }
@@ -44,7 +45,7 @@ class Credentials : public Listener {
   /// The present Identity::credential of a user, or nothing.
   std::optional<std::string> credential_of(const std::string& user) const;
   /// The tokens in force: those in the database, and the one from ServeOptions::admin_token.
-  std::vector<Token> tokens(sql::Connection& db) const;
+  std::vector<store::Token> tokens(store::Connection& db) const;
 
   /// Call it once a change to users, tokens or sessions is committed, before answering.
   void invalidate() { ++version_; }
@@ -69,7 +70,7 @@ class Credentials : public Listener {
     std::unordered_map<std::string, std::string> credential_by_user;
   };
 
-  Copy load(sql::Connection& db) const;
+  Copy load(store::Connection& db) const;
   void copy();
   void generate_admin_token();
 

@@ -1,10 +1,11 @@
 #include <memory>
 
 #include "scheduler/alerts/channel_store.hpp"
-#include "scheduler/alerts/outbox.hpp"
+#include "scheduler/alerts/payload.hpp"
 #include "scheduler/api/call.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
+#include "scheduler/store/deliveries.hpp"
 
 namespace rota::api {
 namespace {
@@ -21,7 +22,7 @@ auto channel_writer(const Call& call) {
 }
 
 void list_channels(Call& call) {
-  call.read([&call, paging = call.query().paging()](sql::Connection& db) {
+  call.read([&call, paging = call.query().paging()](store::Connection& db) {
     const auto page = page_of(alerts::list_channels(db, paging.cursor, paging.limit + 1), paging,
                               [](const Channel& channel) { return channel.name; });
     call.send(page_response(page, channel_writer(call)));
@@ -29,7 +30,7 @@ void list_channels(Call& call) {
 }
 
 void get_channel(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     call.send(object_response(alerts::get_channel(db, call.segment()), channel_writer(call)));
   });
 }
@@ -37,7 +38,7 @@ void get_channel(Call& call) {
 void store_channel(Call& call, const Channel& channel, bool is_new) {
   call.change([&call, channel, is_new](Change& change) -> Call::Step {
     const auto saved = std::make_shared<Channel>();
-    change.write = [channel, is_new, saved, now = change.core.now().wall](sql::Connection& db) {
+    change.write = [channel, is_new, saved, now = change.core.now().wall](store::Connection& db) {
       const bool exists = alerts::find_channel(db, channel.name).has_value();
       if (!exists && !is_new) throw not_found("channel", channel.name);
       if (exists && is_new) throw Error(Cause::conflict, "a channel has this name already", "name");
@@ -63,7 +64,7 @@ void replace_channel(Call& call) {
 
 void delete_channel(Call& call) {
   call.change([&call](Change& change) -> Call::Step {
-    change.write = [name = call.segment()](sql::Connection& db) {
+    change.write = [name = call.segment()](store::Connection& db) {
       alerts::delete_channel(db, name);
     };
     change.audit({.name = "channel.delete", .target = call.segment()});
@@ -81,7 +82,9 @@ void write_receipt(JsonWriter& json, const alerts::Receipt& receipt) {
 
 void test_channel(Call& call) {
   call.change([&call](Change& change) -> Call::Step {
-    change.write = [name = call.segment()](sql::Connection& db) { alerts::get_channel(db, name); };
+    change.write = [name = call.segment()](store::Connection& db) {
+      alerts::get_channel(db, name);
+    };
     change.audit({.name = "channel.test", .target = call.segment()});
     return [&call] {
       call.context().alerts.test(call.segment(),
@@ -92,7 +95,7 @@ void test_channel(Call& call) {
   });
 }
 
-void write_delivery(JsonWriter& json, const alerts::Delivery& delivery) {
+void write_delivery(JsonWriter& json, const store::Delivery& delivery) {
   alerts::write_alert_fields(json, delivery.id, delivery.alert);
   json.field("channel", delivery.channel).field("state", delivery.state);
   json.field("attempts", delivery.attempts).field("error", delivery.error);
@@ -102,13 +105,13 @@ void write_delivery(JsonWriter& json, const alerts::Delivery& delivery) {
 
 void list_alerts(Call& call) {
   const Query query = call.query();
-  const alerts::DeliveryFilter filter{.groups = call.groups(),
-                                      .job = query.integer("job", 1),
-                                      .channel = query.text("channel"),
-                                      .state = query.choice<alerts::DeliveryState>("state"),
-                                      .event = query.choice<AlertEvent>("event")};
-  call.read([&call, filter, paging = query.paging()](sql::Connection& db) {
-    call.send(page_response(list_deliveries(db, filter, paging), write_delivery));
+  const store::DeliveryFilter filter{.groups = call.groups(),
+                                     .job = query.integer("job", 1),
+                                     .channel = query.text("channel"),
+                                     .state = query.choice<store::DeliveryState>("state"),
+                                     .event = query.choice<AlertEvent>("event")};
+  call.read([&call, filter, paging = query.paging()](store::Connection& db) {
+    call.send(page_response(store::list_deliveries(db, filter, paging), write_delivery));
   });
 }
 

@@ -127,7 +127,7 @@ void send_membership(Call& call, const GroupCopy& group, Placements& placements)
   const store::Paging paging{
       static_cast<std::size_t>(call.query().integer("limit", 1, 50).value_or(10))};
   store::Page<MembershipChange> changes;
-  call.context().services.store.read([&](sql::Connection& db) {
+  call.context().services.store.read([&](store::Connection& db) {
     changes.items = store::list_membership_changes(db, std::vector{call.segment()}, paging).items;
   });
   Members members = group.online();
@@ -145,7 +145,7 @@ void send_membership(Call& call, const GroupCopy& group, Placements& placements)
   }));
 }
 
-void send_distribution(Call& call, sql::Connection& db) {
+void send_distribution(Call& call, store::Connection& db) {
   const auto runs = store::list_runs(db, {std::vector{call.segment()}}, {1000}).items;
   std::map<std::pair<Route, std::string>, std::int64_t> counts;
   for (const store::ListedRun& listed : runs) {
@@ -162,7 +162,7 @@ void send_distribution(Call& call, sql::Connection& db) {
 void get_distribution(Call& call) {
   call.visit([&call](const Scheduler& core) {
     permitted_group(call, core, call.segment());
-    call.read([&call](sql::Connection& db) { send_distribution(call, db); });
+    call.read([&call](store::Connection& db) { send_distribution(call, db); });
   });
 }
 

@@ -5,8 +5,8 @@
 namespace rota::api {
 namespace {
 
-void write_audit_entry(JsonWriter& json, const AuditEntry& entry) {
-  const Action& action = entry.action;
+void write_audit_entry(JsonWriter& json, const store::AuditEntry& entry) {
+  const store::AuditAction& action = entry.action;
   json.field("id", entry.id).field("at", entry.at).field("actor", entry.actor);
   json.field("action", action.name).field("group", unless_empty(action.group));
   json.field("job", unless_empty(action.job)).field("target", action.target);
@@ -14,13 +14,13 @@ void write_audit_entry(JsonWriter& json, const AuditEntry& entry) {
 }
 
 void get_audit(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     const Query query = call.query();
-    const AuditFilter filter{call.groups(), query.text("actor"), query.text("action"),
-                             query.integer("job")};
+    const store::AuditFilter filter{call.groups(), query.text("actor"), query.text("action"),
+                                    query.integer("job")};
     const std::int64_t before = query.integer("cursor").value_or(no_maximum);
-    call.send(
-        page_response(list_audit(db, filter, before, query.paging().limit), write_audit_entry));
+    call.send(page_response(store::list_audit(db, filter, before, query.paging().limit),
+                            write_audit_entry));
   });
 }
 

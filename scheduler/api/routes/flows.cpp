@@ -26,13 +26,13 @@ void write_step(JsonWriter& json, const FlowStep& step, bool visible) {
   });
 }
 
-FlowGraph stored_flow(const Call& call, sql::Connection& db) {
+FlowGraph stored_flow(const Call& call, store::Connection& db) {
   auto graph = store::find_flow(db, call.id());
   if (!graph) throw not_found("flow", call.id());
   return std::move(*graph);
 }
 
-void send_flow(Call& call, sql::Connection& db, int status) {
+void send_flow(Call& call, store::Connection& db, int status) {
   FlowGraph graph = stored_flow(call, db);
   const auto visible = [&](const FlowStep& step) {
     return call.caller().roles.allow(Role::viewer, step.group);
@@ -54,7 +54,7 @@ void send_flow(Call& call, sql::Connection& db, int status) {
 }
 
 void get_flows(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     const Query query = call.query();
     const store::FlowFilter filter{call.groups(), query.integer("job"),
                                    query.choice<RunState>("state")};
@@ -63,7 +63,7 @@ void get_flows(Call& call) {
 }
 
 void get_flow(Call& call) {
-  call.read([&call](sql::Connection& db) { send_flow(call, db, 200); });
+  call.read([&call](store::Connection& db) { send_flow(call, db, 200); });
 }
 
 void require_rights_on_steps(const Call& call, const Scheduler& core, const FlowGraph& graph) {
@@ -77,7 +77,7 @@ void require_rights_on_steps(const Call& call, const Scheduler& core, const Flow
 template <bool rerun>
 void act_on_flow(Call& call) {
   call.body().allow_only({});
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     FlowGraph graph = stored_flow(call, db);
     auto root = store::find_run(db, graph.flow.id);
     call.change([&call, graph = std::move(graph), root = std::move(root)](Change& change) mutable {
@@ -93,7 +93,7 @@ void act_on_flow(Call& call) {
                     fmt::format("flow {}", flow.id)});
       return call.finish([&call] {
         call.context().services.store.read(
-            [&](sql::Connection& after) { send_flow(call, after, rerun ? 202 : 200); });
+            [&](store::Connection& after) { send_flow(call, after, rerun ? 202 : 200); });
       });
     });
   });

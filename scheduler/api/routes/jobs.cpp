@@ -46,7 +46,7 @@ JobDraft job_in_body(Call& call) {
 }
 
 void get_jobs(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     const JobForm form = requested_form(call);
     const auto page = store::list_jobs(db, job_filter(call), call.query().paging());
     call.send(page_response(page, [&](JsonWriter& json, const store::ListedJob& listed) {
@@ -56,13 +56,13 @@ void get_jobs(Call& call) {
 }
 
 void get_job_counts(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     call.send(object_response(store::count_jobs(db, job_filter(call)), write_job_counts));
   });
 }
 
 void get_job(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     call.send(job_response(JobView::of(db, permitted_job(call, db, call.id()))));
   });
 }

@@ -52,12 +52,12 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
         call.context().credentials.update();
         call.admit();
       }
-      call.context().services.store.read([&](sql::Connection& db) { self->open_log(db); });
+      call.context().services.store.read([&](store::Connection& db) { self->open_log(db); });
     });
   }
 
  private:
-  void open_log(sql::Connection& db) {
+  void open_log(store::Connection& db) {
     const Run run = permitted_run(*call_, db, call_->id()).run;
     CalledExecutors* const called = call_->context().services.called_executors;
     if (called != nullptr && run.log_size == 0 && !run.executor.empty()) {

@@ -9,7 +9,7 @@
 namespace rota::api {
 namespace {
 
-store::Revision existing_revision(sql::Connection& db, JobId job, std::int64_t number) {
+store::Revision existing_revision(store::Connection& db, JobId job, std::int64_t number) {
   std::optional<store::Revision> revision;
   if (number <= std::numeric_limits<std::int32_t>::max()) {
     revision = store::find_revision(db, job, static_cast<std::int32_t>(number));
@@ -32,7 +32,7 @@ void write_revision(JsonWriter& json, const store::Revision& revision,
 }
 
 void get_revisions(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     const JobId job = permitted_job(call, db, call.id()).job.id;
     const auto page = store::list_revisions(db, job, call.query().paging());
     call.send(page_response(page, [&](JsonWriter& json, const store::Revision& revision) {
@@ -42,7 +42,7 @@ void get_revisions(Call& call) {
 }
 
 void get_revision(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     const JobId job = permitted_job(call, db, call.id()).job.id;
     const store::Revision revision = existing_revision(db, job, call.id("revision"));
     const auto other = call.query().integer("compare", 1);
@@ -54,7 +54,7 @@ void get_revision(Call& call) {
 
 void restore_revision(Call& call) {
   call.body().allow_only({});
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     const JobId job = permitted_job(call, db, call.id()).job.id;
     JobDraft draft = draft_of(existing_revision(db, job, call.id("revision")));
     call.change([&call, job, draft = std::move(draft)](Change& change) mutable {

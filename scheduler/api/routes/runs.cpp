@@ -16,7 +16,7 @@ constexpr auto names_of(RunAction) { return std::to_array<std::string_view>({"ca
 
 using ActOnRun = Run (*)(const Call&, Change&, const store::ListedRun&);
 
-Action run_action(std::string name, const store::ListedRun& stored) {
+store::AuditAction run_action(std::string name, const store::ListedRun& stored) {
   return {std::move(name), stored.run.group, stored.job_name, stored.run.job,
           fmt::format("run {}", stored.run.id)};
 }
@@ -31,7 +31,7 @@ Run retry_run(const Call& call, Change& change, const store::ListedRun& stored) 
   // The job may have moved to another group since.
   permitted_job(call, change.core, stored.run.job);
   Run run = change.core.rerun(stored.run, call.caller().actor());
-  Action action = run_action("run.retry", stored);
+  store::AuditAction action = run_action("run.retry", stored);
   action.detail += fmt::format(" as run {}", run.id);
   change.audit(std::move(action));
   return run;
@@ -44,7 +44,7 @@ Run release_run(const Call& /*call*/, Change& change, const store::ListedRun& st
 }
 
 void get_runs(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     const Query query = call.query();
     const store::RunFilter filter{
         call.groups(),          query.integer("job"),  query.choices<RunState>("state"),
@@ -55,7 +55,7 @@ void get_runs(Call& call) {
 }
 
 void get_run(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     call.send(object_response(permitted_run(call, db, call.id()), write_run));
   });
 }
@@ -63,7 +63,7 @@ void get_run(Call& call) {
 template <ActOnRun act, int status>
 void act_on_run(Call& call) {
   call.body().allow_only({});
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     call.change([&call, stored = permitted_run(call, db, call.id())](Change& change) {
       const store::ListedRun result{act(call, change, stored), stored.job_name};
       return call.answer(object_response(result, write_run, status));
@@ -74,7 +74,7 @@ void act_on_run(Call& call) {
 void post_bulk_runs(Call& call) {
   const JsonValue body = call.body();
   const auto ids = read_bulk_ids(body);
-  call.read([&call, ids, action = body.at("action").choice<RunAction>()](sql::Connection& db) {
+  call.read([&call, ids, action = body.at("action").choice<RunAction>()](store::Connection& db) {
     std::map<RunId, std::optional<store::ListedRun>> runs;
     for (const RunId id : ids) runs[id] = store::find_run(db, id);
     call.change([&call, ids, action, runs = std::move(runs)](Change& change) {

@@ -44,7 +44,7 @@ http::Response identity_response(const Identity& identity, std::string_view secr
 void open_session(Call& call, Identity identity) {
   const Time now = wall_now();
   const std::string secret = random_token();
-  const Session session{
+  const store::Session session{
       digest(secret), identity.credential,
       std::min(now + session_lifetime, identity.expires_at.value_or(Time::max()))};
   identity.session = session.hash;
@@ -55,7 +55,7 @@ void open_session(Call& call, Identity identity) {
   call.set_caller(std::make_shared<Identity>(identity));
   call.change_accounts(
       {"session.create", "", identity.name},
-      [session, now](sql::Connection& db) { add_session(db, session, now); },
+      [session, now](store::Connection& db) { store::add_session(db, session, now); },
       call.answer(std::move(response)));
 }
 
@@ -69,7 +69,7 @@ void count_attempt(Throttle& throttle, const std::string& key) {
 
 /// Runs `then` on the hasher's thread if the password is the user's.
 void with_user(Call& call, const std::string& name, const std::string& password, Error otherwise,
-               std::function<void(User)> then) {
+               std::function<void(store::User)> then) {
   Context& context = call.context();
   // The browsers that a user has signed in from have a limit of their own, which neither a
   // stranger's guesses nor others behind the same proxy can use up.
@@ -78,9 +78,9 @@ void with_user(Call& call, const std::string& name, const std::string& password,
   count_attempt(context.attempts_by_user, browser.value_or(name));
   call.work_on(context.hasher, [&call, &context, name, browser, password,
                                 otherwise = std::move(otherwise), then = std::move(then)] {
-    User user;
+    store::User user;
     context.services.store.read(
-        [&](sql::Connection& db) { user = find_user(db, name).value_or(User()); });
+        [&](store::Connection& db) { user = store::find_user(db, name).value_or(store::User()); });
     if (!password_matches(password, user.password_hash)) {
       // An unknown name may be a password in the wrong box, so it stays out of the log.
       log::warning("failed sign-in from {} as {}", call.request().peer,
@@ -118,7 +118,7 @@ void sign_in(Call& call) {
   }
   with_user(call, body.at("username").text(128), body.at("password").text(1024),
             Error(Cause::unauthenticated, "the username or the password is wrong"),
-            [&call](const User& user) { open_session(call, Identity::of(user)); });
+            [&call](const store::User& user) { open_session(call, Identity::of(user)); });
 }
 
 void get_session(Call& call) {
@@ -132,7 +132,7 @@ void sign_out(Call& call) {
   if (session.empty()) return call.send(std::move(response));
   call.change_accounts(
       {"session.delete", "", call.caller().name},
-      [session](sql::Connection& db) { delete_session(db, session); },
+      [session](store::Connection& db) { store::delete_session(db, session); },
       call.answer(std::move(response)));
 }
 
@@ -143,18 +143,18 @@ void change_password(Call& call) {
   check_password(password);
   const Error wrong(Cause::invalid, "is wrong", "current_password");
   with_user(call, call.caller().name, body.at("current_password").text(1024), wrong,
-            [&call, password, wrong](const User& checked) {
-              User changed = checked;
+            [&call, password, wrong](const store::User& checked) {
+              store::User changed = checked;
               changed.password_hash = hash_password(password);
               http::Response response = no_content();
               mark_browser(response, call, Identity::of(changed));
               const auto write = [checked, wrong, hash = changed.password_hash,
-                                  session = call.caller().session](sql::Connection& db) {
-                auto user = find_user(db, checked.name);
+                                  session = call.caller().session](store::Connection& db) {
+                auto user = store::find_user(db, checked.name);
                 if (!user || user->password_hash != checked.password_hash) throw Error(wrong);
                 user->password_hash = hash;
-                save_user(db, *user);
-                rebind_session(db, session, Identity::of(*user).credential);
+                store::save_user(db, *user);
+                store::rebind_session(db, session, Identity::of(*user).credential);
               };
               call.change_accounts({"user.update", "", checked.name, 0, "new password"}, write,
                                    call.answer(std::move(response)));

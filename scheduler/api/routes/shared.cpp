@@ -15,14 +15,14 @@ const Job& permitted_job(const Call& call, const Scheduler& core, JobId id) {
   return job;
 }
 
-store::ListedJob permitted_job(const Call& call, sql::Connection& db, JobId id) {
+store::ListedJob permitted_job(const Call& call, store::Connection& db, JobId id) {
   auto listed = store::find_job(db, id);
   if (!listed) throw not_found("job", id);
   call.require(listed->job.spec->group);
   return std::move(*listed);
 }
 
-store::ListedRun permitted_run(const Call& call, sql::Connection& db, RunId id) {
+store::ListedRun permitted_run(const Call& call, store::Connection& db, RunId id) {
   auto listed = store::find_run(db, id);
   if (!listed) throw not_found("run", id);
   call.require(listed->run.group);
@@ -60,7 +60,7 @@ std::optional<std::int32_t> expected_revision(const Call& call) {
   return parse_integer(tag, "If-Match", 0, std::numeric_limits<std::int32_t>::max());
 }
 
-Action job_action(std::string name, const Job& job, std::string detail) {
+store::AuditAction job_action(std::string name, const Job& job, std::string detail) {
   return {std::move(name), job.spec->group, job.spec->name, job.id, std::move(detail)};
 }
 
@@ -96,7 +96,7 @@ void delete_job(const Call& call, Change& change, JobId id) {
 Call::Step answer_with_job(Call& call, const Scheduler& core, JobId id) {
   return call.finish([&call, listed = store::ListedJob{core.job(id), core.job_status(id)}] {
     call.context().services.store.read(
-        [&](sql::Connection& db) { call.send(job_response(JobView::of(db, listed))); });
+        [&](store::Connection& db) { call.send(job_response(JobView::of(db, listed))); });
   });
 }
 

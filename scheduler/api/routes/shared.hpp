@@ -12,8 +12,8 @@ namespace rota::api {
 
 /// Refuses unless the caller has the route's role in the job's or the run's group.
 const Job& permitted_job(const Call& call, const Scheduler& core, JobId id);
-store::ListedJob permitted_job(const Call& call, sql::Connection& db, JobId id);
-store::ListedRun permitted_run(const Call& call, sql::Connection& db, RunId id);
+store::ListedJob permitted_job(const Call& call, store::Connection& db, JobId id);
+store::ListedRun permitted_run(const Call& call, store::Connection& db, RunId id);
 
 /// Requires rights in the job's group, and in the group of each job that it newly waits for.
 /// `before` is the job that it replaces, if any.
@@ -23,7 +23,7 @@ void require_rights_for(const Call& call, const Scheduler& core, const JobSpec& 
 /// The revision in `If-Match`.
 std::optional<std::int32_t> expected_revision(const Call& call);
 
-Action job_action(std::string name, const Job& job, std::string detail = {});
+store::AuditAction job_action(std::string name, const Job& job, std::string detail = {});
 
 /// Replaces the job, with the checks and the audit entry, and answers with it.
 Call::Step replace_job(Call& call, Change& change, JobId id, JobDraft draft,

@@ -39,19 +39,7 @@ Fleet fleet_of(const Scheduler& core, const store::Groups& groups) {
   return fleet;
 }
 
-void write_unfinished_counts(JsonWriter& json, sql::Connection& db, const store::Groups& groups) {
-  std::int64_t pending = 0;
-  std::int64_t running = 0;
-  db.query("SELECT group_name, state, COUNT(*) FROM runs WHERE open IS NOT NULL GROUP BY 1, 2", {},
-           [&](const sql::Row& row) {
-             const auto state = static_cast<RunState>(row.integer(1));
-             if (is_finished(state) || !among(groups, row.text(0))) return;
-             (state == RunState::pending ? pending : running) += row.integer(2);
-           });
-  json.field("pending", pending).field("running", running);
-}
-
-OutcomeCounts outcomes_of_last_day(sql::Connection& db, const store::Groups& groups) {
+OutcomeCounts outcomes_of_last_day(store::Connection& db, const store::Groups& groups) {
   const Time now = wall_now();
   OutcomeCounts counts;
   for (const Tally& tally : store::chart(db, groups, now - 24h, now + 1min, 5min)) {
@@ -67,10 +55,11 @@ void write_storage_failure(JsonWriter& json, const Call& call) {
 
 void get_overview(Call& call) {
   call.visit([&call, groups = call.groups()](const Scheduler& core) {
-    call.read([&call, groups, fleet = fleet_of(core, groups)](sql::Connection& db) {
+    call.read([&call, groups, fleet = fleet_of(core, groups)](store::Connection& db) {
       call.send(object_response([&](JsonWriter& json) {
         json.key("jobs").raw(object_json(store::count_jobs(db, {groups}), write_job_counts));
-        write_unfinished_counts(json, db, groups);
+        const store::UnfinishedCounts runs = store::count_unfinished_runs(db, groups);
+        json.field("pending", runs.pending).field("running", runs.running);
         write_executor_counts(json, fleet.executors);
         write_outcomes(json, "last_day", outcomes_of_last_day(db, groups));
         json.field("groups_without_executors", fleet.groups_without_executors);
@@ -110,7 +99,7 @@ void get_series(Call& call) {
   if (step < 1min || (to - from) / step > max_series_points) {
     throw Error(Cause::invalid, "must be at least 1m, and give at most 2000 points", "step");
   }
-  call.read([&call, from, to, step](sql::Connection& db) {
+  call.read([&call, from, to, step](store::Connection& db) {
     const auto points = store::chart(db, call.groups(), from, to, step);
     call.send(object_response([&](JsonWriter& json) {
       write_objects(json.field("step", step), "points", points, write_point);

@@ -9,7 +9,7 @@
 namespace rota::api {
 namespace {
 
-void write_token(JsonWriter& json, const Token& token) {
+void write_token(JsonWriter& json, const store::Token& token) {
   json.field("name", token.name).key("roles").raw(token.roles.json());
   json.field("created_at", token.created_at).field("created_by", token.created_by);
   json.field("expires_at", token.expires_at);
@@ -25,9 +25,9 @@ std::optional<Time> read_expiry(const JsonMembers& body, Time now) {
 }
 
 void get_tokens(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     auto tokens = call.context().credentials.tokens(db);
-    call.send(page_response(page_of(std::move(tokens), call.query().paging(), &Token::name),
+    call.send(page_response(page_of(std::move(tokens), call.query().paging(), &store::Token::name),
                             write_token));
   });
 }
@@ -36,15 +36,15 @@ void post_token(Call& call) {
   const JsonMembers body(call.body(), {"name", "roles", "expires_at", "expires_in"});
   const std::string secret = new_api_token();
   const Time now = wall_now();
-  const Token token{body.at("name").text(),        digest(secret),
-                    Roles::read(body.at("roles")), now,
-                    call.caller().actor(),         read_expiry(body, now)};
+  const store::Token token{body.at("name").text(),        digest(secret),
+                           Roles::read(body.at("roles")), now,
+                           call.caller().actor(),         read_expiry(body, now)};
   check_account_name(token.name);
   const auto write = [&](JsonWriter& json) { write_token(json.field("token", secret), token); };
   call.change_accounts(
       {"token.create", "", token.name, 0, token.roles.json()},
-      [token](sql::Connection& db) {
-        if (token.name != admin_token_name && add_token(db, token)) return;
+      [token](store::Connection& db) {
+        if (token.name != admin_token_name && store::add_token(db, token)) return;
         throw Error(Cause::conflict, fmt::format("there is already a token \"{}\"", token.name),
                     "name");
       },
@@ -58,8 +58,8 @@ void revoke_token(Call& call) {
   }
   call.change_accounts(
       {"token.revoke", "", name},
-      [name](sql::Connection& db) {
-        if (!delete_token(db, name)) throw not_found("token", name);
+      [name](store::Connection& db) {
+        if (!store::delete_token(db, name)) throw not_found("token", name);
       },
       call.answer(no_content()));
 }

@@ -40,7 +40,7 @@ TriggerRequest read_trigger(Call& call) {
 }
 
 Triggered trigger(const Call& call, Change& change, JobId id, TriggerRequest request) {
-  Action action = job_action("job.trigger", permitted_job(call, change.core, id));
+  store::AuditAction action = job_action("job.trigger", permitted_job(call, change.core, id));
   request.actor = call.caller().actor();
   Triggered triggered = change.core.trigger(id, std::move(request));
   action.detail = fmt::format("run {}", triggered.id);
@@ -49,7 +49,7 @@ Triggered trigger(const Call& call, Change& change, JobId id, TriggerRequest req
 }
 
 void answer_with_earlier_run(Call& call, RunId id) {
-  call.read([&call, id](sql::Connection& db) {
+  call.read([&call, id](store::Connection& db) {
     const auto run = store::find_run(db, id);
     if (!run) {
       throw Error(Cause::conflict,

@@ -9,13 +9,13 @@
 namespace rota::api {
 namespace {
 
-void write_user(JsonWriter& json, const User& user) {
+void write_user(JsonWriter& json, const store::User& user) {
   json.field("name", user.name).key("roles").raw(user.roles.json());
   json.field("created_at", user.created_at);
 }
 
-User existing_user(sql::Connection& db, const std::string& name) {
-  auto user = find_user(db, name);
+store::User existing_user(store::Connection& db, const std::string& name) {
+  auto user = store::find_user(db, name);
   if (!user) throw not_found("user", name);
   return std::move(*user);
 }
@@ -27,32 +27,32 @@ void refuse_if_caller(const Call& call, std::string_view what) {
 }
 
 void get_users(Call& call) {
-  call.read([&call](sql::Connection& db) {
-    call.send(
-        page_response(page_of(load_users(db), call.query().paging(), &User::name), write_user));
+  call.read([&call](store::Connection& db) {
+    call.send(page_response(
+        page_of(store::load_users(db), call.query().paging(), &store::User::name), write_user));
   });
 }
 
 void get_user(Call& call) {
-  call.read([&call](sql::Connection& db) {
+  call.read([&call](store::Connection& db) {
     call.send(object_response(existing_user(db, call.segment()), write_user));
   });
 }
 
 void post_user(Call& call) {
   const JsonMembers body(call.body(), {"name", "password", "roles"});
-  User user{body.at("name").text(), {}, Roles::read(body.at("roles")), wall_now()};
+  store::User user{body.at("name").text(), {}, Roles::read(body.at("roles")), wall_now()};
   const std::string password = body.at("password").text();
   check_account_name(user.name);
   check_password(password);
   call.work_on(call.context().hasher, [&call, user, password]() mutable {
     user.password_hash = hash_password(password);
-    const auto write = [user](sql::Connection& db) {
-      if (find_user(db, user.name)) {
+    const auto write = [user](store::Connection& db) {
+      if (store::find_user(db, user.name)) {
         throw Error(Cause::conflict, fmt::format("there is already a user \"{}\"", user.name),
                     "name");
       }
-      save_user(db, user);
+      store::save_user(db, user);
     };
     call.change_accounts({"user.create", "", user.name, 0, user.roles.json()}, write,
                          call.answer(object_response(user, write_user, 201)));
@@ -60,12 +60,12 @@ void post_user(Call& call) {
 }
 
 void update_user(Call& call, const std::optional<Roles>& roles, const std::string& password_hash) {
-  const auto user = std::make_shared<User>(User{call.segment()});
-  const auto write = [=](sql::Connection& db) {
+  const auto user = std::make_shared<store::User>(store::User{call.segment()});
+  const auto write = [=](store::Connection& db) {
     *user = existing_user(db, user->name);
     if (roles) user->roles = *roles;
     if (!password_hash.empty()) user->password_hash = password_hash;
-    save_user(db, *user);
+    store::save_user(db, *user);
   };
   std::string detail = roles ? roles->json() : "";
   if (!password_hash.empty()) detail += roles ? ", new password" : "new password";
@@ -90,8 +90,8 @@ void put_user(Call& call) {
 
 void remove_user(Call& call) {
   refuse_if_caller(call, "delete yourself");
-  const auto write = [name = call.segment()](sql::Connection& db) {
-    if (!delete_user(db, name)) throw not_found("user", name);
+  const auto write = [name = call.segment()](store::Connection& db) {
+    if (!store::delete_user(db, name)) throw not_found("user", name);
   };
   call.change_accounts({"user.delete", "", call.segment()}, write, call.answer(no_content()));
 }

@@ -3,15 +3,10 @@
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/core/zone.hpp"
 #include "scheduler/runtime/called_executors.hpp"
+#include "scheduler/store/numbered_groups.hpp"
 
 namespace rota::api {
 namespace {
-
-struct NumberedGroup {
-  std::int64_t id = 0;
-  std::string name;
-  std::string timezone;
-};
 
 void list_refusals(Call& call) {
   const CalledExecutors* executors = call.context().services.called_executors;
@@ -25,15 +20,11 @@ void list_refusals(Call& call) {
 }
 
 void list_numbered_groups(Call& call) {
-  call.read([&call](sql::Connection& db) {
-    store::Page<NumberedGroup> page;
-    db.query("SELECT id, name, timezone FROM xxl_job_groups ORDER BY id", {},
-             [&](const sql::Row& row) {
-               if (!call.allowed_in(row.text(1))) return;
-               page.items.push_back(
-                   {row.integer(0), std::string(row.text(1)), std::string(row.text(2))});
-             });
-    call.send(page_response(page, [](JsonWriter& json, const NumberedGroup& group) {
+  call.read([&call](store::Connection& db) {
+    store::Page<store::NumberedGroup> page{store::load_numbered_groups(db)};
+    std::erase_if(page.items,
+                  [&](const store::NumberedGroup& group) { return !call.allowed_in(group.name); });
+    call.send(page_response(page, [](JsonWriter& json, const store::NumberedGroup& group) {
       json.field("id", group.id).field("name", group.name).field("timezone", group.timezone);
     }));
   });
@@ -42,7 +33,7 @@ void list_numbered_groups(Call& call) {
 void number_groups(Call& call) {
   const JsonValue body = call.body();
   body.allow_only({"items"});
-  std::vector<NumberedGroup> groups;
+  std::vector<store::NumberedGroup> groups;
   body.at("items").each_item([&](JsonValue item) {
     item.allow_only({"id", "name", "timezone"});
     const JsonValue zone = item.at("timezone");
@@ -51,16 +42,13 @@ void number_groups(Call& call) {
                       zone.checked([&] { return Zone::named(zone_name).name(); })});
   });
   call.change([&call, groups](Change& change) {
-    for (const NumberedGroup& group : groups) {
+    for (const store::NumberedGroup& group : groups) {
       if (change.core.find_group(group.name) == nullptr) throw not_found("group", group.name);
     }
     change.audit({.name = "xxl-job.number-groups"});
-    change.write = [groups](sql::Connection& db) {
-      for (const NumberedGroup& group : groups) {
-        db.execute(
-            "INSERT INTO xxl_job_groups (id, name, timezone) VALUES ($1, $2, $3) "
-            "ON CONFLICT (id) DO UPDATE SET name = excluded.name, timezone = excluded.timezone",
-            {group.id, group.name, group.timezone});
+    change.write = [groups](store::Connection& db) {
+      for (const store::NumberedGroup& group : groups) {
+        store::save_numbered_group(db, group);
       }
     };
     return call.answer(no_content());

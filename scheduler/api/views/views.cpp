@@ -32,7 +32,7 @@ void write_job_status(JsonWriter& json, const JobView& view) {
 
 }  // namespace
 
-JobView JobView::of(sql::Connection& db, store::ListedJob listed) {
+JobView JobView::of(store::Connection& db, store::ListedJob listed) {
   JobView view{std::move(listed.job), std::move(listed.status)};
   if (view.status.last_run == 0) return view;
   if (auto last = store::find_run(db, view.status.last_run)) view.last_run = std::move(last->run);

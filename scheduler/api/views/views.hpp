@@ -21,7 +21,7 @@ struct JobView {
   std::optional<Run> last_run;
 
   /// Looks the last run up.
-  static JobView of(sql::Connection& db, store::ListedJob listed);
+  static JobView of(store::Connection& db, store::ListedJob listed);
 };
 
 void write_job(JsonWriter& json, const JobView& view, JobForm form);

@@ -18,7 +18,7 @@ auto comparable(const Run& run) {
 }
 
 Write remember_deleted(JobId id) {
-  return {[id](sql::Connection& db) {
+  return {[id](Connection& db) {
     db.execute("INSERT INTO deleted_jobs (name, last_run, id) VALUES ($2, 0, $1)", {id, "a"});
   }};
 }
@@ -164,11 +164,11 @@ TEST_CASE("a deleted job keeps its runs, its name and its id") {
 
 TEST_CASE("a refused write is undone alone") {
   Installation it(EACH_DATABASE);
-  const Write halfway{[](sql::Connection& db) {
+  const Write halfway{[](Connection& db) {
     remember_deleted(2).work(db);
     throw Error(Cause::forbidden, "no");
   }};
-  const Write malformed{[](sql::Connection& db) { db.execute("SELECT nothing FROM nowhere"); }};
+  const Write malformed{[](Connection& db) { db.execute("SELECT nothing FROM nowhere"); }};
   std::vector writes{remember_deleted(1), halfway, remember_deleted(1), malformed,
                      remember_deleted(3)};
   it.batch.alerts = {{.cause = "boom", .channels = {"mail", "chat"}}};
@@ -200,7 +200,7 @@ TEST_CASE("a batch is stored once, whatever became of the try before") {
   Installation it(EACH_DATABASE);
   it.add_run(it.add_job("a"), RunState::succeeded);
   it.batch.membership_changes = {{.executor = "e1"}};
-  std::vector<Write> failing{{[](sql::Connection&) { throw Error(Cause::unavailable, "cut"); }}};
+  std::vector<Write> failing{{[](Connection&) { throw Error(Cause::unavailable, "cut"); }}};
   CHECK(refusal_of([&] { it.commit(failing); }).cause() == Cause::unavailable);
   CHECK(it.count("runs") == 0);
   std::vector writes{remember_deleted(9)};
@@ -221,7 +221,7 @@ TEST_CASE("a database that has lost commits ends the lead") {
 TEST_CASE("an open read neither holds up a commit nor sees it") {
   Installation it(EACH_DATABASE);
   const JobId job = it.add_job("a");
-  it.store->read([&](sql::Connection& db) {
+  it.store->read([&](Connection& db) {
     CHECK(!find_job(db, job));
     it.commit();
     CHECK(!find_job(db, job));

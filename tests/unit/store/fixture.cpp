@@ -143,8 +143,7 @@ void Installation::prune_fully(Now now) {
 }
 
 std::int64_t Installation::count(const std::string& table) {
-  return ask(
-      [&](sql::Connection& db) { return *query_integer(db, "SELECT COUNT(*) FROM " + table); });
+  return ask([&](Connection& db) { return *query_integer(db, "SELECT COUNT(*) FROM " + table); });
 }
 
 std::vector<RunId> Installation::run_ids(const RunFilter& filter, std::size_t limit) {

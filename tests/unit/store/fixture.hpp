@@ -49,8 +49,8 @@ struct Installation {
 
   template <class Query, class... Arguments>
   auto ask(Query query, const Arguments&... arguments) {
-    std::optional<decltype(query(std::declval<sql::Connection&>(), arguments...))> answer;
-    store->read([&](sql::Connection& db) { answer.emplace(query(db, arguments...)); });
+    std::optional<decltype(query(std::declval<Connection&>(), arguments...))> answer;
+    store->read([&](Connection& db) { answer.emplace(query(db, arguments...)); });
     return *answer;
   }
   std::int64_t count(const std::string& table);

@@ -12,7 +12,7 @@ namespace rota::store::testing {
 namespace {
 
 void delete_lease(const Options& options) {
-  write_directly(options, [](sql::Connection& db) { db.execute("DELETE FROM lease"); });
+  write_directly(options, [](Connection& db) { db.execute("DELETE FROM lease"); });
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ TEST_CASE("a leader that is stuck in a commit neither blocks the takeover nor co
   Installation it(sql::Dialect::postgres);
   const auto second = Store::open(it.options);
   it.add_job("never stored");
-  std::vector<Write> stuck{{[&](sql::Connection& db) {
+  std::vector<Write> stuck{{[&](Connection& db) {
     db.execute("SELECT 1");
     delete_lease(it.options);
     CHECK(second->try_lead("http://second"));

@@ -72,7 +72,7 @@ TEST_CASE("a clock that leaps a year ahead erases nothing") {
   it.batch.idempotency_keys = {{job, "key", 1, now.wall}};
   it.batch.tallies = {{"main", now.wall}};
   it.batch.alerts = {{.at = now.wall, .channels = {"sent", "waiting"}}};
-  std::vector<Write> deliver{{[](sql::Connection& db) {
+  std::vector<Write> deliver{{[](Connection& db) {
     db.execute("UPDATE alerts SET state = 'delivered' WHERE channel = 'sent'");
   }}};
   it.commit(deliver);

@@ -38,7 +38,7 @@ TEST_CASE("a data folder is private, and serves one scheduler") {
 TEST_CASE("a commit is refused while the write lock is held, and goes through afterwards") {
   Installation it(sql::Dialect::sqlite);
   it.add_job("a");
-  write_directly(it.options, [&](sql::Connection&) {
+  write_directly(it.options, [&](Connection&) {
     CHECK(refusal_of([&] { it.commit(); }).cause() == Cause::unavailable);
     CHECK(it.count("jobs") == 0);
   });

@@ -4,13 +4,14 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/json_reader.hpp"
-#include "scheduler/store/queries.hpp"
 
-namespace rota::api {
+namespace rota {
 
 /// Each role includes those before it.
 enum class Role : std::uint8_t { viewer, operator_, administrator };
@@ -32,10 +33,11 @@ class Roles {
 
   bool allow(Role role, std::string_view group) const;
   bool allow_somewhere(Role role) const;
-  store::Groups groups_allowing(Role role) const;
+  /// Absent means all groups.
+  std::optional<std::vector<std::string>> groups_allowing(Role role) const;
 
  private:
   std::map<std::string, Role, std::less<>> by_group_;
 };
 
-}  // namespace rota::api
+}  // namespace rota

@@ -1,10 +1,10 @@
-#include "scheduler/api/access/roles.hpp"
+#include "scheduler/core/roles.hpp"
 
 #include <algorithm>
 
 #include "common/json_writer.hpp"
 
-namespace rota::api {
+namespace rota {
 
 Roles Roles::read(JsonValue json) {
   Roles roles;
@@ -48,7 +48,7 @@ bool Roles::allow_somewhere(Role role) const {
                      [&](const auto& grant) { return grant.second >= role; });
 }
 
-store::Groups Roles::groups_allowing(Role role) const {
+std::optional<std::vector<std::string>> Roles::groups_allowing(Role role) const {
   if (allow(role, all_groups)) return std::nullopt;
   std::vector<std::string> groups;
   for (const auto& [group, granted] : by_group_) {
@@ -57,4 +57,4 @@ store::Groups Roles::groups_allowing(Role role) const {
   return groups;
 }
 
-}  // namespace rota::api
+}  // namespace rota

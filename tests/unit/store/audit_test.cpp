@@ -1,22 +1,22 @@
-#include "scheduler/api/access/audit.hpp"
+#include "scheduler/store/audit.hpp"
 
 #include <filesystem>
 
-#include "scheduler/api/query.hpp"
 #include "scheduler/store/maintenance.hpp"
+#include "scheduler/store/sql.hpp"
 #include "tests/support/catch.hpp"
 
-namespace rota::api {
+namespace rota::store {
 
 TEST_CASE("a million later entries remove a trigger from the audit log, and never a change") {
-  const store::Options options{std::filesystem::temp_directory_path() / ("rota-" + random_token())};
-  store::Store::open(options);
-  store::write_directly(options, [](sql::Connection& db) {
+  const Options options{std::filesystem::temp_directory_path() / ("rota-" + random_token())};
+  Store::open(options);
+  write_directly(options, [](Connection& db) {
     const auto append = [&](const std::string& action, const std::string& actor,
                             std::size_t count) {
       append_audit(db, std::vector<AuditEntry>(count, {{action, "main"}, Time(), actor}));
     };
-    const auto early = [&] { return list_audit(db, {.actor = "early"}, no_maximum, 1000).items; };
+    const auto early = [&] { return list_audit(db, {.actor = "early"}, INT64_MAX, 1000).items; };
     append("job.update", "early", 3);
     append("job.trigger", "early", 70);
     CHECK(early().size() == 73);
@@ -30,4 +30,4 @@ TEST_CASE("a million later entries remove a trigger from the audit log, and neve
   std::filesystem::remove_all(options.data);
 }
 
-}  // namespace rota::api
+}  // namespace rota::store

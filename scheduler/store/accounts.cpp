@@ -1,9 +1,8 @@
-#include "scheduler/api/access/accounts.hpp"
+#include "scheduler/store/accounts.hpp"
 
-#include <algorithm>
-#include <cctype>
+#include "scheduler/store/sql.hpp"
 
-namespace rota::api {
+namespace rota::store {
 namespace {
 
 constexpr std::string_view select_users =
@@ -16,45 +15,32 @@ User user_from(const sql::Row& row) {
 
 }  // namespace
 
-void check_account_name(std::string_view name) {
-  const auto alphanumeric = [](unsigned char c) { return c < 128 && std::isalnum(c) != 0; };
-  const auto allowed = [&](char c) {
-    return alphanumeric(c) || std::string_view("._-@+").find(c) != std::string_view::npos;
-  };
-  if (name.empty() || name.size() > 128 || !alphanumeric(name.front()) ||
-      !std::all_of(name.begin(), name.end(), allowed)) {
-    throw Error(Cause::invalid,
-                "must be 1 to 128 letters, digits and . _ - @ +, and start with a letter or digit",
-                "name");
-  }
-}
-
-std::vector<User> load_users(sql::Connection& db) {
+std::vector<User> load_users(Connection& db) {
   std::vector<User> users;
   db.query(std::string(select_users) + " ORDER BY name", {},
            [&](const sql::Row& row) { users.push_back(user_from(row)); });
   return users;
 }
 
-std::optional<User> find_user(sql::Connection& db, std::string_view name) {
+std::optional<User> find_user(Connection& db, std::string_view name) {
   std::optional<User> user;
   db.query(std::string(select_users) + " WHERE name = $1", {name},
            [&](const sql::Row& row) { user = user_from(row); });
   return user;
 }
 
-void save_user(sql::Connection& db, const User& user) {
+void save_user(Connection& db, const User& user) {
   db.execute(
       "INSERT INTO users (name, password_hash, roles, created_at) VALUES ($1, $2, $3, $4) "
       "ON CONFLICT (name) DO UPDATE SET password_hash = $2, roles = $3",
       {user.name, user.password_hash, user.roles.json(), to_millis(user.created_at)});
 }
 
-bool delete_user(sql::Connection& db, std::string_view name) {
+bool delete_user(Connection& db, std::string_view name) {
   return db.execute("DELETE FROM users WHERE name = $1", {name}) > 0;
 }
 
-std::vector<Token> load_tokens(sql::Connection& db) {
+std::vector<Token> load_tokens(Connection& db) {
   std::vector<Token> tokens;
   db.query("SELECT name, hash, roles, created_at, created_by, expires_at FROM tokens ORDER BY name",
            {}, [&](const sql::Row& row) {
@@ -66,7 +52,7 @@ std::vector<Token> load_tokens(sql::Connection& db) {
   return tokens;
 }
 
-bool add_token(sql::Connection& db, const Token& token) {
+bool add_token(Connection& db, const Token& token) {
   std::optional<std::int64_t> expires_at;
   if (token.expires_at) expires_at = to_millis(*token.expires_at);
   return db.execute(
@@ -76,11 +62,11 @@ bool add_token(sql::Connection& db, const Token& token) {
               token.created_by, expires_at}) > 0;
 }
 
-bool delete_token(sql::Connection& db, std::string_view name) {
+bool delete_token(Connection& db, std::string_view name) {
   return db.execute("DELETE FROM tokens WHERE name = $1", {name}) > 0;
 }
 
-std::vector<Session> load_sessions(sql::Connection& db) {
+std::vector<Session> load_sessions(Connection& db) {
   std::vector<Session> sessions;
   db.query("SELECT hash, credential, expires_at FROM sessions", {}, [&](const sql::Row& row) {
     sessions.push_back(
@@ -89,7 +75,7 @@ std::vector<Session> load_sessions(sql::Connection& db) {
   return sessions;
 }
 
-void add_session(sql::Connection& db, const Session& session, Time now) {
+void add_session(Connection& db, const Session& session, Time now) {
   db.execute(
       "DELETE FROM sessions WHERE expires_at <= $1 OR (credential = $2 AND hash NOT IN "
       "(SELECT hash FROM sessions WHERE credential = $2 ORDER BY expires_at DESC LIMIT 99))",
@@ -98,12 +84,12 @@ void add_session(sql::Connection& db, const Session& session, Time now) {
              {session.hash, session.credential, to_millis(session.expires_at)});
 }
 
-void rebind_session(sql::Connection& db, std::string_view hash, std::string_view credential) {
+void rebind_session(Connection& db, std::string_view hash, std::string_view credential) {
   db.execute("UPDATE sessions SET credential = $1 WHERE hash = $2", {credential, hash});
 }
 
-void delete_session(sql::Connection& db, std::string_view hash) {
+void delete_session(Connection& db, std::string_view hash) {
   db.execute("DELETE FROM sessions WHERE hash = $1", {hash});
 }
 
-}  // namespace rota::api
+}  // namespace rota::store
