@@ -46,6 +46,12 @@ export async function freePort() {
   }
 }
 
+/** Closes an HTTP or HTTPS server, and the connections that would keep it open. */
+export function closeServer(server) {
+  server.close();
+  server.closeAllConnections();
+}
+
 /** A program that can be stopped and started again with the same arguments. */
 export class Process {
   output = '';
@@ -183,17 +189,14 @@ export class Cluster {
   async startScheduler({
     args = [],
     env = {},
+    file = bin('rota'),
     data = this.path(`data-${this.processes.length}`),
   } = {}) {
     const listen = `127.0.0.1:${await freePort()}`;
-    const scheduler = new Scheduler(
-      bin('rota'),
-      ['serve', '--data', data, '--listen', listen, ...args],
-      {
-        ROTA_ADMIN_TOKEN: adminToken,
-        ...env,
-      },
-    );
+    const scheduler = new Scheduler(file, ['serve', '--data', data, '--listen', listen, ...args], {
+      ROTA_ADMIN_TOKEN: adminToken,
+      ...env,
+    });
     Object.assign(scheduler, { data, url: `http://${listen}`, api: new Api(`http://${listen}`) });
     this.scheduler ??= scheduler;
     this.api ??= scheduler.api;
@@ -206,12 +209,19 @@ export class Cluster {
   }
 
   /** Starts an executor and waits until the scheduler has it online. */
-  async startExecutor(id, { group = 'main', args = [], env = {}, url = this.scheduler.url } = {}) {
+  async startExecutor(
+    id,
+    {
+      group = 'main',
+      args = [],
+      env = {},
+      url = this.scheduler.url,
+      file = bin('rota-executor'),
+    } = {},
+  ) {
     const data = this.path(`executor-${group}-${id}`);
     const flags = ['--scheduler', url, '--group', group, '--id', id, '--data', data, ...args];
-    const executor = this.own(
-      new Process(bin('rota-executor'), flags, { ROTA_TOKEN: groupToken(group), ...env }),
-    );
+    const executor = this.own(new Process(file, flags, { ROTA_TOKEN: groupToken(group), ...env }));
     await this.executorIn(id, 'online', group);
     return Object.assign(executor, { id, data });
   }

@@ -5,7 +5,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { bin, groupToken, Process, until } from './cluster.js';
+import { bin, closeServer, groupToken, Process, until } from './cluster.js';
 
 /** Whether the process exists, other than as a zombie. */
 export function isAlive(pid) {
@@ -63,7 +63,7 @@ export async function serve(test, handle, server = createServer()) {
     ),
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  test.after(() => server.close().closeAllConnections());
+  test.after(() => closeServer(server));
   return `${server.key ? 'https' : 'http'}://127.0.0.1:${server.address().port}`;
 }
 

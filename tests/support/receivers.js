@@ -6,7 +6,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { cleanEnv, Process, root, until } from './cluster.js';
+import { cleanEnv, closeServer, Process, root, until } from './cluster.js';
 
 export const smtpLogin = { username: 'rota', password: 'smtp-password-of-the-tests' };
 
@@ -44,7 +44,7 @@ export async function startReceiver(test, answer = () => ({}), tls = undefined) 
     response.end(typeof reply.body === 'object' ? JSON.stringify(reply.body) : reply.body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  test.after(() => server.close().closeAllConnections());
+  test.after(() => closeServer(server));
   return {
     calls,
     url: `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}`,

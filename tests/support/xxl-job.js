@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { groupToken, until } from './cluster.js';
+import { closeServer, groupToken, until } from './cluster.js';
 
 const startFields = [
   'broadcastIndex',
@@ -67,8 +67,7 @@ export class XxlJobExecutor {
   /** Stops listening and forgets its runs. */
   crash() {
     this.running.clear();
-    this.server.close();
-    this.server.closeAllConnections();
+    closeServer(this.server);
   }
 
   post(path, body) {
