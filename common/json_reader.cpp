@@ -8,6 +8,8 @@
 #include <bit>
 #include <nlohmann/json.hpp>
 
+#include "common/phrases.hpp"
+
 namespace rota {
 
 namespace dom = simdjson::dom;
@@ -32,19 +34,22 @@ namespace {
 
 constexpr std::size_t max_map_entries = 10'000;
 
-template <class T>
-T element_as(const JsonValue& value, const char* expected) {
+/// `refusal` is called only for another type, since this is on the path of every value.
+template <class T, class Refusal>
+T element_as(const JsonValue& value, Refusal refusal) {
   T content{};
-  if (JsonAccess::element(value).get(content) != simdjson::SUCCESS) {
-    value.fail(std::string("must be ") + expected);
-  }
+  if (JsonAccess::element(value).get(content) != simdjson::SUCCESS) value.fail(refusal());
   return content;
 }
 
 dom::object as_object(const JsonValue& value) {
-  return element_as<dom::object>(value, "an object");
+  return element_as<dom::object>(value,
+                                 [] { return Phrase("not_an_object", "must be an object"); });
 }
-dom::array as_array(const JsonValue& value) { return element_as<dom::array>(value, "a list"); }
+
+dom::array as_array(const JsonValue& value) {
+  return element_as<dom::array>(value, [] { return Phrase("not_a_list", "must be a list"); });
+}
 
 /// Builds the path backwards, on the way out from the target.
 bool find_path(dom::element from, const JsonValue& target, std::string& path) {
@@ -95,14 +100,16 @@ class FaultFinder : public nlohmann::json_sax<nlohmann::json> {
 };
 
 Error malformed(std::string_view text, simdjson::error_code code) {
-  if (code == simdjson::EMPTY) return {Cause::invalid, "expected JSON, but there is nothing"};
+  if (code == simdjson::EMPTY)
+    return {Cause::invalid, Phrase("json_empty", "expected JSON, but there is nothing")};
   if (code == simdjson::DEPTH_ERROR) {
-    return {Cause::invalid,
-            fmt::format("the JSON is nested deeper than {} levels", JsonDocument::max_depth)};
+    return {Cause::invalid, Phrase("json_too_deep", "the JSON is nested deeper than {limit} levels",
+                                   JsonDocument::max_depth)};
   }
   FaultFinder finder;
   nlohmann::json::sax_parse(text, &finder);
-  return {Cause::invalid, fmt::format("malformed JSON: {}", utf8_prefix(finder.fault, 300))};
+  return {Cause::invalid,
+          Phrase("json_malformed", "malformed JSON: {fault}", utf8_prefix(finder.fault, 300))};
 }
 
 }  // namespace
@@ -113,38 +120,44 @@ bool JsonValue::is_integer() const { return JsonAccess::element(*this).is_int64(
 bool JsonValue::is_array() const { return JsonAccess::element(*this).is_array(); }
 bool JsonValue::is_object() const { return JsonAccess::element(*this).is_object(); }
 
-bool JsonValue::boolean() const { return element_as<bool>(*this, "true or false"); }
-double JsonValue::number() const { return element_as<double>(*this, "a number"); }
-std::string_view JsonValue::view() const { return element_as<std::string_view>(*this, "text"); }
+bool JsonValue::boolean() const { return element_as<bool>(*this, phrases::not_boolean); }
+double JsonValue::number() const {
+  return element_as<double>(*this, [] { return Phrase("not_a_number", "must be a number"); });
+}
+std::string_view JsonValue::view() const {
+  return element_as<std::string_view>(*this, [] { return Phrase("not_text", "must be text"); });
+}
 
 std::int64_t JsonValue::integer(std::int64_t min, std::int64_t max) const {
-  const auto number = element_as<std::int64_t>(*this, "a whole number");
-  if (number < min) fail(fmt::format("must be at least {}", min));
-  if (number > max) fail(fmt::format("must be at most {}", max));
+  const auto number = element_as<std::int64_t>(
+      *this, [] { return Phrase("not_a_whole_number", "must be a whole number"); });
+  if (number < min) fail(Phrase("number_too_small", "must be at least {least}", min));
+  if (number > max) fail(Phrase("number_too_large", "must be at most {most}", max));
   return number;
 }
 
 std::string JsonValue::text(std::size_t max_bytes) const {
   const std::string_view content = view();
-  if (content.size() > max_bytes) fail(fmt::format("must be at most {} bytes long", max_bytes));
-  if (content.find('\0') != std::string_view::npos) fail("must not contain a NUL character");
+  if (content.size() > max_bytes) fail(phrases::too_long(max_bytes));
+  if (content.find('\0') != std::string_view::npos)
+    fail(Phrase("contains_nul", "must not contain a NUL character"));
   return std::string(content);
 }
 
 TextMap JsonValue::text_map() const {
   if (as_object(*this).size() > max_map_entries) {
-    fail(fmt::format("must have at most {} entries", max_map_entries));
+    fail(phrases::too_many_entries(max_map_entries));
   }
   TextMap map;
   each_member([&](std::string_view name, JsonValue content) {
     if (name.empty() || name.size() > 512 || name.find('\0') != std::string_view::npos) {
-      fail("names must be 1 to 512 bytes long, without NUL");
+      fail(Phrase("bad_entry_name", "names must be 1 to 512 bytes long, without NUL"));
     }
     map.emplace_back(name, content.text());
   });
   std::ranges::sort(map);
   const auto twice = std::ranges::adjacent_find(map, {}, &TextMap::value_type::first);
-  if (twice != map.end()) fail(fmt::format("\"{}\" appears twice", twice->first));
+  if (twice != map.end()) fail(phrases::name_repeated(twice->first));
   return map;
 }
 
@@ -153,7 +166,7 @@ Time JsonValue::time() const {
 }
 
 Duration JsonValue::duration() const {
-  if (!is_text()) fail("must be a duration in text, such as \"90s\"");
+  if (!is_text()) fail(Phrase("duration_not_text", "must be a duration in text, such as \"90s\""));
   return checked([this] { return parse_duration(view()); });
 }
 
@@ -165,7 +178,7 @@ std::optional<JsonValue> JsonValue::find(std::string_view key) const {
 
 JsonValue JsonValue::at(std::string_view key) const {
   if (const auto member = find(key)) return *member;
-  throw Error(Cause::invalid, "is required", std::string(key)).within(path());
+  throw Error(Cause::invalid, phrases::required(), std::string(key)).within(path());
 }
 
 void JsonValue::allow_only(std::initializer_list<std::string_view> keys) const {
@@ -174,10 +187,11 @@ void JsonValue::allow_only(std::initializer_list<std::string_view> keys) const {
     const auto* const known = std::ranges::find(keys, member.key);
     if (known == keys.end()) {
       JsonAccess::value(member.value)
-          .fail(fmt::format("unknown field; the known ones are {}", fmt::join(keys, ", ")));
+          .fail(Phrase("unknown_field", "unknown field; the known ones are {known}",
+                       fmt::join(keys, ", ")));
     }
     const std::uint64_t bit = std::uint64_t{1} << (known - keys.begin());
-    if ((seen & bit) != 0) JsonAccess::value(member.value).fail("appears twice");
+    if ((seen & bit) != 0) JsonAccess::value(member.value).fail(phrases::repeated());
     seen |= bit;
   }
 }
@@ -201,13 +215,12 @@ std::string JsonValue::path() const {
 }
 
 void JsonValue::fail(Phrase phrase) const {
-  throw Error(Cause::invalid, std::move(phrase), path());
+  std::string field = path();
+  if (field.empty()) phrase.text.insert(0, "the JSON ");
+  throw Error(Cause::invalid, std::move(phrase), std::move(field));
 }
 
-void JsonValue::fail(const std::string& message) const {
-  const std::string field = path();
-  throw Error(Cause::invalid, field.empty() ? "the JSON " + message : message, field);
-}
+void JsonValue::fail(const std::string& message) const { fail(Phrase::verbatim(message)); }
 
 struct JsonDocument::Parser : dom::parser {};
 

@@ -12,6 +12,7 @@
 
 #include "common/error.hpp"
 #include "common/names.hpp"
+#include "common/phrases.hpp"
 #include "common/text.hpp"
 #include "common/time.hpp"
 
@@ -41,7 +42,7 @@ class JsonValue {
   template <class Enum>
   Enum choice() const {
     if (const auto value = from_name<Enum>(view())) return *value;
-    fail("must be one of " + list_names<Enum>());
+    fail(phrases::not_a_choice(list_names<Enum>()));
   }
 
   /// The member, unless it is absent or null.

@@ -91,7 +91,8 @@ std::string host_name() {
 std::string random_token(std::size_t bytes) {
   std::vector<unsigned char> random(bytes);
   if (RAND_bytes(random.data(), static_cast<int>(bytes)) != 1) {
-    throw Error(Cause::internal, "the system's random generator failed");
+    throw Error(Cause::internal,
+                Phrase("random_generator_failed", "the system's random generator failed"));
   }
   return fmt::format("{:02x}", fmt::join(random, ""));
 }
@@ -101,7 +102,7 @@ std::string hmac_sha256(std::string_view key, std::string_view text) {
   if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
            reinterpret_cast<const unsigned char*>(text.data()), text.size(),
            reinterpret_cast<unsigned char*>(digest.data()), nullptr) == nullptr) {
-    throw Error(Cause::internal, "HMAC-SHA256 failed");
+    throw Error(Cause::internal, Phrase("hmac_failed", "HMAC-SHA256 failed"));
   }
   return digest;
 }

@@ -51,9 +51,10 @@ Time parse_time(std::string_view text) {
   const bool parsed = text.size() <= 64 && text.find('\0') == std::string_view::npos &&
                       cctz::parse("%E4Y-%m-%dT%H:%M:%E*S%Ez", upper, cctz::utc_time_zone(), &time);
   if (!parsed || time < Time() || time >= end_of_year_9999) {
-    throw Error(Cause::invalid, fmt::format("\"{}\" is not an RFC 3339 time from 1970 on, such as "
-                                            "2027-03-01T09:30:00Z or 2027-03-01T17:30:00+08:00",
-                                            utf8_prefix(text, 64)));
+    throw Error(Cause::invalid, Phrase("bad_time",
+                                       "\"{text}\" is not an RFC 3339 time from 1970 on, such as "
+                                       "2027-03-01T09:30:00Z or 2027-03-01T17:30:00+08:00",
+                                       utf8_prefix(text, 64)));
   }
   return time;
 }
@@ -69,29 +70,33 @@ std::string format_duration(Duration duration) {
 }
 
 Duration parse_duration(std::string_view text) {
-  const auto refuse = [text](std::string_view problem) {
-    return Error(Cause::invalid, fmt::format("\"{}\" {}", utf8_prefix(text, 64), problem));
+  const std::string_view shown = utf8_prefix(text, 64);
+  const auto malformed = [shown] {
+    return Error(Cause::invalid,
+                 Phrase("bad_duration",
+                        "\"{text}\" is not a duration such as 500ms, 90s, 1h30m or 30d", shown));
   };
-  constexpr std::string_view malformed = "is not a duration such as 500ms, 90s, 1h30m or 30d";
-  if (text.empty()) throw refuse(malformed);
+  if (text.empty()) throw malformed();
 
   Duration total{};
   const auto* allowed = duration_units.begin();  // Units go from large to small, each once.
   for (std::string_view rest = text; !rest.empty();) {
     std::uint64_t amount = 0;
     const auto [end, status] = std::from_chars(rest.data(), rest.data() + rest.size(), amount);
-    if (status == std::errc::invalid_argument) throw refuse(malformed);
+    if (status == std::errc::invalid_argument) throw malformed();
     rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
     const std::string_view suffix = rest.substr(0, rest.find_first_of("0123456789"));
     rest.remove_prefix(suffix.size());
 
     const auto* unit = std::find_if(allowed, duration_units.end(),
                                     [suffix](const auto& each) { return each.suffix == suffix; });
-    if (unit == duration_units.end()) throw refuse(malformed);
+    if (unit == duration_units.end()) throw malformed();
     allowed = unit + 1;
     if (status != std::errc() ||
         amount > static_cast<std::uint64_t>((longest_duration - total) / unit->length)) {
-      throw refuse("is longer than the limit of 100 years");
+      throw Error(Cause::invalid,
+                  Phrase("duration_over_100_years",
+                         "\"{text}\" is longer than the limit of 100 years", shown));
     }
     total += static_cast<std::int64_t>(amount) * unit->length;
   }

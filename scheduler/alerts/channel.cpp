@@ -6,6 +6,7 @@
 #include <cctype>
 #include <memory>
 
+#include "common/phrases.hpp"
 #include "common/text.hpp"
 #include "scheduler/alerts/signature.hpp"
 
@@ -31,7 +32,8 @@ std::string read_channel_name(JsonValue json) {
   std::replace_if(
       as_ascii.begin(), as_ascii.end(), [](unsigned char c) { return c >= 0x80; }, 'a');
   if (!is_made_of(as_ascii, "._-@+") || name.front() == '.') {
-    json.fail("must be letters, digits and . _ - @ +, and not start with a dot");
+    json.fail(Phrase("bad_channel_name",
+                     "must be letters, digits and . _ - @ +, and not start with a dot"));
   }
   return name;
 }
@@ -41,7 +43,7 @@ std::string read_mailbox(JsonValue json) {
   const std::size_t at = address.find('@');
   if (at == std::string::npos || !is_made_of(address.substr(0, at), ".!#$%&'*+-/=?^_`{|}~") ||
       !is_made_of(address.substr(at + 1), ".-")) {
-    json.fail("must be one plain address, such as ops@example.com");
+    json.fail(Phrase("bad_email_address", "must be one plain address, such as ops@example.com"));
   }
   return address;
 }
@@ -52,7 +54,7 @@ std::string read_webhook_url(JsonValue json) {
   const bool is_http = curl_strnequal(url.c_str(), "https://", 8) != 0 ||
                        curl_strnequal(url.c_str(), "http://", 7) != 0;
   if (!is_http || curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) {
-    json.fail("must be a whole https:// or http:// URL, without spaces");
+    json.fail(Phrase("bad_channel_url", "must be a whole https:// or http:// URL, without spaces"));
   }
   return url.substr(0, url.find('#'));
 }
@@ -63,9 +65,11 @@ std::string read_authority(JsonValue parent) {
   const std::string pem = json->text(256 << 10);
   if (pem.empty()) return {};
   const std::size_t begin = pem.find("-----BEGIN CERTIFICATE-----");
-  if (begin == std::string::npos) json->fail("must be the text of a PEM certificate, not a path");
+  if (begin == std::string::npos)
+    json->fail(Phrase("not_a_certificate", "must be the text of a PEM certificate, not a path"));
   if (pem.find("PRIVATE KEY-----") != std::string::npos) {
-    json->fail("holds a private key: give only the certificate");
+    json->fail(
+        Phrase("certificate_has_private_key", "holds a private key: give only the certificate"));
   }
   return pem.substr(begin);
 }
@@ -77,7 +81,8 @@ Smtp read_smtp(JsonValue json) {
   smtp.host = read_trimmed(json.at("host"), 253);
   const bool is_ipv6 = std::count(smtp.host.begin(), smtp.host.end(), ':') > 1;
   if (!is_made_of(smtp.host, is_ipv6 ? ":." : ".-_")) {
-    json.at("host").fail("must be a host name or an IP address, without a scheme or a port");
+    json.at("host").fail(
+        Phrase("bad_host", "must be a host name or an IP address, without a scheme or a port"));
   }
   if (const auto port = json.find("port")) smtp.port = static_cast<int>(port->integer(1, 65535));
   if (smtp.port == 465) smtp.security = Security::tls;
@@ -94,18 +99,22 @@ Smtp read_smtp(JsonValue json) {
 void read_email_settings(JsonValue json, Channel& channel) {
   json.allow_only({"name", "kind", "description", "to", "smtp", "via", "created_at", "updated_at"});
   const JsonValue to = json.at("to");
-  if (to.size() == 0 || to.size() > max_recipients) to.fail("must list 1 to 100 addresses");
+  if (to.size() == 0 || to.size() > max_recipients)
+    to.fail(Phrase("bad_recipient_count", "must list 1 to 100 addresses"));
   to.each_item([&](JsonValue address) { channel.to.push_back(read_mailbox(address)); });
 
   const auto via = json.find("via");
   if (const auto smtp = json.find("smtp")) {
-    if (via) via->fail("give either smtp or via, not both");
+    if (via) via->fail(Phrase("smtp_and_via", "give either smtp or via, not both"));
     channel.smtp = read_smtp(*smtp);
     return;
   }
   channel.via = via ? read_channel_name(*via) : std::string(default_lender);
   if (channel.via == channel.name) {
-    throw Error(Cause::invalid, "is required: a channel cannot borrow its own server", "smtp");
+    throw Error(
+        Cause::invalid,
+        Phrase("channel_borrows_itself", "is required: a channel cannot borrow its own server"),
+        "smtp");
   }
 }
 
@@ -119,7 +128,8 @@ void read_webhook_settings(JsonValue json, Channel& channel) {
   channel.secret = read_trimmed(*secret, 1024);
   if (channel.secret->empty()) return;
   if (channel.kind == Kind::slack || channel.kind == Kind::wecom) {
-    secret->fail("this service has no signatures: its URL is the secret");
+    secret->fail(
+        Phrase("channel_takes_no_secret", "this service has no signatures: its URL is the secret"));
   }
   if (channel.kind == Kind::webhook) secret->checked([&] { return webhook_key(*channel.secret); });
 }
@@ -127,7 +137,8 @@ void read_webhook_settings(JsonValue json, Channel& channel) {
 void complete_password(Smtp& smtp, const Smtp* stored) {
   if (smtp.username.empty()) {
     if (smtp.password.value_or("").empty()) return;
-    throw Error(Cause::invalid, "is required with a password", "smtp.username");
+    throw Error(Cause::invalid, Phrase("smtp_username_required", "is required with a password"),
+                "smtp.username");
   }
   // Otherwise an edit could have the stored password sent to a server that reads it back.
   const bool same_server = stored != nullptr && stored->host == smtp.host &&
@@ -135,7 +146,8 @@ void complete_password(Smtp& smtp, const Smtp* stored) {
   if (!smtp.password && same_server) smtp.password = stored->password;
   if (smtp.password.value_or("").empty()) {
     throw Error(Cause::invalid,
-                "is required with a username, and again when host, port or security change",
+                Phrase("smtp_password_required",
+                       "is required with a username, and again when host, port or security change"),
                 "smtp.password");
   }
 }
@@ -172,7 +184,7 @@ void complete_secrets(Channel& channel, const Channel* stored) {
   if (channel.kind == Kind::email) return;
   if (stored != nullptr && !channel.url) channel.url = stored->url;
   if (stored != nullptr && !channel.secret) channel.secret = stored->secret;
-  if (!channel.url) throw Error(Cause::invalid, "is required", "url");
+  if (!channel.url) throw Error(Cause::invalid, phrases::required(), "url");
 }
 
 void write_channel_fields(JsonWriter& json, const Channel& channel, Detail detail) {

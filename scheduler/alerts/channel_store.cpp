@@ -23,17 +23,25 @@ Channel decode_channel(std::string_view settings) {
 void refuse_if_lent(store::Connection& db, std::string_view name) {
   const std::vector<std::string> borrowers = store::borrowers_of_channel(db, name);
   if (borrowers.empty()) return;
-  throw Error(Cause::conflict, fmt::format("other channels borrow the SMTP server of {}: {}", name,
-                                           fmt::join(borrowers, ", ")));
+  throw Error(
+      Cause::conflict,
+      Phrase("channel_lent", "other channels borrow the SMTP server of {channel}: {borrowers}",
+             name, fmt::join(borrowers, ", ")));
 }
 
 void refuse_if_full(store::Connection& db) {
   if (store::count_channels(db) < max_channels) return;
   throw Error(Cause::conflict,
-              fmt::format("there may be at most {} channels: delete one first", max_channels));
+              Phrase("too_many_channels", "there may be at most {limit} channels: delete one first",
+                     max_channels));
 }
 
 }  // namespace
+
+Error channel_not_found(std::string_view name) {
+  return {Cause::not_found,
+          Phrase("channel_not_found", "there is no channel named {channel}", name)};
+}
 
 std::optional<Channel> find_channel(store::Connection& db, std::string_view name) {
   const auto settings = store::find_channel_settings(db, name);
@@ -42,7 +50,7 @@ std::optional<Channel> find_channel(store::Connection& db, std::string_view name
 
 Channel get_channel(store::Connection& db, std::string_view name) {
   if (auto channel = find_channel(db, name)) return std::move(*channel);
-  throw Error(Cause::not_found, fmt::format("there is no channel named {}", name));
+  throw channel_not_found(name);
 }
 
 Channel usable_channel(store::Connection& db, std::string_view name) {
@@ -51,8 +59,9 @@ Channel usable_channel(store::Connection& db, std::string_view name) {
   if (auto lender = find_channel(db, channel.via)) channel.smtp = std::move(lender->smtp);
   if (channel.smtp) return channel;
   throw Error(Cause::not_found,
-              fmt::format("no SMTP server: create an email channel named {} with smtp settings",
-                          channel.via));
+              Phrase("smtp_server_missing",
+                     "no SMTP server: create an email channel named {channel} with smtp settings",
+                     channel.via));
 }
 
 std::vector<Channel> list_channels(store::Connection& db, std::string_view after,

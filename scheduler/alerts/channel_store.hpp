@@ -10,6 +10,8 @@
 
 namespace rota::alerts {
 
+Error channel_not_found(std::string_view name);
+
 std::optional<Channel> find_channel(store::Connection& db, std::string_view name);
 /// Like find_channel, but throws if there is none.
 Channel get_channel(store::Connection& db, std::string_view name);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/log.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/alerts/lane.hpp"
 
 namespace rota::alerts {
@@ -67,7 +68,7 @@ struct Dispatcher::State final : Listener {
   template <class Use>
   void with_lane(const std::string& channel, Use use) {
     const std::lock_guard lock(lanes_mutex);
-    if (stopping) throw Error(Cause::unavailable, "the scheduler is stopping");
+    if (stopping) throw Error(Cause::unavailable, phrases::stopping());
     use(lanes.try_emplace(channel, services, channel, stopping).first->second);
   }
 

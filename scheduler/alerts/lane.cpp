@@ -71,7 +71,8 @@ void Lane::reconsider(std::string_view changed) {
 void Lane::test(Tested done) {
   const std::lock_guard lock(mutex_);
   if (tests_.size() >= max_waiting_tests) {
-    throw Error(Cause::overloaded, "earlier tests of this channel are still waiting");
+    throw Error(Cause::overloaded,
+                Phrase("channel_tests_waiting", "earlier tests of this channel are still waiting"));
   }
   tests_.push_back(std::move(done));
   rouse();

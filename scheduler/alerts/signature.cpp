@@ -37,7 +37,7 @@ std::string webhook_key(std::string_view secret) {
   const std::size_t digits = secret.find_last_not_of('=') + 1;
   if (digits < 2 ||
       EVP_DecodeBlock(as_buffer(key), as_octets(secret), static_cast<int>(secret.size())) < 0) {
-    throw Error(Cause::invalid, "what follows whsec_ must be base64");
+    throw Error(Cause::invalid, Phrase("bad_webhook_secret", "what follows whsec_ must be base64"));
   }
   key.resize(digits * 3 / 4);
   return key;

@@ -1,7 +1,6 @@
 #include "scheduler/api/api.hpp"
 
-#include <fmt/core.h>
-
+#include "common/phrases.hpp"
 #include "scheduler/api/access/gate.hpp"
 #include "scheduler/api/call.hpp"
 #include "scheduler/api/dashboard.hpp"
@@ -56,16 +55,18 @@ struct Api::State {
     if (request.method == "GET") {
       if (request.path == "/healthz") return plain_text("ok\n");
       if (request.path == "/readyz") {
-        return context.services.engine.leading() ? plain_text("ok\n")
-                                                 : http::problem_response(503, "not ready yet");
+        return context.services.engine.leading()
+                   ? plain_text("ok\n")
+                   : http::problem_response(503, Phrase("not_ready", "not ready yet"));
       }
       if (auto file = dashboard_file(request)) return std::move(*file);
     }
     const std::string methods = router.methods_for(request);
     if (methods.empty()) {
-      return http::problem_response(404, "there is no such path; /api/v1/openapi.json lists them");
+      return http::problem_response(
+          404, Phrase("path_not_found", "there is no such path; /api/v1/openapi.json lists them"));
     }
-    http::Response response = http::problem_response(405, "this path takes " + methods);
+    http::Response response = http::problem_response(405, phrases::method_not_allowed(methods));
     response.headers.emplace_back("Allow", methods);
     return response;
   }

@@ -16,7 +16,7 @@ namespace {
 /// The databases take neither NUL nor invalid UTF-8 as text.
 void check_url_text(const std::string& text, const std::string& field) {
   if (text.find('\0') == std::string::npos && valid_utf8(text) == text) return;
-  throw Error(Cause::invalid, "must be UTF-8 text", field);
+  throw Error(Cause::invalid, Phrase("not_utf8", "must be UTF-8 text"), field);
 }
 
 /// Anyone can send X-Forwarded-For, so it is noted beside the peer rather than believed.
@@ -58,13 +58,7 @@ bool Call::allowed_in(std::string_view group) const {
 }
 
 void Call::require(Role role, std::string_view group) const {
-  if (caller_->roles.allow(role, group)) return;
-  // A group's name is only for those who may see it.
-  const std::string where = group == all_groups ? "all groups"
-                            : caller_->roles.allow(Role::viewer, group)
-                                ? fmt::format("the group \"{}\"", group)
-                                : "a group in which you have none";
-  throw Error(Cause::forbidden, fmt::format("this needs the role {} in {}", name_of(role), where));
+  if (!caller_->roles.allow(role, group)) throw missing_role(caller_->roles, role, group);
 }
 
 store::Groups Call::groups() const {
@@ -81,7 +75,8 @@ void Call::run(const Step& step) {
     refuse(error);
   } catch (const std::exception& failure) {
     log::error("{} {} failed: {}", route_.method, route_.path, failure.what());
-    refuse(Error(Cause::internal, "the call failed; the scheduler's log has the cause"));
+    refuse(Error(Cause::internal,
+                 Phrase("call_failed", "the call failed; the scheduler's log has the cause")));
   }
 }
 

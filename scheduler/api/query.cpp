@@ -7,6 +7,8 @@
 #include <charconv>
 #include <sstream>
 
+#include "common/phrases.hpp"
+
 namespace rota::api {
 namespace {
 
@@ -24,7 +26,7 @@ std::optional<Value> parse_parameter(const std::optional<std::string>& text, std
 bool parse_boolean(std::string_view text) {
   if (text == "true" || text == "1") return true;
   if (text == "false" || text == "0") return false;
-  throw Error(Cause::invalid, "must be true or false");
+  throw Error(Cause::invalid, phrases::not_boolean());
 }
 
 }  // namespace
@@ -36,9 +38,12 @@ std::int64_t parse_integer(std::string_view text, std::string_view field, std::i
   const auto parsed = std::from_chars(text.data(), end, number);
   if (parsed.ec == std::errc{} && parsed.ptr == end && number >= min && number <= max)
     return number;
-  const std::string range = max == no_maximum ? fmt::format("of at least {}", min)
-                                              : fmt::format("from {} to {}", min, max);
-  throw Error(Cause::invalid, "must be a whole number " + range, std::string(field));
+  throw Error(Cause::invalid,
+              max == no_maximum ? Phrase("not_a_whole_number_from",
+                                         "must be a whole number of at least {min}", min)
+                                : Phrase("not_a_whole_number_between",
+                                         "must be a whole number from {min} to {max}", min, max),
+              std::string(field));
 }
 
 void Query::allow_only(const std::vector<std::string_view>& names) const {
@@ -47,8 +52,9 @@ void Query::allow_only(const std::vector<std::string_view>& names) const {
       continue;
     }
     throw Error(Cause::invalid,
-                names.empty() ? "this call takes no query parameters"
-                              : fmt::format("unknown parameter; use {}", fmt::join(names, ", ")),
+                names.empty() ? Phrase("no_parameters_taken", "this call takes no query parameters")
+                              : Phrase("unknown_parameter", "unknown parameter; use {known}",
+                                       fmt::join(names, ", ")),
                 field.first);
   }
 }
@@ -56,7 +62,9 @@ void Query::allow_only(const std::vector<std::string_view>& names) const {
 std::optional<std::string> Query::text(std::string_view name) const {
   std::vector<std::string> values = all(name);
   if (values.empty()) return std::nullopt;
-  if (values.size() > 1) throw Error(Cause::invalid, "may be given only once", std::string(name));
+  if (values.size() > 1)
+    throw Error(Cause::invalid, Phrase("parameter_repeated", "may be given only once"),
+                std::string(name));
   return std::move(values.front());
 }
 

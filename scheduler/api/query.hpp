@@ -9,6 +9,7 @@
 
 #include "common/http/message.hpp"
 #include "common/names.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/store/queries.hpp"
 
 namespace rota::api {
@@ -56,7 +57,7 @@ class Query {
   template <class Enum>
   static Enum chosen(std::string_view word, std::string_view name) {
     if (const auto value = from_name<Enum>(word)) return *value;
-    throw Error(Cause::invalid, "must be one of " + list_names<Enum>(), std::string(name));
+    throw Error(Cause::invalid, phrases::not_a_choice(list_names<Enum>()), std::string(name));
   }
 
  private:

@@ -1,7 +1,5 @@
 #include "scheduler/api/responses.hpp"
 
-#include <fmt/core.h>
-
 namespace rota::api {
 
 http::Response guarded(http::Response response) {
@@ -20,12 +18,8 @@ http::Response refusal_response(const Error& error) {
 
 http::Response no_content() { return {204}; }
 
-Error not_found(std::string_view kind, std::int64_t id) {
-  return {Cause::not_found, fmt::format("there is no {} {}", kind, id)};
-}
-
-Error not_found(std::string_view kind, std::string_view name) {
-  return {Cause::not_found, fmt::format("there is no {} \"{}\"", kind, name)};
+Error run_not_found(RunId run) {
+  return {Cause::not_found, Phrase("run_not_found", "there is no run {run}", run)};
 }
 
 }  // namespace rota::api

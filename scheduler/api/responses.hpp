@@ -18,9 +18,7 @@ namespace rota::api {
 http::Response guarded(http::Response response);
 http::Response refusal_response(const Error& error);
 http::Response no_content();
-/// "there is no job 7"
-Error not_found(std::string_view kind, std::int64_t id);
-Error not_found(std::string_view kind, std::string_view name);
+Error run_not_found(RunId run);
 
 /// For a field that is null when it is empty or zero.
 template <class T>

@@ -1,9 +1,8 @@
 #include "scheduler/core/codec.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "common/phrases.hpp"
 #include "scheduler/core/codec_parts.hpp"
 #include "scheduler/core/members.hpp"
 
@@ -22,9 +21,12 @@ constexpr JobId max_import_id = JobId{1} << 48;
 
 TextMap read_labels(JsonValue json) {
   TextMap labels = json.text_map();
-  if (labels.size() > max_labels) json.fail(fmt::format("must have at most {} labels", max_labels));
+  if (labels.size() > max_labels)
+    json.fail(Phrase("too_many_labels", "must have at most {limit} labels", max_labels));
   json.each_member([](std::string_view name, JsonValue value) {
-    if (has_control_character(name)) value.fail("the name must not have control characters");
+    if (has_control_character(name))
+      value.fail(
+          Phrase("name_has_control_characters", "the name must not have control characters"));
     read_line(value, max_label_bytes);
   });
   return labels;
@@ -32,13 +34,15 @@ TextMap read_labels(JsonValue json) {
 
 void check_variable(std::string_view name, JsonValue value) {
   if (!is_ascii_word(name, "_") || (name[0] >= '0' && name[0] <= '9')) {
-    value.fail("a variable's name is letters, digits and \"_\", and starts with no digit");
+    value.fail(Phrase("bad_variable_name",
+                      "a variable's name is letters, digits and \"_\", and starts with no digit"));
   }
 }
 
 void check_header(std::string_view name, JsonValue value) {
   if (!is_ascii_word(name, "!#$%&'*+-.^_`|~")) {
-    value.fail("a header's name is letters, digits and \"-\", without spaces or a colon");
+    value.fail(Phrase("bad_secret_header_name",
+                      "a header's name is letters, digits and \"-\", without spaces or a colon"));
   }
   if (!value.is_null()) read_line(value, max_variables_bytes);
 }
@@ -49,22 +53,22 @@ TextMap read_settings(JsonValue json, void (*check)(std::string_view, JsonValue)
   std::size_t bytes = 0;
   json.each_member([&](std::string_view name, JsonValue value) {
     check(name, value);
-    if (name.size() > max_label_bytes) value.fail("the name is too long");
+    if (name.size() > max_label_bytes) value.fail(Phrase("name_too_long", "the name is too long"));
     if (secret && value.is_text() && value.view().empty()) {
-      value.fail("must not be empty; null keeps the stored value");
+      value.fail(Phrase("secret_empty", "must not be empty; null keeps the stored value"));
     }
     std::string text = secret && value.is_null() ? "" : value.text();
     // Stored secrets are merged in later, so a bound on their sum could not hold.
     bytes += secret ? 0 : name.size() + text.size();
     if (map.size() == max_variables || bytes > max_variables_bytes) {
-      json.fail(fmt::format("must have at most {} entries and {} bytes", max_variables,
-                            max_variables_bytes));
+      json.fail(Phrase("too_many_variables", "must have at most {limit} entries and {bytes} bytes",
+                       max_variables, max_variables_bytes));
     }
     map.emplace_back(name, std::move(text));
   });
   std::ranges::sort(map);
   const auto twice = std::ranges::adjacent_find(map, {}, &TextMap::value_type::first);
-  if (twice != map.end()) json.fail(fmt::format("\"{}\" appears twice", twice->first));
+  if (twice != map.end()) json.fail(phrases::name_repeated(twice->first));
   return map;
 }
 
@@ -108,7 +112,7 @@ Upstream read_upstream(JsonValue json) {
   } else if (job.is_text()) {
     upstream.name = read_name(job);
   } else {
-    job.fail("must be a job's name or id");
+    job.fail(Phrase("bad_job_reference", "must be a job's name or id"));
   }
   return upstream;
 }

@@ -10,7 +10,8 @@ std::string read_address(JsonValue json) {
   std::string address = read_line(json, 255);
   const bool web = address.starts_with("http://") || address.starts_with("https://");
   if (!web || address.ends_with("//") || address.find(' ') != std::string::npos) {
-    json.fail("must be an executor's URL, such as http://10.0.0.1:9999/");
+    json.fail(
+        Phrase("bad_executor_url", "must be an executor's URL, such as http://10.0.0.1:9999/"));
   }
   return address;
 }
@@ -20,12 +21,16 @@ std::string read_address(JsonValue json) {
 std::string read_group_token(JsonValue json) {
   std::string token = json.text(512);
   if (token == "default_token") {
-    json.fail("is XXL-JOB's public default; choose another, or leave it out to have one generated");
+    json.fail(Phrase(
+        "group_token_public",
+        "is XXL-JOB's public default; choose another, or leave it out to have one generated"));
   }
-  if (token.empty()) json.fail("is empty; leave it out to have one generated");
+  if (token.empty())
+    json.fail(Phrase("group_token_empty", "is empty; leave it out to have one generated"));
   const auto fits_a_header = [](char c) { return c >= ' ' && c <= '~'; };
   if (!std::ranges::all_of(token, fits_a_header) || token.front() == ' ' || token.back() == ' ') {
-    json.fail("must be printable ASCII, with no space or line break at either end");
+    json.fail(Phrase("bad_group_token",
+                     "must be printable ASCII, with no space or line break at either end"));
   }
   return token;
 }
@@ -64,7 +69,7 @@ RingSpec read_ring(JsonValue json) {
   if (const auto factor = json.find("max_load_factor")) {
     ring.max_load_factor = factor->number();
     if (*ring.max_load_factor < 1 || *ring.max_load_factor > 100) {
-      factor->fail("must be from 1 to 100, such as 1.25");
+      factor->fail(Phrase("bad_load_factor", "must be from 1 to 100, such as 1.25"));
     }
   }
   return ring;

@@ -1,5 +1,7 @@
 #include "scheduler/core/codec_parts.hpp"
 
+#include "common/phrases.hpp"
+
 namespace rota {
 
 bool is_ascii_word(std::string_view text, std::string_view signs) {
@@ -22,20 +24,23 @@ bool has_control_character(std::string_view text) {
 
 std::string read_line(JsonValue json, std::size_t max_bytes) {
   std::string text = json.text(max_bytes);
-  if (has_control_character(text)) json.fail("must be one line, without control characters");
+  if (has_control_character(text))
+    json.fail(Phrase("not_one_line", "must be one line, without control characters"));
   return text;
 }
 
 std::string read_name(JsonValue json) {
   std::string name = read_line(json, max_name_bytes);
-  if (name.find_first_not_of(' ') == std::string::npos) json.fail("must not be empty");
+  if (name.find_first_not_of(' ') == std::string::npos) json.fail(phrases::empty());
   return name;
 }
 
 std::string read_group_name(JsonValue json) {
   std::string name = json.text(max_group_name_bytes);
   if (!is_ascii_word(name, "._-") || !is_ascii_word(name.substr(0, 1), "")) {
-    json.fail("must be letters, digits, \".\", \"_\" and \"-\", and start with a letter or digit");
+    json.fail(Phrase(
+        "bad_name",
+        "must be letters, digits, \".\", \"_\" and \"-\", and start with a letter or digit"));
   }
   return name;
 }

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -7,6 +6,7 @@
 #include <string>
 
 #include "common/error.hpp"
+#include "common/phrases.hpp"
 #include "common/text.hpp"
 #include "scheduler/core/cron.hpp"
 
@@ -51,10 +51,51 @@ constexpr std::size_t max_cron_bytes = 1000;
 constexpr std::uint64_t in_every_week = 1 | 1 << 7 | 1 << 14 | 1 << 21 | 1 << 28;
 constexpr std::uint64_t every_weekday = 0x7F * in_every_week;
 
-[[noreturn]] void refuse_cron(const std::string& message) { throw Error(Cause::invalid, message); }
+[[noreturn]] void refuse_cron(Phrase phrase) { throw Error(Cause::invalid, std::move(phrase)); }
 
-[[noreturn]] void refuse_part(const CronField& field, std::string_view part, std::string_view why) {
-  refuse_cron(fmt::format("{} \"{}\" {}", field.name, utf8_prefix(part, 40), why));
+std::string_view cron_excerpt(std::string_view part) { return utf8_prefix(part, 40); }
+
+Phrase wrong_cron_field_count(std::size_t count) {
+  if (count == 1) {
+    return Phrase("cron_has_one_field",
+                  "has 1 field; write five as in crontab (minute hour day month weekday), or six "
+                  "or seven as in Quartz (second minute hour day month weekday year)");
+  }
+  return Phrase("cron_field_count",
+                "has {count} fields; write five as in crontab (minute hour day month weekday), or "
+                "six or seven as in Quartz (second minute hour day month weekday year)",
+                count);
+}
+
+Phrase bad_cron_value(const CronField& field, std::string_view part, bool quartz) {
+  const std::string_view text = cron_excerpt(part);
+  const bool needs_quartz = !quartz && part.find_first_of("?LW#") != std::string_view::npos;
+  if (field.words.empty() && needs_quartz) {
+    return Phrase("cron_bad_number_in_five_fields",
+                  "{field} \"{text}\" must be from {min} to {max}; ?, L, W and # need six fields, "
+                  "so put the second in front",
+                  field.name, text, field.min, field.max);
+  }
+  if (field.words.empty()) {
+    return Phrase("cron_bad_number", "{field} \"{text}\" must be from {min} to {max}", field.name,
+                  text, field.min, field.max);
+  }
+  const std::string_view example = field.words[0].substr(0, 3);
+  if (needs_quartz) {
+    return Phrase("cron_bad_name_in_five_fields",
+                  "{field} \"{text}\" must be from {min} to {max}, or a name such as {example}; ?, "
+                  "L, W and # need six fields, so put the second in front",
+                  field.name, text, field.min, field.max, example);
+  }
+  if (&field == &quartz_weekday_field) {
+    return Phrase("cron_bad_quartz_weekday",
+                  "day of week \"{text}\" must be from 1 to 7, or a name such as SUN; with six or "
+                  "seven fields, Sunday is 1",
+                  text);
+  }
+  return Phrase("cron_bad_name",
+                "{field} \"{text}\" must be from {min} to {max}, or a name such as {example}",
+                field.name, text, field.min, field.max, example);
 }
 
 std::optional<int> cron_number(std::string_view text) {
@@ -80,12 +121,7 @@ class CronParser {
   Cron parse(std::string_view text) {
     split(text);
     if (size_ == 1 && parts_[0].starts_with('@')) return CronParser().parse(expand(parts_[0]));
-    if (size_ < 5 || size_ > 7) {
-      refuse_cron(fmt::format(
-          "has {} field{}; write five as in crontab (minute hour day month weekday), or six or "
-          "seven as in Quartz (second minute hour day month weekday year)",
-          size_, size_ == 1 ? "" : "s"));
-    }
+    if (size_ < 5 || size_ > 7) refuse_cron(wrong_cron_field_count(size_));
     quartz_ = size_ > 5;
     const std::span<const std::string_view> part(parts_.begin() + (quartz_ ? 1 : 0), parts_.end());
     cron_.seconds_ = quartz_ ? bits(second_field, parts_[0]) : 1;
@@ -96,7 +132,7 @@ class CronParser {
     quartz_ ? read_quartz_days(part[2], part[4]) : read_crontab_days(part[2], part[4]);
     read_years(size_ == 7 ? part[5] : "*");
     if (!cron_.first_local(LocalTime())) {
-      refuse_cron("never fires: none of its months has such a day");
+      refuse_cron(Phrase("cron_never_fires", "never fires: none of its months has such a day"));
     }
     return cron_;
   }
@@ -104,7 +140,7 @@ class CronParser {
  private:
   void split(std::string_view text) {
     if (text.size() > max_cron_bytes) {
-      refuse_cron(fmt::format("must be at most {} bytes long", max_cron_bytes));
+      refuse_cron(phrases::too_long(max_cron_bytes));
     }
     std::size_t begin = 0;
     for (std::size_t i = 0; i <= text.size(); ++i) {
@@ -113,10 +149,10 @@ class CronParser {
         if (i > begin && ++size_ <= parts_.size()) parts_[size_ - 1] = {&upper_[begin], i - begin};
         begin = i + 1;
       } else if (c < '!' || c > '~') {
-        refuse_cron(
-            fmt::format("character {} is not plain ASCII; it may be a full-width sign or "
-                        "a special space, so type it again",
-                        i + 1));
+        refuse_cron(Phrase("cron_not_ascii",
+                           "character {position} is not plain ASCII; it may be a full-width sign "
+                           "or a special space, so type it again",
+                           i + 1));
       } else {
         upper_[i] = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
       }
@@ -128,8 +164,9 @@ class CronParser {
       if (name == shorthand) return expression;
     }
     refuse_cron(
-        "the shorthands are @yearly, @monthly, @weekly, @daily and @hourly; for an interval use "
-        "\"every\", and in place of @reboot use the host's service manager");
+        Phrase("cron_unknown_shorthand",
+               "the shorthands are @yearly, @monthly, @weekly, @daily and @hourly; for an interval "
+               "use \"every\", and in place of @reboot use the host's service manager"));
   }
 
   int value(const CronField& field, std::string_view text) const {
@@ -138,13 +175,7 @@ class CronParser {
     for (std::size_t i = 0; i < field.words.size() && text.size() >= 3; ++i) {
       if (field.words[i].starts_with(text)) return field.min + static_cast<int>(i);
     }
-    std::string why = fmt::format("must be from {} to {}", field.min, field.max);
-    if (!field.words.empty()) why += fmt::format(", or a name such as {:.3}", field.words[0]);
-    if (&field == &quartz_weekday_field) why += "; with six or seven fields, Sunday is 1";
-    if (!quartz_ && text.find_first_of("?LW#") != std::string_view::npos) {
-      why += "; ?, L, W and # need six fields, so put the second in front";
-    }
-    refuse_part(field, text, why);
+    refuse_cron(bad_cron_value(field, text, quartz_));
   }
 
   int step_of(const CronField& field, std::string_view item, std::size_t slash) const {
@@ -153,9 +184,10 @@ class CronParser {
     const int most = quartz_ ? field.max - field.min + 1 : 1'000'000;
     const std::optional<int> step = cron_number(item.substr(slash + 1));
     if (step && *step >= 1 && *step <= most) return *step;
-    refuse_part(field, item,
-                fmt::format("needs a step from 1 to {}; for another interval use \"every\"",
-                            field.max - field.min + 1));
+    refuse_cron(Phrase(
+        "cron_bad_step",
+        "{field} \"{text}\" needs a step from 1 to {max}; for another interval use \"every\"",
+        field.name, cron_excerpt(item), field.max - field.min + 1));
   }
 
   /// Visits the values of `*`, `a` or `a-b`, each with an optional `/step`, counted from 0.
@@ -179,7 +211,10 @@ class CronParser {
     if (&field == &crontab_weekday_field && last == 0 && first > 0) last = 7;
     if (last < first) {
       if (!quartz_ || &field == &year_field) {
-        refuse_part(field, item, "runs backwards; write ranges that rise, as in 22-23,0-2");
+        refuse_cron(
+            Phrase("cron_range_backwards",
+                   "{field} \"{text}\" runs backwards; write ranges that rise, as in 22-23,0-2",
+                   field.name, cron_excerpt(item)));
       }
       last += size;
     }
@@ -219,7 +254,8 @@ class CronParser {
     const bool any_day = days == "*" || days == "?";
     const bool any_weekday = weekdays == "*" || weekdays == "?";
     if ((!any_day && !any_weekday) || (days == "?" && weekdays == "?")) {
-      refuse_cron("write ? for exactly one of day of month and day of week");
+      refuse_cron(Phrase("cron_needs_one_question_mark",
+                         "write ? for exactly one of day of month and day of week"));
     }
     each_cron_item(any_day ? "*" : days, [this](std::string_view item) { read_day(item); });
     if (any_weekday) {
@@ -228,9 +264,11 @@ class CronParser {
     }
     each_cron_item(weekdays, [&](std::string_view item) {
       if (days == "*" && is_numeric_weekday(item)) {
-        refuse_part(quartz_weekday_field, item,
-                    "is ambiguous, since Sunday is 1 in Quartz and 0 in Spring; write a name such "
-                    "as MON, or write ? for the day of month to count as Quartz does");
+        refuse_cron(Phrase("cron_weekday_ambiguous",
+                           "day of week \"{text}\" is ambiguous, since Sunday is 1 in Quartz and 0 "
+                           "in Spring; write a name such "
+                           "as MON, or write ? for the day of month to count as Quartz does",
+                           cron_excerpt(item)));
       }
       read_weekday(item);
     });
@@ -247,7 +285,9 @@ class CronParser {
     if (day.starts_with('L')) {
       const auto back = day.starts_with("L-") ? cron_number(day.substr(2)) : std::nullopt;
       if (day != "L" && back.value_or(31) > 30) {
-        refuse_part(day_field, item, "must be L, LW, or L-n with n up to 30");
+        refuse_cron(Phrase("cron_bad_last_day",
+                           "day of month \"{text}\" must be L, LW, or L-n with n up to 30",
+                           cron_excerpt(item)));
       }
       (workday ? cron_.workdays_from_end_ : cron_.days_from_end_) |= 1U << back.value_or(0);
     } else if (workday) {
@@ -263,7 +303,10 @@ class CronParser {
     };
     if (const std::size_t hash = item.find('#'); hash != std::string_view::npos) {
       const int nth = cron_number(item.substr(hash + 1)).value_or(0);
-      if (nth < 1 || nth > 5) refuse_part(quartz_weekday_field, item, "needs 1 to 5 after the #");
+      if (nth < 1 || nth > 5) {
+        refuse_cron(Phrase("cron_bad_nth_weekday",
+                           "day of week \"{text}\" needs 1 to 5 after the #", cron_excerpt(item)));
+      }
       add(item.substr(0, hash), nth - 1);
     } else if (item.size() > 1 && item.ends_with('L')) {
       add(item.substr(0, item.size() - 1), Cron::last_week);

@@ -20,7 +20,7 @@ std::chrono::local_days read_date(JsonValue json) {
     const Time midnight = parse_time(fmt::format("{}T00:00:00Z", utf8_prefix(text, 32)));
     return std::chrono::floor<std::chrono::days>(LocalTime(midnight.time_since_epoch()));
   } catch (const Error&) {
-    json.fail("must be a date such as 2027-12-25");
+    json.fail(Phrase("bad_date", "must be a date such as 2027-12-25"));
   }
 }
 
@@ -34,7 +34,7 @@ Duration read_time_of_day(JsonValue json) {
   } catch (const Error&) {
     // Reported below, in the terms of this field.
   }
-  json.fail("must be a time of day such as 22:00 or 06:30:15");
+  json.fail(Phrase("bad_time_of_day", "must be a time of day such as 22:00 or 06:30:15"));
 }
 
 std::string format_time_of_day(Duration time) {
@@ -58,12 +58,14 @@ Exclusion Exclusion::read(JsonValue json) {
     each_item_up_to(*list, max_excluded_windows, [&](JsonValue item) {
       item.allow_only({"from", "to"});
       const Window window{read_time_of_day(item.at("from")), read_time_of_day(item.at("to"))};
-      if (window.from == window.to) item.fail("is empty; \"from\" and \"to\" must differ");
+      if (window.from == window.to)
+        item.fail(Phrase("window_empty", "is empty; \"from\" and \"to\" must differ"));
       exclusion.windows_.push_back(window);
       exclusion.close(window.from, window.from < window.to ? window.to : 24h);
       if (window.to < window.from) exclusion.close(0h, window.to);
     });
-    if (exclusion.open_hours_.empty()) list->fail("cover the whole day; pause the job instead");
+    if (exclusion.open_hours_.empty())
+      list->fail(Phrase("windows_cover_day", "cover the whole day; pause the job instead"));
   }
   return exclusion;
 }

@@ -1,9 +1,9 @@
 #include "scheduler/core/members.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstdint>
+
+#include "common/phrases.hpp"
 
 namespace rota {
 
@@ -22,14 +22,16 @@ JsonMembers::JsonMembers(JsonValue object, std::initializer_list<std::string_vie
 
 Duration duration_between(JsonValue json, Duration least, Duration most) {
   const Duration duration = json.duration();
-  if (duration < least) json.fail(fmt::format("must be at least {}", format_duration(least)));
-  if (duration > most) json.fail(fmt::format("must be at most {}", format_duration(most)));
+  if (duration < least)
+    json.fail(Phrase("duration_too_short", "must be at least {least}", format_duration(least)));
+  if (duration > most)
+    json.fail(Phrase("duration_too_long", "must be at most {most}", format_duration(most)));
   return duration;
 }
 
 void each_item_up_to(JsonValue list, std::size_t most,
                      const std::function<void(JsonValue)>& visit) {
-  if (list.size() > most) list.fail(fmt::format("must have at most {} items", most));
+  if (list.size() > most) list.fail(phrases::too_many_items(most));
   list.each_item(visit);
 }
 

@@ -34,7 +34,9 @@ std::array<std::uint32_t, 4> md5_words(std::string_view text) {
   std::array<unsigned char, 16> digest{};
   if (md5 == nullptr ||
       EVP_Digest(text.data(), text.size(), digest.data(), nullptr, md5, nullptr) != 1) {
-    throw Error(Cause::internal, "this ring scheme needs MD5, which OpenSSL does not offer here");
+    throw Error(
+        Cause::internal,
+        Phrase("md5_unavailable", "this ring scheme needs MD5, which OpenSSL does not offer here"));
   }
   return std::bit_cast<std::array<std::uint32_t, 4>>(digest);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/json_writer.hpp"
+#include "common/phrases.hpp"
 
 namespace rota {
 
@@ -10,9 +11,9 @@ Roles Roles::read(JsonValue json) {
   Roles roles;
   json.each_member([&](std::string_view group, JsonValue role) {
     if (group.empty() || group.size() > 255 || group.find('\0') != std::string_view::npos) {
-      json.fail("each key must be a group's name, or * for all groups");
+      json.fail(Phrase("bad_role_group", "each key must be a group's name, or * for all groups"));
     }
-    if (!roles.by_group_.emplace(group, role.choice<Role>()).second) role.fail("appears twice");
+    if (!roles.by_group_.emplace(group, role.choice<Role>()).second) role.fail(phrases::repeated());
   });
   return roles;
 }

@@ -51,7 +51,8 @@ struct Schedule::Rule {
     const auto given = [&](Kind candidate, std::string_view key) {
       const auto member = members.find(key);
       if (member && kind != Kind::manual)
-        member->fail("give only one of cron, every, delay and at");
+        member->fail(
+            Phrase("schedule_has_several_kinds", "give only one of cron, every, delay and at"));
       if (member) kind = candidate;
       return member;
     };
@@ -67,7 +68,9 @@ struct Schedule::Rule {
     }
     if (const auto at = given(Kind::at, "at")) amount = at->time().time_since_epoch();
     if (kind == Kind::manual) {
-      json.fail("needs one of cron, every, delay and at; a manual job has no schedule at all");
+      json.fail(
+          Phrase("schedule_has_no_kind",
+                 "needs one of cron, every, delay and at; a manual job has no schedule at all"));
     }
   }
 
@@ -75,7 +78,8 @@ struct Schedule::Rule {
     if (const auto start = members.find("start")) limits.edit().start = start->time();
     if (const auto end = members.find("end")) {
       limits.edit().end = end->time();
-      if (limits->end < limits->start) end->fail("must not be before \"start\"");
+      if (limits->end < limits->start)
+        end->fail(Phrase("end_before_start", "must not be before \"start\""));
     }
     if (const auto jitter = members.find("jitter")) {
       limits.edit().jitter = duration_between(*jitter, 0ms, longest_jitter);
@@ -149,7 +153,9 @@ Schedule Schedule::read(JsonValue json) {
     rule->zone = zone->checked([name = zone->view()] { return &Zone::named(name); });
   }
   rule->read_limits(members);
-  if (!rule->may_fire()) json.fail("never fires: start, end and exclude leave no due time");
+  if (!rule->may_fire())
+    json.fail(
+        Phrase("schedule_never_fires", "never fires: start, end and exclude leave no due time"));
   Schedule schedule;
   schedule.rule_ = std::move(rule);
   return schedule;

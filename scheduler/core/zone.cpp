@@ -1,7 +1,6 @@
 #include "scheduler/core/zone.hpp"
 
 #include <cctz/time_zone.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
@@ -32,10 +31,10 @@ bool looks_like_zone(std::string_view name) {
 Zone::Zone(std::string_view name) : name_(name) {
   cctz::time_zone zone;
   if (!looks_like_zone(name) || !cctz::load_time_zone(name_, &zone)) {
-    throw Error(Cause::invalid,
-                fmt::format("\"{}\" is not a time zone; give an IANA name with its capitals, such "
-                            "as Asia/Shanghai, America/New_York or UTC",
-                            utf8_prefix(name, 64)));
+    throw Error(Cause::invalid, Phrase("unknown_time_zone",
+                                       "\"{zone}\" is not a time zone; give an IANA name with its "
+                                       "capitals, such as Asia/Shanghai, America/New_York or UTC",
+                                       utf8_prefix(name, 64)));
   }
   const auto offset_at = [&zone](Time time) -> Duration {
     return std::chrono::seconds(zone.lookup(time).offset);

@@ -38,6 +38,11 @@ bool refused_as_follower(const http::Response& response) {
          http::response_error(response).message() == not_leading_error().message();
 }
 
+Phrase nobody_leads() {
+  return Phrase("no_leader_to_forward_to",
+                "no scheduler leads at the moment; nothing was changed, so try again");
+}
+
 /// A call on its way through.
 struct Passage {
   http::Request request;
@@ -96,7 +101,7 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
                           });
     }
     leader.reset();
-    no_leader = "no scheduler leads at the moment";
+    no_leader = nobody_leads();
     try {
       if (!url.empty()) {
         leader = std::make_unique<http::Client>(
@@ -104,8 +109,11 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
             http::ClientOptions{.ca_file = services.options.ca_file, .connect_timeout = 1s});
       }
     } catch (const Error& error) {
-      no_leader = fmt::format("the leader's --advertise-url cannot be used: {}", error.what());
-      log::error("{}", no_leader);
+      no_leader = Phrase("leader_url_unusable",
+                         "the leader's --advertise-url cannot be used: {reason}; nothing was "
+                         "changed, so try again",
+                         error.what());
+      log::error("the leader's --advertise-url cannot be used: {}", error.what());
     }
   }
 
@@ -163,30 +171,37 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
     }
     reply.response.body = std::exchange(passage->body, {});
     if (reply.delivery == http::Reply::Delivery::not_sent) {
-      hold(passage, "the leader is out of reach: " + reply.failure);
+      hold(passage,
+           Phrase("leader_unreachable",
+                  "the leader is out of reach: {reason}; nothing was changed, so try again",
+                  reply.failure));
     } else if (!reply.answered()) {
-      refuse(*passage, fmt::format("the leader was lost during the call, which may or may not "
-                                   "have taken effect: {}",
-                                   reply.failure));
+      refuse(*passage, Phrase("leader_lost_during_call",
+                              "the leader was lost during the call, which may or may not "
+                              "have taken effect: {reason}",
+                              reply.failure));
     } else if (refused_as_follower(reply.response)) {
-      hold(passage, "no scheduler leads at the moment, or schedulers share an --advertise-url");
+      hold(passage, Phrase("leader_answers_as_follower",
+                           "no scheduler leads at the moment, or schedulers share an "
+                           "--advertise-url; nothing was changed, so try again"));
     } else {
       passage->responder->send(std::move(reply.response));
     }
   }
 
-  void hold(const std::shared_ptr<Passage>& passage, const std::string& obstacle) {
+  void hold(const std::shared_ptr<Passage>& passage, const Phrase& obstacle) {
     if (leaving) return passage->responder->send(http::problem_response(not_leading_error()));
     if (read_clocks().steady < passage->give_up_at) {
       return services.loop.after(resend_interval,
                                  [self = shared_from_this(), passage] { self->attempt(passage); });
     }
     const std::string failure = services.engine.status().storage_failure;
-    refuse(*passage, fmt::format("{}; nothing was changed, so try again",
-                                 failure.empty() ? obstacle : failure));
+    if (failure.empty()) return refuse(*passage, obstacle);
+    refuse(*passage, Phrase("no_leader_while_database_fails",
+                            "{reason}; nothing was changed, so try again", failure));
   }
 
-  static void refuse(const Passage& passage, const std::string& why) {
+  static void refuse(const Passage& passage, const Phrase& why) {
     passage.responder->send(http::problem_response(Error(Cause::unavailable, why)));
   }
 
@@ -200,7 +215,7 @@ struct Forwarder::State : std::enable_shared_from_this<State> {
   std::atomic<Tick> lease_seen_at = read_clocks().steady;
 
   std::unique_ptr<http::Client> leader;
-  std::string no_leader = "no scheduler leads at the moment";
+  Phrase no_leader = nobody_leads();
   std::map<Passage*, std::string> in_flight;
 
   std::string announced_url;

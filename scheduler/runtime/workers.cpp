@@ -2,6 +2,7 @@
 
 #include "common/error.hpp"
 #include "common/log.hpp"
+#include "common/phrases.hpp"
 
 namespace rota {
 
@@ -14,9 +15,9 @@ Workers::~Workers() { stop(); }
 void Workers::post(std::function<void()> work) {
   {
     const std::lock_guard lock(mutex_);
-    if (stopping_) throw Error(Cause::unavailable, "the scheduler is stopping; try again");
+    if (stopping_) throw Error(Cause::unavailable, phrases::stopping());
     if (queue_.size() >= max_queued_) {
-      throw Error(Cause::overloaded, "the scheduler has too many calls waiting; try again soon");
+      throw Error(Cause::overloaded, phrases::too_many_calls());
     }
     queue_.push_back(std::move(work));
   }

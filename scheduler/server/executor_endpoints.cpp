@@ -1,6 +1,6 @@
 #include "scheduler/server/executor_endpoints.hpp"
 
-#include <fmt/core.h>
+#include "common/phrases.hpp"
 
 namespace rota {
 namespace {
@@ -13,11 +13,13 @@ void require_group_token(const Scheduler& core, const std::string& name, const s
   const Group* group = core.find_group(name);
   if (group == nullptr) {
     throw Error(Cause::unauthenticated,
-                fmt::format("there is no group \"{}\"; create it, or correct --group", name));
+                Phrase("executor_group_unknown",
+                       "there is no group \"{group}\"; create it, or correct --group", name));
   }
   if (!group->accepts(token, core.now().wall)) {
-    throw Error(Cause::unauthenticated,
-                fmt::format("the token is not the executor token of group {}", name));
+    throw Error(
+        Cause::unauthenticated,
+        Phrase("wrong_group_token", "the token is not the executor token of group {group}", name));
   }
 }
 
@@ -43,13 +45,15 @@ bool ExecutorEndpoints::handles(const http::Request& head) {
 
 void ExecutorEndpoints::handle(const http::Request& request, const http::Responder& responder) {
   if (request.method != "POST") {
-    http::Response refusal = http::problem_response(405, "this path takes POST");
+    http::Response refusal = http::problem_response(405, phrases::method_not_allowed("POST"));
     refusal.headers.emplace_back("Allow", "POST");
     return responder->send(std::move(refusal));
   }
   std::string token(request.bearer_token());
   if (token.empty()) {
-    throw Error(Cause::unauthenticated, "send the group's token as Authorization: Bearer TOKEN");
+    throw Error(
+        Cause::unauthenticated,
+        Phrase("group_token_required", "send the group's token as Authorization: Bearer TOKEN"));
   }
   if (request.path == heartbeat_path) {
     return engine_.visit(

@@ -14,7 +14,8 @@ std::size_t GroupTokens::body_limit(const http::Request& head, std::string_view 
   if (!length.empty() && announced <= small_body) return small_body;
   if (!is_stranger(token)) return usual;
   if (length.empty()) return small_body;
-  throw Error(Cause::unauthenticated, "the token is not the executor token of any group");
+  throw Error(Cause::unauthenticated,
+              Phrase("group_token_unknown", "the token is not the executor token of any group"));
 }
 
 bool GroupTokens::is_stranger(std::string_view token) const {

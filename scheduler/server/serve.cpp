@@ -105,7 +105,8 @@ class Node {
     }
     if (request.path != "/readyz")
       return forwarder_.forward(std::move(request), std::move(responder));
-    if (!forwarder_.ready()) throw Error(Cause::unavailable, "no scheduler leads at the moment");
+    if (!forwarder_.ready())
+      throw Error(Cause::unavailable, Phrase("no_leader", "no scheduler leads at the moment"));
     responder->send({.headers = {{"Content-Type", "text/plain"}}, .body = "ok\n"});
   }
 

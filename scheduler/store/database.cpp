@@ -68,6 +68,10 @@ void Rows::flush() {
   kept_bytes_ = 0;
 }
 
+Error data_refused(Cause cause, std::string_view reason) {
+  return {cause, Phrase("database_refused_data", "{reason}", reason)};
+}
+
 std::optional<std::int64_t> query_integer(Connection& db, std::string_view statement,
                                           std::initializer_list<sql::Parameter> values) {
   std::optional<std::int64_t> found;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/error.hpp"
 #include "scheduler/store/sql.hpp"
 
 namespace rota::store {
@@ -86,6 +87,9 @@ class Rows {
   std::deque<std::string> kept_;
   std::size_t kept_bytes_ = 0;
 };
+
+/// The Error for data that a database will not take, with the database's own `reason`.
+Error data_refused(Cause cause, std::string_view reason);
 
 /// The first column of the first row, unless there is none or it is null.
 std::optional<std::int64_t> query_integer(Connection& db, std::string_view statement,

@@ -88,12 +88,14 @@ void DatabaseStore::apply(Write& write) {
   writer_->post("SAVEPOINT one_write", {});
   try {
     write.work(*writer_);
-    if (writer_->aborted()) throw Error(Cause::internal, "a write went on after a database error");
+    if (writer_->aborted())
+      throw Error(Cause::internal,
+                  Phrase("write_after_database_error", "a write went on after a database error"));
   } catch (const Error& error) {
     if (error.cause() == Cause::unavailable) throw;
     write.refusal = error;
   } catch (const std::exception& error) {
-    write.refusal = Error(Cause::internal, error.what());
+    write.refusal = Error(Cause::internal, Phrase("write_failed", "{reason}", error.what()));
   }
   if (write.refusal) writer_->execute("ROLLBACK TO one_write");
   writer_->post("RELEASE one_write", {});

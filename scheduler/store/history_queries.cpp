@@ -63,11 +63,13 @@ Page<MembershipChange> list_membership_changes(Connection& db, const Groups& gro
 std::vector<Tally> chart(Connection& db, const Groups& groups, Time from, Time to, Duration step) {
   constexpr std::int64_t most_steps = 10'000;
   if (step < minute_span || step % minute_span != 0s) {
-    throw Error(Cause::invalid, "must be a whole number of minutes", "step");
+    throw Error(Cause::invalid,
+                Phrase("step_not_whole_minutes", "must be a whole number of minutes"), "step");
   }
   const Time start = round_down(from, step);
   if (to - start > most_steps * step) {
-    throw Error(Cause::invalid, "gives more than 10,000 steps: use a longer one", "step");
+    throw Error(Cause::invalid,
+                Phrase("too_many_steps", "gives more than 10,000 steps: use a longer one"), "step");
   }
   std::vector<Tally> series;
   if (from >= to) return series;

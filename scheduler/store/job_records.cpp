@@ -179,7 +179,8 @@ void JobRow::decode(JsonDocument& parser) {
     job.spec = std::make_shared<const JobSpec>(read_job(parser.parse(definition)).spec);
   } catch (const Error& error) {
     throw Error(Cause::internal,
-                fmt::format("the stored job {} cannot be read: {}", job.id, error.what()));
+                Phrase("stored_job_unreadable", "the stored job {job} cannot be read: {reason}",
+                       job.id, error.what()));
   }
 }
 

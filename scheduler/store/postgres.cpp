@@ -75,14 +75,16 @@ Error error_of(const PGresult* result, bool held_back) {
   const std::string_view state = code && !held_back ? code : "";
   const std::string reason = first_line(primary ? primary : PQresultErrorMessage(result));
   constexpr std::string_view not_permitted = "42501";
-  if (state.starts_with("23")) return {Cause::conflict, reason};
-  if (state.starts_with("22")) return {Cause::invalid, reason};
-  if (state.starts_with("54")) return {Cause::too_large, reason};
+  if (state.starts_with("23")) return data_refused(Cause::conflict, reason);
+  if (state.starts_with("22")) return data_refused(Cause::invalid, reason);
+  if (state.starts_with("54")) return data_refused(Cause::too_large, reason);
   if (state.starts_with("21") || state == "25P02" ||
       (state.starts_with("42") && state != not_permitted)) {
-    return {Cause::internal, "PostgreSQL refused a statement: " + reason};
+    return {Cause::internal, Phrase("postgres_refused_statement",
+                                    "PostgreSQL refused a statement: {reason}", reason)};
   }
-  return {Cause::unavailable, "cannot use the PostgreSQL database: " + reason};
+  return {Cause::unavailable,
+          Phrase("postgres_unavailable", "cannot use the PostgreSQL database: {reason}", reason)};
 }
 
 }  // namespace
@@ -119,7 +121,8 @@ Postgres::Postgres(std::string url, Duration patience, std::function<bool()> giv
 }
 
 void Postgres::drop(const std::string& reason) {
-  const std::string message = "cannot reach the PostgreSQL database: " + first_line(reason);
+  const Phrase message = Phrase(
+      "postgres_unreachable", "cannot reach the PostgreSQL database: {reason}", first_line(reason));
   connection_.reset();
   throw Error(Cause::unavailable, message);
 }
@@ -233,7 +236,8 @@ std::int64_t Postgres::run(std::string_view statement, std::span<const sql::Para
   const Result result = collect(true);
   const std::string_view outcome = PQcmdStatus(result.get());
   if (statement == "COMMIT" && outcome != "COMMIT") {
-    throw Error(Cause::internal, "PostgreSQL rolled the transaction back after an error");
+    throw Error(Cause::internal, Phrase("transaction_rolled_back",
+                                        "PostgreSQL rolled the transaction back after an error"));
   }
   for (int row = 0; visit && row < PQntuples(result.get()); ++row) {
     visit(PostgresRow(result.get(), row));

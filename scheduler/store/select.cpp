@@ -77,7 +77,8 @@ std::string indexed_by(const Connection& db, std::string_view index) {
 }
 
 void refuse_cursor() {
-  throw Error(Cause::invalid, "must be the next_cursor of the page before, in the same list",
+  throw Error(Cause::invalid,
+              Phrase("bad_cursor", "must be the next_cursor of the page before, in the same list"),
               "cursor");
 }
 

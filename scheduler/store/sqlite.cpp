@@ -112,13 +112,14 @@ void Sqlite::check(int code) const {
   std::string reason = sqlite3_errmsg(handle());
   switch (code) {
     case SQLITE_CONSTRAINT:
-      throw Error(Cause::conflict, reason);
+      throw data_refused(Cause::conflict, reason);
     case SQLITE_TOOBIG:
-      throw Error(Cause::too_large, reason);
+      throw data_refused(Cause::too_large, reason);
     case SQLITE_ERROR:
     case SQLITE_RANGE:
     case SQLITE_MISMATCH:
-      throw Error(Cause::internal, "SQLite refused a statement: " + reason);
+      throw Error(Cause::internal, Phrase("sqlite_refused_statement",
+                                          "SQLite refused a statement: {reason}", reason));
     case SQLITE_BUSY:
       reason = "another program holds its write lock";
       break;
@@ -135,7 +136,8 @@ void Sqlite::check(int code) const {
       break;
   }
   throw Error(Cause::unavailable,
-              fmt::format("cannot use the database {}: {}", file_.string(), reason));
+              Phrase("sqlite_unavailable", "cannot use the database {file}: {reason}",
+                     file_.string(), reason));
 }
 
 sqlite3_stmt* Sqlite::prepared(std::string_view key, const std::function<std::string()>& text) {

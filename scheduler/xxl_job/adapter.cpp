@@ -34,10 +34,12 @@ Registration read_registration(const http::Request& request) {
   const JsonValue json = document.parse(request.body);
   const auto required = [&](std::string_view key) {
     std::string text = json.at(key).text(255);
-    if (text.find_first_not_of(' ') == std::string::npos) json.at(key).fail("must not be blank");
+    if (text.find_first_not_of(' ') == std::string::npos)
+      json.at(key).fail(Phrase("xxl_job_blank", "must not be blank"));
     return text;
   };
-  if (required("registryGroup") != "EXECUTOR") json.at("registryGroup").fail("must be EXECUTOR");
+  if (required("registryGroup") != "EXECUTOR")
+    json.at("registryGroup").fail(Phrase("xxl_job_bad_registry_group", "must be EXECUTOR"));
   return {{required("registryKey"), required("registryValue")},
           std::string(request.header(token_header)),
           !request.header(app_header).empty(),
@@ -169,7 +171,8 @@ void Adapter::handle(http::Request request, const http::Responder& responder) {
     if (!is_executor_endpoint(endpoint)) {
       return state_->management.handle(endpoint, std::move(request), responder);
     }
-    if (request.method != "POST") throw Error(Cause::invalid, "use POST");
+    if (request.method != "POST")
+      throw Error(Cause::invalid, Phrase("xxl_job_post_required", "use POST"));
     if (endpoint == "api/callback") return state_->serve_callback(std::move(request), responder);
     state_->serve_registry(request, responder, endpoint == "api/registry");
   } catch (const Error& error) {

@@ -1,6 +1,5 @@
 #include "scheduler/xxl_job/console.hpp"
 
-#include <fmt/core.h>
 #include <xxhash.h>
 
 #include <boost/algorithm/string/predicate.hpp>
@@ -26,7 +25,8 @@ std::string GroupIds::name_of(std::int64_t id) const {
   for (const Json& group : rest_.all("/groups")) {
     if (id_of(group["name"]) == id) return group["name"];
   }
-  throw Error(Cause::not_found, fmt::format("there is no group {} that you may see", id));
+  throw Error(Cause::not_found,
+              Phrase("xxl_job_group_not_found", "there is no group {id} that you may see", id));
 }
 
 std::string GroupIds::timezone_of(const std::string& name) const {

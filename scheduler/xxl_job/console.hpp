@@ -12,7 +12,8 @@
 
 namespace rota::xxl_job::console {
 
-struct Call {
+/// One call of XXL-JOB's admin: its parameters, and the REST API with its caller's rights.
+struct AdminCall {
   const Rest& rest;
   Form form;
 };
@@ -58,26 +59,26 @@ std::int64_t target_id(const Form& form);
 bool matches(const Form& form, std::string_view filter, const std::string& text);
 
 // These return the payload of a successful reply.
-Json add_job(const Call& call);
-Json update_job(const Call& call);
+Json add_job(const AdminCall& call);
+Json update_job(const AdminCall& call);
 /// The job API's update leaves the script and the children alone.
-Json update_job_settings(const Call& call);
-Json save_script(const Call& call);
-Json remove_job(const Call& call);
-Json start_job(const Call& call);
-Json stop_job(const Call& call);
-Json trigger_job(const Call& call);
-Json next_trigger_times(const Call& call);
-Json add_group(const Call& call);
-Json update_group(const Call& call);
-Json remove_group(const Call& call);
-Json load_group(const Call& call);
-Json read_log(const Call& call);
-Json kill_run(const Call& call);
+Json update_job_settings(const AdminCall& call);
+Json save_script(const AdminCall& call);
+Json remove_job(const AdminCall& call);
+Json start_job(const AdminCall& call);
+Json stop_job(const AdminCall& call);
+Json trigger_job(const AdminCall& call);
+Json next_trigger_times(const AdminCall& call);
+Json add_group(const AdminCall& call);
+Json update_group(const AdminCall& call);
+Json remove_group(const AdminCall& call);
+Json load_group(const AdminCall& call);
+Json read_log(const AdminCall& call);
+Json kill_run(const AdminCall& call);
 
 // These return Page::reply().
-Json list_jobs(const Call& call);
-Json list_groups(const Call& call);
-Json list_runs(const Call& call);
+Json list_jobs(const AdminCall& call);
+Json list_groups(const AdminCall& call);
+Json list_runs(const AdminCall& call);
 
 }  // namespace rota::xxl_job::console

@@ -17,7 +17,9 @@ void set_group_fields(Json& group, const Form& form) {
   const bool manual = form.number("addressType", 0) != 0;
   group["addresses"] = manual ? form.list("addressList") : std::vector<std::string>();
   if (manual && group["addresses"].empty()) {
-    throw Error(Cause::invalid, "must not be empty when addressType is 1", "addressList");
+    throw Error(Cause::invalid,
+                Phrase("xxl_job_addresses_required", "must not be empty when addressType is 1"),
+                "addressList");
   }
 }
 
@@ -41,17 +43,19 @@ Json group_info(const Rest& rest, const GroupIds& ids, const Json& group) {
 
 }  // namespace
 
-Json add_group(const Call& call) {
+Json add_group(const AdminCall& call) {
   Json group = {{"name", call.form.word("appname")}, {"ring", {{"scheme", "xxl-job"}}}};
   set_group_fields(group, call.form);
   call.rest.send("POST", "/groups", group);
   return nullptr;
 }
 
-Json update_group(const Call& call) {
+Json update_group(const AdminCall& call) {
   const std::string name = GroupIds(call.rest).name_of(call.form.id("id"));
   if (call.form.has("appname") && call.form.word("appname") != name) {
-    throw Error(Cause::invalid, "cannot be changed; create another group", "appname");
+    throw Error(Cause::invalid,
+                Phrase("xxl_job_app_renamed", "cannot be changed; create another group"),
+                "appname");
   }
   Json group = call.rest.get(group_path(name));
   set_group_fields(group, call.form);
@@ -59,17 +63,17 @@ Json update_group(const Call& call) {
   return nullptr;
 }
 
-Json remove_group(const Call& call) {
+Json remove_group(const AdminCall& call) {
   return call.rest.send("DELETE", group_path(GroupIds(call.rest).name_of(target_id(call.form))),
                         nullptr);
 }
 
-Json load_group(const Call& call) {
+Json load_group(const AdminCall& call) {
   const GroupIds ids(call.rest);
   return group_info(call.rest, ids, call.rest.get(group_path(ids.name_of(call.form.id("id")))));
 }
 
-Json list_groups(const Call& call) {
+Json list_groups(const AdminCall& call) {
   const GroupIds ids(call.rest);
   Page page(call.form);
   for (const Json& group : call.rest.all("/groups")) {

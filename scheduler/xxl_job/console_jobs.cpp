@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "common/phrases.hpp"
 #include "scheduler/core/zone.hpp"
 #include "scheduler/xxl_job/console.hpp"
 #include "scheduler/xxl_job/job_fields.hpp"
@@ -105,7 +106,7 @@ void edit_job(const Rest& rest, Json& job, const Form& given) {
   ensure_channels(rest, changed.list("alarmEmail"));
 }
 
-Json update_except(const Call& call, std::initializer_list<const char*> ignored) {
+Json update_except(const AdminCall& call, std::initializer_list<const char*> ignored) {
   Form given = call.form;
   for (const char* name : ignored) given.values.erase(name);
   const std::int64_t id = given.id("id");
@@ -119,7 +120,7 @@ Json update_except(const Call& call, std::initializer_list<const char*> ignored)
   return nullptr;
 }
 
-Json switch_job(const Call& call, bool running) {
+Json switch_job(const AdminCall& call, bool running) {
   const std::string path = job_path(target_id(call.form));
   Json job = call.rest.get(path);
   if (!job["labels"].contains(child_label)) {
@@ -133,11 +134,11 @@ Json switch_job(const Call& call, bool running) {
 
 }  // namespace
 
-Json add_job(const Call& call) {
+Json add_job(const AdminCall& call) {
   const Form& form = call.form;
   const GroupIds groups(call.rest);
   const std::string group = groups.name_of(form.id("jobGroup"));
-  if (description_in(form).empty()) throw Error(Cause::invalid, "is required", "jobDesc");
+  if (description_in(form).empty()) throw Error(Cause::invalid, phrases::required(), "jobDesc");
   Json job = new_job(group);
   give_unused_name(call.rest, job, description_in(form));
   job["task"] = task_of(form);
@@ -151,26 +152,27 @@ Json add_job(const Call& call) {
     if (!children.empty()) apply_jobs(call.rest, changed_children(call.rest, id, children));
   } catch (const Error& error) {
     call.rest.send("DELETE", job_path(id), nullptr);
-    throw Error(error.cause(), error.message(), "childJobId");
+    throw Error(error.cause(), error.phrase(), "childJobId");
   }
   return std::to_string(id);
 }
 
-Json update_job(const Call& call) { return update_except(call, {"glueType", "glueSource"}); }
+Json update_job(const AdminCall& call) { return update_except(call, {"glueType", "glueSource"}); }
 
-Json update_job_settings(const Call& call) {
+Json update_job_settings(const AdminCall& call) {
   return update_except(call, {"glueType", "glueSource", "childJobId", "jobGroup"});
 }
 
-Json save_script(const Call& call) {
+Json save_script(const AdminCall& call) {
   Json job = call.rest.get(job_path(call.form.id("id")));
-  if (!job["task"].contains("script")) throw Error(Cause::invalid, "this job has no script");
+  if (!job["task"].contains("script"))
+    throw Error(Cause::invalid, Phrase("xxl_job_no_script", "this job has no script"));
   job["task"]["script"] = call.form.text("glueSource");
   save_job(call.rest, job);
   return nullptr;
 }
 
-Json remove_job(const Call& call) {
+Json remove_job(const AdminCall& call) {
   const std::int64_t id = target_id(call.form);
   try {
     call.rest.send("DELETE", job_path(id), nullptr);
@@ -183,11 +185,11 @@ Json remove_job(const Call& call) {
   return nullptr;
 }
 
-Json start_job(const Call& call) { return switch_job(call, true); }
+Json start_job(const AdminCall& call) { return switch_job(call, true); }
 
-Json stop_job(const Call& call) { return switch_job(call, false); }
+Json stop_job(const AdminCall& call) { return switch_job(call, false); }
 
-Json trigger_job(const Call& call) {
+Json trigger_job(const AdminCall& call) {
   // As in XXL-JOB, an absent parameter means an empty one, not the job's own.
   Json body = {{"params", call.form.text("executorParam")}};
   if (const auto addresses = call.form.list("addressList"); !addresses.empty()) {
@@ -197,7 +199,7 @@ Json trigger_job(const Call& call) {
   return nullptr;
 }
 
-Json next_trigger_times(const Call& call) {
+Json next_trigger_times(const AdminCall& call) {
   Form form = call.form;
   form.values.emplace("jobCron", form.text("cron"));
   const std::string zone = GroupIds(call.rest).timezone_of("");
@@ -214,7 +216,7 @@ Json next_trigger_times(const Call& call) {
   return times;
 }
 
-Json list_jobs(const Call& call) {
+Json list_jobs(const AdminCall& call) {
   const Form& form = call.form;
   const GroupIds groups(call.rest);
   const std::string description = description_in(form);

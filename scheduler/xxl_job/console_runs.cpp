@@ -52,7 +52,9 @@ std::string runs_query(const Form& form, const GroupIds& groups) {
   if (range.empty()) return query;
   const std::size_t dash = range.find(" - ");
   if (dash == std::string::npos) {
-    throw Error(Cause::invalid, "must look like 2026-01-01 00:00:00 - 2026-01-31 23:59:59",
+    throw Error(Cause::invalid,
+                Phrase("xxl_job_bad_time_range",
+                       "must look like 2026-01-01 00:00:00 - 2026-01-31 23:59:59"),
                 "filterTime");
   }
   const std::string zone = groups.timezone_of(group);
@@ -63,7 +65,7 @@ std::string runs_query(const Form& form, const GroupIds& groups) {
 
 }  // namespace
 
-Json list_runs(const Call& call) {
+Json list_runs(const AdminCall& call) {
   const GroupIds groups(call.rest);
   Page page(call.form);
   call.rest.each("/runs" + runs_query(call.form, groups), [&](const Json& run) {
@@ -73,7 +75,7 @@ Json list_runs(const Call& call) {
   return page.reply();
 }
 
-Json read_log(const Call& call) {
+Json read_log(const AdminCall& call) {
   const http::Response log =
       call.rest.call({.target = fmt::format("/runs/{}/log", call.form.id("logId"))});
   const bool complete = log.header("X-Log-Complete") == "true";
@@ -93,7 +95,7 @@ Json read_log(const Call& call) {
           {"end", complete && from > lines}};
 }
 
-Json kill_run(const Call& call) {
+Json kill_run(const AdminCall& call) {
   call.rest.send("POST", fmt::format("/runs/{}/cancel", call.form.id("id")), nullptr);
   return nullptr;
 }

@@ -1,7 +1,5 @@
 #include "scheduler/xxl_job/fleet.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace rota::xxl_job {
@@ -20,8 +18,9 @@ const Group& authenticate(const Scheduler& core, const Registration& registratio
                    ? "it sent no access token; set its accessToken to the group's token"
                    : "its access token is not the group's token");
   throw Error(Cause::unauthenticated,
-              "The access token is wrong, or no group has this app's name. The administrator "
-              "can see which on Rota's executors page.");
+              Phrase("xxl_job_wrong_token_or_app",
+                     "The access token is wrong, or no group has this app's name. The "
+                     "administrator can see which on Rota's executors page."));
 }
 
 /// Only Java executors have a code for a timeout. The others report a failure.
@@ -34,7 +33,8 @@ bool ran_out_of_time(const Scheduler& core, const Run& run) {
 void require_group_token(const Scheduler& core, std::string_view token) {
   const auto accepts = [&](const Group& group) { return group.accepts(token, core.now().wall); };
   if (std::ranges::none_of(core.groups(), accepts)) {
-    throw Error(Cause::unauthenticated, "The access token is wrong.");
+    throw Error(Cause::unauthenticated,
+                Phrase("xxl_job_wrong_token", "The access token is wrong."));
   }
 }
 
@@ -106,7 +106,8 @@ std::string Fleet::token_for(const Scheduler& core, const ExecutorKey& key) cons
 Peer& Fleet::peer_for(Scheduler& core, const ExecutorKey& key) {
   if (const auto known = peers_.find(key); known != peers_.end()) return known->second;
   if (peers_.size() >= max_peers) {
-    throw Error(Cause::overloaded, fmt::format("{} executors are registered already", max_peers));
+    throw Error(Cause::overloaded, Phrase("xxl_job_too_many_executors",
+                                          "{limit} executors are registered already", max_peers));
   }
   auto link = std::make_shared<Link>(services_.loop, key.id, services_.options.ca_file,
                                      [this, key](Link& from, News news) {

@@ -23,7 +23,8 @@ std::string_view between(std::string_view text, std::string_view before, std::st
 /// Spring's RestTemplate sends this whenever one of the values is not a string.
 http::Fields parse_multipart(std::string_view body) {
   const std::string delimiter = "\r\n" + std::string(body.substr(0, body.find("\r\n")));
-  if (delimiter.size() > 100) throw Error(Cause::invalid, "the multipart body is malformed");
+  if (delimiter.size() > 100)
+    throw Error(Cause::invalid, Phrase("xxl_job_bad_multipart", "the multipart body is malformed"));
   http::Fields fields;
   for (std::size_t end = 0; (end = body.find(delimiter)) != std::string_view::npos;) {
     const std::string_view part = body.substr(0, end);
@@ -90,14 +91,17 @@ std::int64_t Form::number(std::string_view name, std::int64_t if_empty) const {
   const char* const end = digits.data() + digits.size();
   const auto parsed = std::from_chars(digits.data(), end, value);
   if (!digits.empty() && (parsed.ec != std::errc() || parsed.ptr != end)) {
-    throw Error(Cause::invalid, "must be one whole number", std::string(name));
+    throw Error(Cause::invalid, Phrase("xxl_job_not_a_number", "must be one whole number"),
+                std::string(name));
   }
   return value;
 }
 
 std::int64_t Form::id(std::string_view name) const {
   const std::int64_t value = number(name, 0);
-  if (value <= 0) throw Error(Cause::invalid, "is required, as an id", std::string(name));
+  if (value <= 0)
+    throw Error(Cause::invalid, Phrase("xxl_job_id_required", "is required, as an id"),
+                std::string(name));
   return value;
 }
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/json_writer.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/core/job.hpp"
 #include "scheduler/xxl_job/messages.hpp"
 
@@ -38,7 +39,9 @@ void set_strategy(Json& job, const char* key, const Form& fields, const char* fi
     if (pair.second == given) name = pair.first;
   }
   if (!from_name<Enum>(name)) {
-    throw Error(Cause::invalid, fmt::format("\"{}\" is not one of its values", given), field);
+    throw Error(Cause::invalid,
+                Phrase("xxl_job_unknown_value", "\"{value}\" is not one of its values", given),
+                field);
   }
   job[key] = name;
 }
@@ -79,8 +82,10 @@ void set_alarms(Json& job, const std::vector<std::string>& addresses) {
   std::erase_if(channels, [](const std::string& name) { return name.starts_with(channel_prefix); });
   for (const std::string& address : addresses) {
     if (!is_email_address(address)) {
-      throw Error(Cause::invalid, fmt::format("\"{}\" is not an email address", address),
-                  "alarmEmail");
+      throw Error(
+          Cause::invalid,
+          Phrase("xxl_job_bad_email_address", "\"{address}\" is not an email address", address),
+          "alarmEmail");
     }
     channels.push_back(channel_prefix + address);
   }
@@ -129,12 +134,14 @@ Json task_of(const Form& fields) {
   const std::string type = fields.word("glueType");
   if (type.empty() || type == "BEAN") {
     const std::string handler = fields.word("executorHandler");
-    if (handler.empty()) throw Error(Cause::invalid, "must not be empty", "executorHandler");
+    if (handler.empty()) throw Error(Cause::invalid, phrases::empty(), "executorHandler");
     return {{"handler", handler}};
   }
   const auto* glue = std::ranges::find(glue_types, type, &Glue::type);
   if (glue == glue_types.end()) {
-    throw Error(Cause::invalid, fmt::format("\"{}\" is not a job type", type), "glueType");
+    throw Error(Cause::invalid,
+                Phrase("xxl_job_unknown_job_type", "\"{type}\" is not a job type", type),
+                "glueType");
   }
   // The console creates a job first and saves its code later, and Rota takes no empty script.
   const char* comment = type == "GLUE_GROOVY" || type == "GLUE_NODEJS" ? "//" : "#";
@@ -149,7 +156,10 @@ Json schedule_of(const Form& fields, const std::string& timezone) {
                                                             : "CRON";
   if (type == "NONE") return nullptr;
   if (type == "FIX_RATE") return {{"every", fmt::format("{}s", fields.number("scheduleConf", 0))}};
-  if (type != "CRON") throw Error(Cause::invalid, "must be NONE, CRON or FIX_RATE", "scheduleType");
+  if (type != "CRON")
+    throw Error(Cause::invalid,
+                Phrase("xxl_job_unknown_schedule_type", "must be NONE, CRON or FIX_RATE"),
+                "scheduleType");
   return {{"cron", fields.word(typed ? "scheduleConf" : "jobCron")}, {"timezone", timezone}};
 }
 

@@ -91,7 +91,8 @@ Logs::Entry& Logs::entry_for(const Run& run) {
     return (++count >= max_cached_logs || bytes > max_cached_log_bytes) && entry.served.empty();
   });
   if (entries_.size() >= 2 * max_cached_logs) {
-    throw Error(Cause::overloaded, "too many logs are being fetched; try again shortly");
+    throw Error(Cause::overloaded, Phrase("xxl_job_too_many_log_fetches",
+                                          "too many logs are being fetched; try again shortly"));
   }
   const http::ClientOptions options{
       .ca_file = ca_file_, .max_idle = 3s, .max_response_bytes = max_log_bytes};
@@ -126,7 +127,9 @@ void Logs::answer(Entry& entry, const std::string& failure) {
   const LogText& log = entry.log;
   for (const Request& request : entry.served) {
     if (!failure.empty()) {
-      request.refuse(Error(Cause::unavailable, "the log is on the run's executor: " + failure));
+      request.refuse(
+          Error(Cause::unavailable, Phrase("xxl_job_log_unreachable",
+                                           "the log is on the run's executor: {reason}", failure)));
     } else if (log.text().empty() && !log.excuse().empty() && is_finished(request.run.state)) {
       request.read(fmt::format("[the executor has no log of this run: {}]\n", log.excuse()));
     } else {

@@ -4,6 +4,9 @@
 
 #include <future>
 
+#include "common/phrases.hpp"
+#include "scheduler/api/access/cookies.hpp"
+#include "scheduler/api/access/gate.hpp"
 #include "scheduler/xxl_job/console.hpp"
 #include "scheduler/xxl_job/messages.hpp"
 
@@ -13,9 +16,11 @@ namespace {
 constexpr std::string_view old_cookie = "XXL_JOB_LOGIN_IDENTITY";
 constexpr std::string_view new_cookie = "xxl_job_login_token";
 
-Json sign_out(const console::Call& call) { return call.rest.send("DELETE", "/session", nullptr); }
+Json sign_out(const console::AdminCall& call) {
+  return call.rest.send("DELETE", "/session", nullptr);
+}
 
-using Action = Json (*)(const console::Call&);
+using Action = Json (*)(const console::AdminCall&);
 
 /// Signing in has no action here, since it answers with a cookie.
 const std::map<std::string_view, Action>& management_actions() {
@@ -77,33 +82,27 @@ class Awaited final : public http::Exchange {
   http::Response streamed_;
 };
 
-std::string_view cookie_value(std::string_view cookies, std::string_view name) {
-  const std::size_t start = cookies.find(std::string(name) + "=");
-  if (start == std::string_view::npos) return {};
-  cookies.remove_prefix(start + name.size() + 1);
-  return cookies.substr(0, cookies.find(';'));
-}
-
 std::string_view credential_of(const http::Request& request) {
   const std::string_view cookies = request.header("Cookie");
   for (const std::string_view credential :
-       {request.bearer_token(), cookie_value(cookies, new_cookie),
-        cookie_value(cookies, old_cookie), request.header(token_header)}) {
+       {request.bearer_token(), api::cookie_value(cookies, new_cookie),
+        api::cookie_value(cookies, old_cookie), request.header(token_header)}) {
     if (!credential.empty()) return credential;
   }
   return {};
 }
 
-http::Response sign_in(const console::Call& call, std::string_view cookie, bool secure) {
+http::Response sign_in(const console::AdminCall& call, std::string_view cookie, bool secure) {
   const Json body = {{"username", call.form.text("userName")},
                      {"password", call.form.text("password")}};
   const http::Response session =
       call.rest.call({"POST", "/session", {{"Content-Type", "application/json"}}, to_text(body)});
   http::Response response = success();
   response.headers.emplace_back(
-      "Set-Cookie", fmt::format("{}={}; Path=/; HttpOnly; SameSite=Strict{}", cookie,
-                                cookie_value(session.header("Set-Cookie"), "rota_session"),
-                                secure ? "; Secure" : ""));
+      "Set-Cookie",
+      fmt::format("{}={}; Path=/; HttpOnly; SameSite=Strict{}", cookie,
+                  api::cookie_value(session.header("Set-Cookie"), api::session_cookie),
+                  secure ? "; Secure" : ""));
   return response;
 }
 
@@ -119,11 +118,15 @@ void Management::handle(const std::string& endpoint, http::Request request,
                         const http::Responder& responder) {
   if (!serves(endpoint)) {
     return responder->send(http::problem_response(
-        404, "Rota does not serve this part of XXL-JOB's admin; its own dashboard is at /"));
+        404,
+        Phrase("xxl_job_not_served",
+               "Rota does not serve this part of XXL-JOB's admin; its own dashboard is at /")));
   }
   // These calls have no CSRF token, so no web page may make them.
   if (!request.header("Sec-Fetch-Site").empty()) {
-    throw Error(Cause::forbidden, "these calls are for scripts; in a browser, use the dashboard");
+    throw Error(Cause::forbidden,
+                Phrase("xxl_job_call_from_browser",
+                       "these calls are for scripts; in a browser, use the dashboard"));
   }
   workers_.post([this, endpoint, request = std::move(request), responder] {
     try {
@@ -154,7 +157,7 @@ http::Response Management::answer(const std::string& endpoint, const http::Reque
     }
     return call_rest(std::move(inner));
   });
-  const console::Call call{rest, Form::of(request)};
+  const console::AdminCall call{rest, Form::of(request)};
   if (action == nullptr) {
     return sign_in(call, endpoint == "login" ? old_cookie : new_cookie, request.secure);
   }
@@ -167,7 +170,7 @@ http::Response Management::call_rest(http::Request request) const {
   std::future<http::Response> response = awaited->future();
   rest_api_(std::move(request), std::move(awaited));
   while (response.wait_for(50ms) != std::future_status::ready) {
-    if (stopping_) throw Error(Cause::unavailable, "the scheduler is stopping");
+    if (stopping_) throw Error(Cause::unavailable, phrases::stopping());
   }
   return response.get();
 }

@@ -74,6 +74,28 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
     }
   });
 
+  await t.test('with a code and arguments, for programs and translations', async () => {
+    const said = async (...call) => {
+      const { code, arguments: values } = await api.refused(...call);
+      return [code, values];
+    };
+    assert.deepEqual(await said(404, 'GET', '/runs/987'), ['run_not_found', { run: '987' }]);
+    assert.deepEqual(await said(405, 'DELETE', '/overview'), [
+      'method_not_allowed',
+      { methods: 'GET' },
+    ]);
+    assert.deepEqual(
+      await said(400, 'POST', '/schedules/preview', { schedule: { cron: '61 * * * *' } }),
+      ['cron_bad_number', { field: 'minute', text: '61', min: '0', max: '59' }],
+    );
+    assert.deepEqual(
+      await said(400, 'POST', '/schedules/preview', { schedule: { every: '{x}' } }),
+      ['bad_duration', { text: '{x}' }],
+    );
+    const [item] = (await api.post('/runs/bulk', { action: 'retry', ids: [987] })).items;
+    assert.deepEqual([item.error_code, item.error_arguments], ['run_not_found', { run: '987' }]);
+  });
+
   await t.test('in a URL', async () => {
     const cases = {
       '/jobs/seven': 'id',

@@ -170,6 +170,8 @@ test("management calls have only the caller's rights", async (t) => {
   }
   assert.equal((await operator.call('/jobgroup/save', { appname: 'mine' })).code, 500);
   assert.equal((await operator.ok('/jobinfo/pageList')).recordsTotal, 1);
+  const beside = { cookie: `old_xxl_job_login_token=stale; ${operator.cookie}` };
+  assert.equal((await operator.call('/jobinfo/pageList', {}, beside)).recordsTotal, 1);
   const fromPage = { 'sec-fetch-site': 'same-site' };
   assert.equal((await operator.call('/jobinfo/remove', { id: own.id }, fromPage)).code, 500);
   assert.deepEqual(await cluster.api.list('/jobs'), [own, foreign]);

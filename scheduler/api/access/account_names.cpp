@@ -14,9 +14,11 @@ void check_account_name(std::string_view name) {
   };
   if (name.empty() || name.size() > 128 || !alphanumeric(name.front()) ||
       !std::all_of(name.begin(), name.end(), allowed)) {
-    throw Error(Cause::invalid,
-                "must be 1 to 128 letters, digits and . _ - @ +, and start with a letter or digit",
-                "name");
+    throw Error(
+        Cause::invalid,
+        Phrase("bad_account_name",
+               "must be 1 to 128 letters, digits and . _ - @ +, and start with a letter or digit"),
+        "name");
   }
 }
 

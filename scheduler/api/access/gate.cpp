@@ -1,30 +1,18 @@
 #include "scheduler/api/access/gate.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
+#include "scheduler/api/access/cookies.hpp"
 #include "scheduler/api/access/secrets.hpp"
 
 namespace rota::api {
 namespace {
 
-std::string_view cookie_value(std::string_view cookies, std::string_view name) {
-  while (!cookies.empty()) {
-    std::string_view cookie = cookies.substr(0, cookies.find(';'));
-    cookies.remove_prefix(std::min(cookies.size(), cookie.size() + 1));
-    cookie.remove_prefix(std::min(cookie.size(), cookie.find_first_not_of(' ')));
-    const auto equals = cookie.find('=');
-    if (equals == name.size() && cookie.starts_with(name)) return cookie.substr(equals + 1);
-  }
-  return {};
-}
-
 /// Browsers attach a cookie by themselves, so a change must also show what only our page knows.
 void check_csrf(const http::Request& head, std::string_view secret) {
   if (head.method == "GET" || head.method == "HEAD" || !head.bearer_token().empty()) return;
   if (same_secret(head.header("X-CSRF-Token"), csrf_token(secret))) return;
-  throw Error(Cause::forbidden, "send the session's csrf_token in this header", "X-CSRF-Token");
+  throw Error(Cause::forbidden,
+              Phrase("csrf_token_required", "send the session's csrf_token in this header"),
+              "X-CSRF-Token");
 }
 
 }  // namespace
@@ -50,28 +38,48 @@ std::optional<std::string> known_browser(const Credentials& credentials,
   return shown && credential ? std::optional(mark) : std::nullopt;
 }
 
+Error missing_role(const Roles& held, Role needed, std::string_view group) {
+  const std::string_view role = name_of(needed);
+  if (group == all_groups) {
+    return {Cause::forbidden, Phrase("role_required_in_all_groups",
+                                     "this needs the role {role} in all groups", role)};
+  }
+  // A group's name is only for those who may see it.
+  if (!held.allow(Role::viewer, group)) {
+    return {Cause::forbidden,
+            Phrase("role_required_in_hidden_group",
+                   "this needs the role {role} in a group in which you have none", role)};
+  }
+  return {Cause::forbidden,
+          Phrase("role_required_in_group", "this needs the role {role} in the group \"{group}\"",
+                 role, group)};
+}
+
 std::shared_ptr<const Identity> admit(const Credentials& credentials, const http::Request& head,
                                       Access access) {
   if (access.scope == Access::Scope::anyone) return nullptr;
   const std::string_view secret = presented_secret(head);
   if (secret.empty()) {
-    throw Error(Cause::unauthenticated, "sign in, or send Authorization: Bearer TOKEN");
+    throw Error(Cause::unauthenticated,
+                Phrase("credentials_required", "sign in, or send Authorization: Bearer TOKEN"));
   }
   auto caller = credentials.find(secret);
-  if (!caller) {
+  if (!caller && head.bearer_token().empty()) {
     throw Error(Cause::unauthenticated,
-                head.bearer_token().empty()
-                    ? "the session has ended; sign in again"
-                    : "the API token is unknown, expired or revoked (a group's token is for its "
-                      "executors only)");
+                Phrase("session_ended", "the session has ended; sign in again"));
+  }
+  if (!caller) {
+    throw Error(Cause::unauthenticated, Phrase("token_unknown",
+                                               "the API token is unknown, expired or revoked (a "
+                                               "group's token is for its executors only)"));
   }
   check_csrf(head, secret);
   if (access.scope == Access::Scope::group && !caller->roles.allow_somewhere(access.role)) {
-    throw Error(Cause::forbidden, fmt::format("this needs the role {}", name_of(access.role)));
+    throw Error(Cause::forbidden,
+                Phrase("role_required", "this needs the role {role}", name_of(access.role)));
   }
   if (access.scope == Access::Scope::all && !caller->roles.allow(access.role, all_groups)) {
-    throw Error(Cause::forbidden,
-                fmt::format("this needs the role {} in all groups", name_of(access.role)));
+    throw missing_role(caller->roles, access.role, all_groups);
   }
   return caller;
 }

@@ -35,4 +35,7 @@ std::optional<std::string> known_browser(const Credentials& credentials,
 std::shared_ptr<const Identity> admit(const Credentials& credentials, const http::Request& head,
                                       Access access);
 
+/// The refusal for a caller who has the roles `held`, and lacks the role `needed` in the group.
+Error missing_role(const Roles& held, Role needed, std::string_view group);
+
 }  // namespace rota::api

@@ -52,20 +52,25 @@ std::string new_api_token() { return "rota_" + random_token(); }
 
 void check_chosen_token(std::string_view token, const std::string& field) {
   if (token == "default_token") {
-    throw Error(Cause::invalid, "default_token is publicly known; choose another", field);
+    throw Error(Cause::invalid,
+                Phrase("token_public", "default_token is publicly known; choose another"), field);
   }
   const auto visible = [](char c) { return c > ' ' && c <= '~'; };
   if (token.empty() || token.size() > 512 || !std::all_of(token.begin(), token.end(), visible)) {
-    throw Error(Cause::invalid, "must be 1 to 512 ASCII characters, without spaces", field);
+    throw Error(Cause::invalid,
+                Phrase("bad_token", "must be 1 to 512 ASCII characters, without spaces"), field);
   }
 }
 
 void check_password(std::string_view password) {
   const auto starts_character = [](char c) { return !continues_character(c); };
   if (std::count_if(password.begin(), password.end(), starts_character) < 8) {
-    throw Error(Cause::invalid, "must have at least 8 characters", "password");
+    throw Error(Cause::invalid, Phrase("password_too_short", "must have at least 8 characters"),
+                "password");
   }
-  if (password.size() > 1024) throw Error(Cause::invalid, "must be at most 1024 bytes", "password");
+  if (password.size() > 1024)
+    throw Error(Cause::invalid, Phrase("password_too_long", "must be at most 1024 bytes"),
+                "password");
 }
 
 std::string hash_password(std::string_view password) {

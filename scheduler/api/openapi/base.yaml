@@ -43,6 +43,14 @@ components:
         title: { type: string }
         status: { type: integer }
         detail: { type: string, description: What is wrong and how to fix it. }
+        code:
+          {
+            type: string,
+            pattern: '^[a-z][a-z0-9_]*$',
+            description: 'Names the refusal, in every release.',
+          }
+        arguments:
+          { $ref: '#/components/schemas/TextMap', description: The variable parts of `detail`. }
         field:
           {
             type: string,

@@ -792,6 +792,8 @@ components:
               ok: { type: boolean }
               run: { type: integer, description: The run that a trigger or a retry made. }
               error: { type: string }
+              error_code: { $ref: '#/components/schemas/MessageCode' }
+              error_arguments: { $ref: '#/components/schemas/TextMap' }
     ApplyAction:
       type: string
       enum: [created, updated, unchanged, deleted]

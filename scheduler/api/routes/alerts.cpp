@@ -40,8 +40,10 @@ void store_channel(Call& call, const Channel& channel, bool is_new) {
     const auto saved = std::make_shared<Channel>();
     change.write = [channel, is_new, saved, now = change.core.now().wall](store::Connection& db) {
       const bool exists = alerts::find_channel(db, channel.name).has_value();
-      if (!exists && !is_new) throw not_found("channel", channel.name);
-      if (exists && is_new) throw Error(Cause::conflict, "a channel has this name already", "name");
+      if (!exists && !is_new) throw alerts::channel_not_found(channel.name);
+      if (exists && is_new)
+        throw Error(Cause::conflict,
+                    Phrase("channel_name_taken", "a channel has this name already"), "name");
       *saved = save_channel(db, channel, now);
     };
     change.audit({.name = is_new ? "channel.create" : "channel.update", .target = channel.name});
@@ -57,7 +59,10 @@ void create_channel(Call& call) { store_channel(call, alerts::read_channel(call.
 void replace_channel(Call& call) {
   const Channel channel = alerts::read_channel(call.body());
   if (channel.name != call.segment()) {
-    throw Error(Cause::invalid, "must be the one in the path: a channel cannot be renamed", "name");
+    throw Error(
+        Cause::invalid,
+        Phrase("channel_renamed", "must be the one in the path: a channel cannot be renamed"),
+        "name");
   }
   store_channel(call, channel, false);
 }

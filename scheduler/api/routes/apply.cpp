@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "common/phrases.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"
@@ -60,7 +61,8 @@ ApplyRequest read_apply(JsonValue json) {
     std::set<std::string> names;
     each_item_up_to(*groups, 10'000, [&](JsonValue group) {
       request.groups.push_back(read_group(group));
-      if (!names.insert(request.groups.back().name).second) group.at("name").fail("appears twice");
+      if (!names.insert(request.groups.back().name).second)
+        group.at("name").fail(phrases::repeated());
     });
   }
   if (const auto jobs = body.find("jobs")) {
@@ -72,7 +74,8 @@ ApplyRequest read_apply(JsonValue json) {
   }
   // A failed export must neither pass for a success nor prune everything.
   if (!body.find("jobs") && (!request.prune.empty() || !body.find("groups"))) {
-    throw Error(Cause::invalid, "is required; give [] if there are none", "jobs");
+    throw Error(Cause::invalid, Phrase("jobs_required", "is required; give [] if there are none"),
+                "jobs");
   }
   if (const auto dry_run = body.find("dry_run")) request.dry_run = dry_run->boolean();
   return request;
@@ -117,7 +120,8 @@ void prepare(const Call& call, const Scheduler& core, Application& application) 
     if (!draft.id) return;
     call.require(Role::administrator, all_groups);
     if (before == nullptr && application.used_ids.contains(*draft.id)) {
-      throw Error(Cause::conflict, fmt::format("another job has or had the id {}", *draft.id),
+      throw Error(Cause::conflict,
+                  Phrase("job_id_used", "another job has or had the id {job}", *draft.id),
                   "import_id");
     }
   });

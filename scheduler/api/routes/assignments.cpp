@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
@@ -35,14 +34,18 @@ WhatIf what_if_of(const Query& query, const GroupCopy& group, Placements& placem
   const auto current = placements.of(group, members);
   for (const std::string& id : query.all("remove")) {
     if (!group.known.contains(id)) {
-      throw Error(Cause::invalid, fmt::format("the group has no executor \"{}\"", id), "remove");
+      throw Error(Cause::invalid,
+                  Phrase("executor_not_in_group", "the group has no executor \"{executor}\"", id),
+                  "remove");
     }
     members.erase(id);
   }
   const std::vector<std::string> added = query.all("add");
   const auto weight = query.integer("weight", 1, max_ring_weight);
   if (added.size() > most_added_executors) {
-    throw Error(Cause::invalid, fmt::format("at most {} at once", most_added_executors), "add");
+    throw Error(Cause::invalid,
+                Phrase("too_many_added_executors", "at most {limit} at once", most_added_executors),
+                "add");
   }
   for (const std::string& id : added) {
     Executor& executor = members[id] = group.executor_named(id);

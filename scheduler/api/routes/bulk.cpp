@@ -21,6 +21,8 @@ http::Response act_on_each(const std::vector<std::int64_t>& ids,
       json.field("ok", true).field_if_set("run", run);
     } catch (const Error& error) {
       json.field("ok", false).field("error", std::string_view(error.what()));
+      json.field("error_code", unless_empty(error.phrase().code));
+      json.field("error_arguments", error.phrase().arguments);
     }
   };
   return object_response([&](JsonWriter& json) { write_objects(json, "items", ids, write); });

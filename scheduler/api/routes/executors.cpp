@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
@@ -32,7 +31,8 @@ ExecutorStatus permitted_executor(const Call& call, const Scheduler& core, const
   for (ExecutorStatus& status : core.executors(permitted_group(call, core, key.group).name)) {
     if (status.executor.id == key.id) return std::move(status);
   }
-  throw not_found("executor", key.id);
+  throw Error(Cause::not_found,
+              Phrase("executor_unknown", "there is no executor \"{executor}\"", key.id));
 }
 
 void send_executors(Call& call, std::vector<ExecutorStatus> executors) {

@@ -28,7 +28,8 @@ void write_step(JsonWriter& json, const FlowStep& step, bool visible) {
 
 FlowGraph stored_flow(const Call& call, store::Connection& db) {
   auto graph = store::find_flow(db, call.id());
-  if (!graph) throw not_found("flow", call.id());
+  if (!graph)
+    throw Error(Cause::not_found, Phrase("flow_not_found", "there is no flow {flow}", call.id()));
   return std::move(*graph);
 }
 

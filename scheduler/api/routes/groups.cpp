@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
@@ -55,7 +54,8 @@ void post_group(Call& call) {
   if (group.token.empty()) group.token = random_token();
   call.change([&call, group](Change& change) {
     if (change.core.find_group(group.name) != nullptr) {
-      throw Error(Cause::conflict, fmt::format("there is already a group \"{}\"", group.name),
+      throw Error(Cause::conflict,
+                  Phrase("group_name_taken", "there is already a group \"{group}\"", group.name),
                   "name");
     }
     change.audit({"group.create", group.name, group.name});
@@ -68,8 +68,10 @@ void put_group(Call& call) {
   call.change([&call, group = read_group(call.body())](Change& change) {
     const Group& stored = permitted_group(call, change.core, call.segment());
     if (group.name != stored.name) {
-      throw Error(Cause::invalid, "must be the name in the path: a group cannot be renamed",
-                  "name");
+      throw Error(
+          Cause::invalid,
+          Phrase("group_renamed", "must be the name in the path: a group cannot be renamed"),
+          "name");
     }
     if (const FieldChanges changes = compare(stored, group); !changes.empty()) {
       change.audit({"group.update", group.name, group.name, 0, changed_fields(changes)});

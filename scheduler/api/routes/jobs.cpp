@@ -35,13 +35,15 @@ store::JobFilter job_filter(const Call& call) {
 JobForm requested_form(const Call& call) {
   const std::string form = call.query().text("form").value_or("full");
   if (form != "full" && form != "brief")
-    throw Error(Cause::invalid, "must be full or brief", "form");
+    throw Error(Cause::invalid, Phrase("bad_job_form", "must be full or brief"), "form");
   return form == "full" ? JobForm::full : JobForm::brief;
 }
 
 JobDraft job_in_body(Call& call) {
   JobDraft draft = read_job(call.body());
-  if (draft.id) throw Error(Cause::invalid, "only /jobs/apply takes it", "import_id");
+  if (draft.id)
+    throw Error(Cause::invalid, Phrase("import_id_outside_apply", "only /jobs/apply takes it"),
+                "import_id");
   return draft;
 }
 

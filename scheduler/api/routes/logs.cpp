@@ -39,9 +39,11 @@ class LogSender : public std::enable_shared_from_this<LogSender> {
         tail_(call.query().integer("tail")),
         follow_(call.query().boolean("follow").value_or(false)) {
     if (tail_ && call.query().text("offset")) {
-      throw Error(Cause::invalid, "give this or offset, not both", "tail");
+      throw Error(Cause::invalid, Phrase("tail_and_offset", "give this or offset, not both"),
+                  "tail");
     }
-    if (follow_ && limit_) throw Error(Cause::invalid, "does not go with follow", "limit");
+    if (follow_ && limit_)
+      throw Error(Cause::invalid, Phrase("limit_and_follow", "does not go with follow"), "limit");
   }
 
   void look() {

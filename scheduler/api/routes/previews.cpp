@@ -1,9 +1,9 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "common/phrases.hpp"
 #include "scheduler/api/call.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
@@ -51,13 +51,14 @@ std::vector<RingMember> read_ring_members(JsonValue json, const RingSpec& spec) 
   std::int64_t weight = 0;
   json.each_item([&](JsonValue item) {
     members.push_back(read_ring_member(item));
-    if (!names.insert(members.back().name).second) item.fail("appears twice");
+    if (!names.insert(members.back().name).second) item.fail(phrases::repeated());
     weight += members.back().weight;
     if (weight > max_weight) {
-      json.fail(fmt::format("their weights must add up to at most {}", max_weight));
+      json.fail(
+          Phrase("weights_too_large", "their weights must add up to at most {limit}", max_weight));
     }
   });
-  if (members.empty()) json.fail("must have at least one member");
+  if (members.empty()) json.fail(Phrase("ring_without_members", "must have at least one member"));
   return members;
 }
 

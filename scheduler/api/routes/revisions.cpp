@@ -14,7 +14,9 @@ store::Revision existing_revision(store::Connection& db, JobId job, std::int64_t
   if (number <= std::numeric_limits<std::int32_t>::max()) {
     revision = store::find_revision(db, job, static_cast<std::int32_t>(number));
   }
-  if (!revision) throw not_found("revision", number);
+  if (!revision)
+    throw Error(Cause::not_found,
+                Phrase("revision_not_found", "there is no revision {revision}", number));
   return std::move(*revision);
 }
 

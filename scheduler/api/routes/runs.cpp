@@ -80,7 +80,7 @@ void post_bulk_runs(Call& call) {
     call.change([&call, ids, action, runs = std::move(runs)](Change& change) {
       return call.answer(act_on_each(ids, [&](RunId id) -> RunId {
         const auto& stored = runs.at(id);
-        if (!stored) throw not_found("run", id);
+        if (!stored) throw run_not_found(id);
         call.require(stored->run.group);
         if (action == RunAction::retry) return retry_run(call, change, *stored).id;
         cancel_run(call, change, *stored);

@@ -64,7 +64,8 @@ void count_attempt(Throttle& throttle, const std::string& key) {
   const Duration wait = throttle.attempt(key, read_clocks().steady);
   if (wait == 0ms) return;
   throw Error(Cause::overloaded,
-              fmt::format("too many failed sign-ins; try again in {} s", (wait + 999ms) / 1s));
+              Phrase("too_many_sign_ins", "too many failed sign-ins; try again in {seconds} s",
+                     (wait + 999ms) / 1s));
 }
 
 /// Runs `then` on the hasher's thread if the password is the user's.
@@ -98,7 +99,8 @@ void sign_in_with_token(Call& call, const std::string& token) {
   count_attempt(context.attempts_by_address, call.request().peer);
   const auto identity = context.credentials.find(token);
   if (!identity || !identity->session.empty()) {
-    throw Error(Cause::unauthenticated, "the API token is unknown, expired or revoked");
+    throw Error(Cause::unauthenticated,
+                Phrase("sign_in_token_unknown", "the API token is unknown, expired or revoked"));
   }
   context.attempts_by_address.forgive(call.request().peer);
   open_session(call, *identity);
@@ -107,17 +109,20 @@ void sign_in_with_token(Call& call, const std::string& token) {
 void sign_in(Call& call) {
   // Another site's form cannot send this type, so it cannot sign a browser in as someone else.
   if (!call.request().header("Content-Type").starts_with("application/json")) {
-    throw Error(Cause::invalid, "must be application/json", "Content-Type");
+    throw Error(Cause::invalid, Phrase("json_content_type_required", "must be application/json"),
+                "Content-Type");
   }
   const JsonMembers body(call.body(), {"username", "password", "token"});
   if (const auto token = body.find("token")) {
     if (body.find("username") || body.find("password")) {
-      token->fail("give a token, or a username and a password, not both");
+      token->fail(
+          Phrase("token_and_password", "give a token, or a username and a password, not both"));
     }
     return sign_in_with_token(call, token->text(512));
   }
   with_user(call, body.at("username").text(128), body.at("password").text(1024),
-            Error(Cause::unauthenticated, "the username or the password is wrong"),
+            Error(Cause::unauthenticated,
+                  Phrase("wrong_username_or_password", "the username or the password is wrong")),
             [&call](const store::User& user) { open_session(call, Identity::of(user)); });
 }
 
@@ -137,11 +142,12 @@ void sign_out(Call& call) {
 }
 
 void change_password(Call& call) {
-  if (!call.caller().is_user) throw Error(Cause::forbidden, "an API token has no password");
+  if (!call.caller().is_user)
+    throw Error(Cause::forbidden, Phrase("token_has_no_password", "an API token has no password"));
   const JsonMembers body(call.body(), {"current_password", "password"});
   const std::string password = body.at("password").text();
   check_password(password);
-  const Error wrong(Cause::invalid, "is wrong", "current_password");
+  const Error wrong(Cause::invalid, Phrase("wrong_password", "is wrong"), "current_password");
   with_user(call, call.caller().name, body.at("current_password").text(1024), wrong,
             [&call, password, wrong](const store::User& checked) {
               store::User changed = checked;

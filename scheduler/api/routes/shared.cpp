@@ -3,6 +3,7 @@
 #include <limits>
 #include <unordered_set>
 
+#include "common/phrases.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/views/changes.hpp"
 #include "scheduler/api/views/views.hpp"
@@ -17,14 +18,14 @@ const Job& permitted_job(const Call& call, const Scheduler& core, JobId id) {
 
 store::ListedJob permitted_job(const Call& call, store::Connection& db, JobId id) {
   auto listed = store::find_job(db, id);
-  if (!listed) throw not_found("job", id);
+  if (!listed) throw Error(Cause::not_found, phrases::job_not_found(id));
   call.require(listed->job.spec->group);
   return std::move(*listed);
 }
 
 store::ListedRun permitted_run(const Call& call, store::Connection& db, RunId id) {
   auto listed = store::find_run(db, id);
-  if (!listed) throw not_found("run", id);
+  if (!listed) throw run_not_found(id);
   call.require(listed->run.group);
   return std::move(*listed);
 }
@@ -87,7 +88,10 @@ void set_paused(const Call& call, Change& change, JobId id, bool paused) {
 void delete_job(const Call& call, Change& change, JobId id) {
   const Job job = permitted_job(call, change.core, id);
   if (expected_revision(call).value_or(job.revision) != job.revision) {
-    throw Error(Cause::stale, "the job has changed since you read it; read it again", "If-Match");
+    throw Error(
+        Cause::stale,
+        Phrase("job_changed_since_read", "the job has changed since you read it; read it again"),
+        "If-Match");
   }
   change.core.delete_job(id);
   change.audit(job_action("job.delete", job));
@@ -103,7 +107,7 @@ Call::Step answer_with_job(Call& call, const Scheduler& core, JobId id) {
 const Group& permitted_group(const Call& call, const Scheduler& core, const std::string& name) {
   call.require(name);
   const Group* group = core.find_group(name);
-  if (group == nullptr) throw not_found("group", name);
+  if (group == nullptr) throw Error(Cause::not_found, phrases::group_not_found(name));
   return *group;
 }
 

@@ -94,10 +94,13 @@ void get_series(Call& call) {
   const Query query = call.query();
   const Time to = query.time("to").value_or(wall_now() + 1ms);
   const Time from = query.time("from").value_or(to - 24h);
-  if (from >= to) throw Error(Cause::invalid, "must be before `to`", "from");
+  if (from >= to)
+    throw Error(Cause::invalid, Phrase("from_not_before_to", "must be before `to`"), "from");
   const Duration step = query.duration("step").value_or(step_for(to - from));
   if (step < 1min || (to - from) / step > max_series_points) {
-    throw Error(Cause::invalid, "must be at least 1m, and give at most 2000 points", "step");
+    throw Error(Cause::invalid,
+                Phrase("bad_series_step", "must be at least 1m, and give at most 2000 points"),
+                "step");
   }
   call.read([&call, from, to, step](store::Connection& db) {
     const auto points = store::chart(db, call.groups(), from, to, step);

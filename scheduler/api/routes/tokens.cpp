@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "scheduler/api/access/secrets.hpp"
 #include "scheduler/api/call.hpp"
@@ -18,9 +17,9 @@ void write_token(JsonWriter& json, const store::Token& token) {
 std::optional<Time> read_expiry(const JsonMembers& body, Time now) {
   const auto at = body.find("expires_at");
   const auto in = body.find("expires_in");
-  if (at && in) in->fail("give this or expires_at, not both");
+  if (at && in) in->fail(Phrase("expires_in_and_at", "give this or expires_at, not both"));
   if (in) return now + duration_between(*in, 1ms);
-  if (at && at->time() <= now) at->fail("must be in the future");
+  if (at && at->time() <= now) at->fail(Phrase("not_in_future", "must be in the future"));
   return at ? std::optional(at->time()) : std::nullopt;
 }
 
@@ -45,7 +44,8 @@ void post_token(Call& call) {
       {"token.create", "", token.name, 0, token.roles.json()},
       [token](store::Connection& db) {
         if (token.name != admin_token_name && store::add_token(db, token)) return;
-        throw Error(Cause::conflict, fmt::format("there is already a token \"{}\"", token.name),
+        throw Error(Cause::conflict,
+                    Phrase("token_name_taken", "there is already a token \"{name}\"", token.name),
                     "name");
       },
       call.answer(object_response(write, 201)));
@@ -54,12 +54,16 @@ void post_token(Call& call) {
 void revoke_token(Call& call) {
   const std::string name = call.segment();
   if (name == admin_token_name && !call.context().services.options.admin_token.empty()) {
-    throw Error(Cause::conflict, "this token comes from ROTA_ADMIN_TOKEN: change that and restart");
+    throw Error(Cause::conflict,
+                Phrase("token_from_environment",
+                       "this token comes from ROTA_ADMIN_TOKEN: change that and restart"));
   }
   call.change_accounts(
       {"token.revoke", "", name},
       [name](store::Connection& db) {
-        if (!store::delete_token(db, name)) throw not_found("token", name);
+        if (!store::delete_token(db, name))
+          throw Error(Cause::not_found,
+                      Phrase("token_not_found", "there is no token \"{name}\"", name));
       },
       call.answer(no_content()));
 }

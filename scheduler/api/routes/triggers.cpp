@@ -21,7 +21,9 @@ std::string idempotency_key(const Call& call) {
   const std::string_view key = call.request().header("Idempotency-Key");
   const auto printable = [](char c) { return c >= ' ' && c <= '~'; };
   if (key.size() > 255 || !std::all_of(key.begin(), key.end(), printable)) {
-    throw Error(Cause::invalid, "must be at most 255 ASCII characters", "Idempotency-Key");
+    throw Error(Cause::invalid,
+                Phrase("bad_idempotency_key", "must be at most 255 ASCII characters"),
+                "Idempotency-Key");
   }
   return std::string(key);
 }
@@ -53,7 +55,8 @@ void answer_with_earlier_run(Call& call, RunId id) {
     const auto run = store::find_run(db, id);
     if (!run) {
       throw Error(Cause::conflict,
-                  fmt::format("it started run {}, which retention has since removed", id),
+                  Phrase("idempotent_run_removed",
+                         "it started run {run}, which retention has since removed", id),
                   "Idempotency-Key");
     }
     call.send(object_response(*run, write_run, 202));

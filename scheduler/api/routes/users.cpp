@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "scheduler/api/access/secrets.hpp"
 #include "scheduler/api/call.hpp"
@@ -14,16 +13,20 @@ void write_user(JsonWriter& json, const store::User& user) {
   json.field("created_at", user.created_at);
 }
 
+Error user_not_found(std::string_view name) {
+  return {Cause::not_found, Phrase("user_not_found", "there is no user \"{name}\"", name)};
+}
+
 store::User existing_user(store::Connection& db, const std::string& name) {
   auto user = store::find_user(db, name);
-  if (!user) throw not_found("user", name);
+  if (!user) throw user_not_found(name);
   return std::move(*user);
 }
 
 /// Keeps administrators from locking themselves out.
-void refuse_if_caller(const Call& call, std::string_view what) {
+void refuse_if_caller(const Call& call, const Phrase& refusal) {
   if (!call.caller().is_user || call.caller().name != call.segment()) return;
-  throw Error(Cause::conflict, fmt::format("you cannot {}; ask another administrator", what));
+  throw Error(Cause::conflict, refusal);
 }
 
 void get_users(Call& call) {
@@ -49,7 +52,8 @@ void post_user(Call& call) {
     user.password_hash = hash_password(password);
     const auto write = [user](store::Connection& db) {
       if (store::find_user(db, user.name)) {
-        throw Error(Cause::conflict, fmt::format("there is already a user \"{}\"", user.name),
+        throw Error(Cause::conflict,
+                    Phrase("user_name_taken", "there is already a user \"{name}\"", user.name),
                     "name");
       }
       store::save_user(db, user);
@@ -78,7 +82,8 @@ void put_user(Call& call) {
   std::optional<Roles> roles;
   if (const auto given = body.find("roles")) roles = Roles::read(*given);
   if (roles && !roles->allow(Role::administrator, all_groups)) {
-    refuse_if_caller(call, "give up your own role");
+    refuse_if_caller(call, Phrase("own_role_given_up",
+                                  "you cannot give up your own role; ask another administrator"));
   }
   const auto password = body.find("password");
   if (!password) return update_user(call, roles, "");
@@ -89,9 +94,10 @@ void put_user(Call& call) {
 }
 
 void remove_user(Call& call) {
-  refuse_if_caller(call, "delete yourself");
+  refuse_if_caller(
+      call, Phrase("own_user_deleted", "you cannot delete yourself; ask another administrator"));
   const auto write = [name = call.segment()](store::Connection& db) {
-    if (!store::delete_user(db, name)) throw not_found("user", name);
+    if (!store::delete_user(db, name)) throw user_not_found(name);
   };
   call.change_accounts({"user.delete", "", call.segment()}, write, call.answer(no_content()));
 }

@@ -1,3 +1,4 @@
+#include "common/phrases.hpp"
 #include "scheduler/api/call.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
@@ -43,7 +44,8 @@ void number_groups(Call& call) {
   });
   call.change([&call, groups](Change& change) {
     for (const store::NumberedGroup& group : groups) {
-      if (change.core.find_group(group.name) == nullptr) throw not_found("group", group.name);
+      if (change.core.find_group(group.name) == nullptr)
+        throw Error(Cause::not_found, phrases::group_not_found(group.name));
     }
     change.audit({.name = "xxl-job.number-groups"});
     change.write = [groups](store::Connection& db) {

@@ -28,8 +28,8 @@ export const placeInFire = (run: Run) =>
     .join(' · ');
 
 /** A run's message, unless it only repeats the state. */
-export const remarkOf = ({ message, state, executor }: Run) =>
-  message.toLowerCase() === state || message === `Running on ${executor}` ? '' : message;
+export const remarkOf = ({ message, message_code, state }: Run) =>
+  message_code === `run_${state}` ? '' : message;
 
 export const RunStateFilter = () => (
   <StateFilter among={RUN_STATES} extra={[[FAILURES, t.anyFailure]]} />
