@@ -165,7 +165,13 @@ test('jobs', async (t) => {
     const { id } = await cluster.createJob('bulk');
     const { items } = await api.post('/jobs/bulk', { action: 'pause', ids: [999_999, id] });
     assert.deepEqual(items, [
-      { id: 999_999, ok: false, error: 'there is no job 999999' },
+      {
+        id: 999_999,
+        ok: false,
+        error: 'there is no job 999999',
+        error_code: 'job_not_found',
+        error_arguments: { job: '999999' },
+      },
       { id, ok: true },
     ]);
     assert.equal((await api.get(`/jobs/${id}`)).paused, true);
