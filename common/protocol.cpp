@@ -1,12 +1,11 @@
 #include "common/protocol.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 
 #include "common/json_reader.hpp"
 #include "common/json_writer.hpp"
+#include "common/phrases.hpp"
 
 namespace rota {
 namespace {
@@ -41,7 +40,7 @@ template <class Read>
 auto read_wire_list(JsonValue json, std::size_t most, Read read) {
   std::vector<decltype(read(json))> items;
   const std::size_t size = json.size();
-  if (size > most) json.fail(fmt::format("must have at most {} items", most));
+  if (size > most) json.fail(phrases::too_many_items(most));
   json.each_item([&](JsonValue item) {
     items.push_back(read(item));
     if (items.size() == 1) items.reserve(std::min<std::size_t>(size, 4096));
@@ -69,7 +68,7 @@ Time read_wire_time(JsonValue json) { return from_millis(json.integer(0, last_wi
 std::string read_wire_name(JsonValue json) { return json.text(max_wire_name_bytes); }
 
 std::string read_required_name(JsonValue json) {
-  if (json.view().empty()) json.fail("must not be empty");
+  if (json.view().empty()) json.fail(phrases::empty());
   return read_wire_name(json);
 }
 
@@ -84,6 +83,17 @@ std::string read_clipped(JsonValue json, std::size_t max_bytes) {
   std::string text(utf8_prefix(json.view(), max_bytes));
   std::ranges::replace(text, '\0', ' ');
   return text;
+}
+
+/// A newer executor may offer more than this scheduler knows of.
+template <class Enum>
+std::vector<Enum> read_known_names(JsonValue list) {
+  std::vector<Enum> known;
+  for (const std::string& name : read_wire_list(list, max_wire_names, read_wire_name)) {
+    const auto value = from_name<Enum>(name);
+    if (value && std::ranges::count(known, *value) == 0) known.push_back(*value);
+  }
+  return known;
 }
 
 ExecutorProfile read_profile(JsonValue json) {
@@ -102,13 +112,11 @@ ExecutorProfile read_profile(JsonValue json) {
     if (key == "labels") {
       profile.labels = value.text_map();
       if (profile.labels.size() > max_executor_labels) {
-        value.fail(fmt::format("must have at most {} entries", max_executor_labels));
+        value.fail(phrases::too_many_entries(max_executor_labels));
       }
     }
-    if (key == "tasks") {
-      profile.tasks = read_wire_list(value, names_of(TaskKind{}).size(),
-                                     [](JsonValue kind) { return kind.choice<TaskKind>(); });
-    }
+    if (key == "tasks") profile.tasks = read_known_names<TaskKind>(value);
+    if (key == "abilities") profile.abilities = read_known_names<Ability>(value);
   });
   return profile;
 }
@@ -123,6 +131,7 @@ void write_profile(JsonWriter& json, const ExecutorProfile& profile) {
       .field_if_set("interpreters", profile.interpreters)
       .field_if_set("handlers", profile.handlers)
       .field_if_set("inline_handlers", profile.inline_handlers)
+      .field("abilities", profile.abilities)
       .field_if_set("version", profile.version)
       .end_object();
 }
@@ -183,8 +192,20 @@ Start read_start(JsonValue json) {
       read_start_option(start, key, value);
     }
   });
-  if (start.sequence == 0 || start.run == 0 || !has_task) json.fail("needs sequence, run and task");
+  if (start.sequence == 0 || start.run == 0 || !has_task)
+    json.fail(Phrase("incomplete_start", "needs sequence, run and task"));
   return start;
+}
+
+/// A start that makes no sense here must not keep the others from running.
+Start read_start_or_cause(JsonValue json) {
+  try {
+    return read_start(json);
+  } catch (const Error& error) {
+    return {.sequence = json.at("sequence").integer(1),
+            .run = json.at("run").integer(1),
+            .unreadable = error.what()};
+  }
 }
 
 void write_start(JsonWriter& json, const Start& start) {
@@ -217,7 +238,7 @@ Orders read_orders(JsonValue json) {
   orders.installation = read_wire_name(json.at("installation"));
   orders.epoch = json.at("epoch").integer();
   if (const auto starts = json.find("starts")) {
-    orders.starts = read_wire_list(*starts, max_wire_items, read_start);
+    orders.starts = read_wire_list(*starts, max_wire_items, read_start_or_cause);
   }
   if (const auto stops = json.find("stops")) {
     orders.stops = read_wire_list(*stops, max_wire_items, read_stop);
@@ -248,7 +269,8 @@ Result read_result(JsonValue json) {
       result.output = read_clipped(value, max_output_bytes);
     }
   });
-  if (result.run == 0 || !has_outcome) json.fail("needs run and outcome");
+  if (result.run == 0 || !has_outcome)
+    json.fail(Phrase("incomplete_result", "needs run and outcome"));
   return result;
 }
 
@@ -294,7 +316,9 @@ Report read_report(JsonValue json) {
 void check_executor_id(std::string_view id) {
   const auto unfit = [](unsigned char c) { return c <= ' ' || c == 0x7F; };
   if (id.empty() || id.size() > max_wire_name_bytes || std::ranges::any_of(id, unfit)) {
-    throw Error(Cause::invalid, "must be 1 to 255 bytes long, without spaces or line breaks");
+    throw Error(
+        Cause::invalid,
+        Phrase("not_executor_id", "must be 1 to 255 bytes long, without spaces or line breaks"));
   }
 }
 

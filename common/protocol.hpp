@@ -33,6 +33,13 @@ inline constexpr int max_slots = 1'000'000;
 /// Throws Error unless `id` can name an executor: 1 to 255 bytes, without spaces or controls.
 void check_executor_id(std::string_view id);
 
+/// A part of a job that not every executor can honour. An executor gets only jobs whose parts it
+/// has declared, so a new field of Start that a task depends on needs a new one.
+enum class Ability : std::uint8_t { env, secrets, workdir, user };
+constexpr auto names_of(Ability) {
+  return std::to_array<std::string_view>({"env", "secrets", "workdir", "user"});
+}
+
 /// What an executor offers.
 struct ExecutorProfile {
   /// How many commands, scripts, HTTP calls and `handlers` it runs at once.
@@ -49,6 +56,8 @@ struct ExecutorProfile {
   std::vector<std::string> handlers;
   /// Named handlers that run inside the executor's process.
   std::vector<std::string> inline_handlers;
+  /// One that declares none is taken to have these, which every executor must know of.
+  std::vector<Ability> abilities{Ability::env, Ability::secrets, Ability::workdir, Ability::user};
   std::string version;
 
   bool operator==(const ExecutorProfile&) const = default;
@@ -103,6 +112,8 @@ struct Start {
   std::string user;
   /// The outputs of upstream jobs, by job name.
   TextMap inputs;
+  /// Why the start could not be read. If set, only `sequence` and `run` hold, and it is refused.
+  std::string unreadable;
 };
 
 struct Stop {

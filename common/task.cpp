@@ -1,12 +1,11 @@
 #include "common/task.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
 
 #include "common/json_reader.hpp"
 #include "common/json_writer.hpp"
+#include "common/phrases.hpp"
 #include "common/text.hpp"
 
 namespace rota {
@@ -28,13 +27,14 @@ bool is_http_token(std::string_view text) {
 
 std::string read_task_text(JsonValue json, std::size_t max_bytes) {
   std::string text = json.text(max_bytes);
-  if (trim_blanks(text).empty()) json.fail("must not be empty");
+  if (trim_blanks(text).empty()) json.fail(phrases::empty());
   return text;
 }
 
 std::string read_task_name(JsonValue json) {
   std::string name = read_task_text(json, max_task_name_bytes);
-  if (std::ranges::any_of(name, is_control_byte)) json.fail("must be one line of plain text");
+  if (std::ranges::any_of(name, is_control_byte))
+    json.fail(Phrase("not_plain_line", "must be one line of plain text"));
   return name;
 }
 
@@ -42,42 +42,63 @@ std::string read_task_url(JsonValue json) {
   std::string url = json.text(max_url_bytes);
   const std::string start = in_capitals(url.substr(0, 8));
   if (!start.starts_with("HTTP://") && !start.starts_with("HTTPS://")) {
-    json.fail("must start with http:// or https://");
+    json.fail(Phrase("not_http_url", "must start with http:// or https://"));
   }
   const std::size_t host = url.find("//") + 2;
-  if (host == url.size() || url.find_first_of("/?#:", host) == host) json.fail("must name a host");
+  if (host == url.size() || url.find_first_of("/?#:", host) == host)
+    json.fail(Phrase("url_without_host", "must name a host"));
   if (url.find(' ') != std::string::npos || std::ranges::any_of(url, is_control_byte)) {
-    json.fail("must not contain spaces or line breaks; write a space as %20");
+    json.fail(
+        Phrase("url_with_spaces", "must not contain spaces or line breaks; write a space as %20"));
   }
   return url;
 }
 
-std::shared_ptr<const HttpCall> read_http_call(JsonValue json) {
+HttpTask read_http_task(JsonValue json) {
   json.allow_only({"url", "method", "headers", "body"});
-  auto call = std::make_shared<HttpCall>();
-  call->url = read_task_url(json.at("url"));
+  auto request = std::make_shared<HttpTask::Request>();
+  request->url = read_task_url(json.at("url"));
   if (const auto method = json.find("method")) {
-    call->method = in_capitals(method->text(32));
-    if (!is_http_token(call->method)) method->fail("must be an HTTP method, such as GET or POST");
+    request->method = in_capitals(method->text(32));
+    if (!is_http_token(request->method))
+      method->fail(Phrase("not_http_method", "must be an HTTP method, such as GET or POST"));
   }
-  if (const auto headers = json.find("headers")) call->headers = read_headers(*headers);
-  if (const auto body = json.find("body")) call->body = body->text(max_script_bytes);
-  return call;
+  if (const auto headers = json.find("headers")) request->headers = read_headers(*headers);
+  if (const auto body = json.find("body")) request->body = body->text(max_script_bytes);
+  return {std::move(request)};
+}
+
+Task read_task_of(TaskKind kind, JsonValue json) {
+  switch (kind) {
+    case TaskKind::command:
+      return CommandTask{read_task_text(json, max_command_bytes)};
+    case TaskKind::script:
+      return ScriptTask{read_task_text(json, max_script_bytes)};
+    case TaskKind::http:
+      return read_http_task(json);
+    case TaskKind::handler:
+      return HandlerTask{read_task_name(json)};
+  }
+  throw std::logic_error("a kind of task has no reader");
 }
 
 }  // namespace
 
-bool Task::operator==(const Task& other) const {
-  return kind == other.kind && text == other.text && interpreter == other.interpreter &&
-         (http && other.http ? *http == *other.http : http == other.http);
+const std::string& text_of(const Task& task) {
+  return *match(
+      task, [](const CommandTask& each) { return &each.command; },
+      [](const ScriptTask& each) { return &each.script; },
+      [](const HttpTask& each) { return &each.request->url; },
+      [](const HandlerTask& each) { return &each.name; });
 }
 
 TextMap read_headers(JsonValue json) {
   TextMap headers = json.text_map();
   for (const auto& [name, value] : headers) {
-    if (!is_http_token(name)) json.fail(fmt::format("\"{}\" is not a header name", name));
+    if (!is_http_token(name))
+      json.fail(Phrase("not_header_name", "\"{name}\" is not a header name", name));
     if (value.find_first_of("\r\n") != std::string::npos) {
-      json.at(name).fail("must not contain a line break");
+      json.at(name).fail(Phrase("has_line_break", "must not contain a line break"));
     }
   }
   return headers;
@@ -85,41 +106,46 @@ TextMap read_headers(JsonValue json) {
 
 Task read_task(JsonValue json) {
   Task task;
+  std::string interpreter;
   int kinds = 0;
   json.allow_only({"command", "script", "interpreter", "http", "handler"});
   json.each_member([&](std::string_view key, JsonValue value) {
     if (value.is_null()) return;
-    const auto kind = from_name<TaskKind>(key);
-    if (!kind) {
-      if (!value.view().empty()) task.interpreter = read_task_name(value);
-      return;
+    if (const auto kind = from_name<TaskKind>(key)) {
+      ++kinds;
+      task = read_task_of(*kind, value);
+    } else if (!value.view().empty()) {
+      interpreter = read_task_name(value);
     }
-    ++kinds;
-    task.kind = *kind;
-    if (*kind == TaskKind::handler) task.text = read_task_name(value);
-    if (*kind == TaskKind::command) task.text = read_task_text(value, max_command_bytes);
-    if (*kind == TaskKind::script) task.text = read_task_text(value, max_script_bytes);
-    if (*kind == TaskKind::http) task.http = read_http_call(value);
   });
-  if (kinds != 1) json.fail("must have exactly one of " + list_names<TaskKind>());
-  if (!task.interpreter.empty() && task.kind != TaskKind::script) {
-    json.at("interpreter").fail("applies only to a script");
+  if (kinds != 1) {
+    json.fail(
+        Phrase("needs_exactly_one", "must have exactly one of {names}", list_names<TaskKind>()));
+  }
+  if (auto* script = std::get_if<ScriptTask>(&task)) {
+    script->interpreter = std::move(interpreter);
+  } else if (!interpreter.empty()) {
+    json.at("interpreter").fail(Phrase("only_for_script", "applies only to a script"));
   }
   return task;
 }
 
 void write_task(JsonWriter& json, const Task& task) {
-  json.begin_object().key(name_of(task.kind));
-  if (task.kind == TaskKind::http) {
-    json.begin_object()
-        .field("url", task.http->url)
-        .field("method", task.http->method)
-        .field_if_set("headers", task.http->headers)
-        .field_if_set("body", task.http->body)
-        .end_object();
-  } else {
-    json.value(task.text).field_if_set("interpreter", task.interpreter);
-  }
+  json.begin_object().key(name_of(kind_of(task)));
+  match(
+      task, [&](const CommandTask& each) { json.value(each.command); },
+      [&](const ScriptTask& each) {
+        json.value(each.script).field_if_set("interpreter", each.interpreter);
+      },
+      [&](const HttpTask& each) {
+        json.begin_object()
+            .field("url", each.request->url)
+            .field("method", each.request->method)
+            .field_if_set("headers", each.request->headers)
+            .field_if_set("body", each.request->body)
+            .end_object();
+      },
+      [&](const HandlerTask& each) { json.value(each.name); });
   json.end_object();
 }
 

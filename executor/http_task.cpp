@@ -25,9 +25,10 @@ http::Fields request_headers(const Start& start, const std::string& executor_id)
     });
     headers.emplace_back(name, std::move(value));
   };
-  const std::string_view body = trim_blanks(start.task.http->body);
+  const HttpTask::Request& request = *std::get<HttpTask>(start.task).request;
+  const std::string_view body = trim_blanks(request.body);
   if (body.starts_with('{') || body.starts_with('[')) put("Content-Type", "application/json");
-  for (const TextMap* given : {&start.task.http->headers, &start.secret_headers}) {
+  for (const TextMap* given : {&request.headers, &start.secret_headers}) {
     for (const auto& [name, value] : *given) {
       const std::string_view line = trim_blanks(value);
       if (name.find_first_of(":\r\n") != std::string::npos ||
@@ -39,7 +40,7 @@ http::Fields request_headers(const Start& start, const std::string& executor_id)
   }
   put("Rota-Job-Id", std::to_string(start.job));
   put("Rota-Job-Name", http::url_encode(start.job_name));
-  put("Rota-Run-Id", std::to_string(start.run));
+  put("Rota-Execution-Id", std::to_string(start.run));
   put("Rota-Attempt", std::to_string(start.attempt));
   put("Rota-Scheduled-At", format_time(start.scheduled_at));
   put("Rota-Executor-Id", http::url_encode(executor_id));
@@ -56,13 +57,13 @@ http::Fields request_headers(const Start& start, const std::string& executor_id)
 /// Each call has its own connection: on a reused one that turns out dead, curl would send again.
 class HttpTransfer {
  public:
-  HttpTransfer(Run& run, const Options& options) : run_(run) {
+  HttpTransfer(Execution& run, const Options& options) : run_(run) {
     static const CURLcode ready = ::curl_global_init(CURL_GLOBAL_DEFAULT);
     easy_.reset(::curl_easy_init());
     multi_.reset(::curl_multi_init());
     if (ready != CURLE_OK || !easy_ || !multi_) throw std::runtime_error("cannot set up libcurl");
 
-    const HttpCall& call = *run.start.task.http;
+    const HttpTask::Request& call = *std::get<HttpTask>(run.start.task).request;
     set(CURLOPT_URL, call.url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_NOSIGNAL, 1L);
@@ -112,7 +113,7 @@ class HttpTransfer {
     }
   }
 
-  void set_method(const HttpCall& call) {
+  void set_method(const HttpTask::Request& call) {
     if (call.method == "HEAD") return set(CURLOPT_NOBODY, 1L);
     if (!call.body.empty() || call.method == "POST" || call.method == "PUT" ||
         call.method == "PATCH") {
@@ -149,7 +150,7 @@ class HttpTransfer {
     if (fits) run_.set_output(body_);
   }
 
-  Run& run_;
+  Execution& run_;
   std::array<char, CURL_ERROR_SIZE> failure_{};
   std::string body_;
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, ::curl_slist_free_all};
@@ -159,6 +160,6 @@ class HttpTransfer {
 
 }  // namespace
 
-void run_http_task(Run& run, const Options& options) { HttpTransfer(run, options).perform(); }
+void run_http_task(Execution& run, const Options& options) { HttpTransfer(run, options).perform(); }
 
 }  // namespace rota::executor

@@ -55,22 +55,22 @@ ProcessTasks::ProcessTasks(const Options& options, DataFolder& folder)
   }
 }
 
-void ProcessTasks::run_command(Run& run, std::string_view command) const {
+void ProcessTasks::run_command(Execution& run, std::string_view command) const {
   run_process(run, [command](TaskFiles&) {
     return std::vector<std::string>{"/bin/sh", "-c", without_windows_marks(command)};
   });
 }
 
-void ProcessTasks::run_script(Run& run) const {
-  run_process(run, [&task = run.start.task](TaskFiles& files) {
-    const std::string script = without_windows_marks(task.text);
+void ProcessTasks::run_script(Execution& run) const {
+  run_process(run, [&task = std::get<ScriptTask>(run.start.task)](TaskFiles& files) {
+    const std::string script = without_windows_marks(task.script);
     Interpreter interpreter = choose_interpreter(task.interpreter, script);
     interpreter.arguments.push_back(files.write(interpreter.file_name, script));
     return std::move(interpreter.arguments);
   });
 }
 
-void ProcessTasks::run_process(Run& run, const Arguments& arguments) const {
+void ProcessTasks::run_process(Execution& run, const Arguments& arguments) const {
   const Start& start = run.start;
   const std::optional<Account> account = choose_account(start.user);
   Launch launch{.workdir = choose_workdir(start.workdir, account)};

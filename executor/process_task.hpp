@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "executor/data_folder.hpp"
-#include "executor/run.hpp"
+#include "executor/execution.hpp"
 #include "executor/spawn.hpp"
 #include "executor/task_files.hpp"
 
@@ -17,13 +17,13 @@ class ProcessTasks {
  public:
   ProcessTasks(const Options& options, DataFolder& folder);
 
-  void run_command(Run& run, std::string_view command) const;
-  void run_script(Run& run) const;
+  void run_command(Execution& run, std::string_view command) const;
+  void run_script(Execution& run) const;
 
  private:
   using Arguments = std::function<std::vector<std::string>(TaskFiles&)>;
 
-  void run_process(Run& run, const Arguments& arguments) const;
+  void run_process(Execution& run, const Arguments& arguments) const;
   std::optional<Account> choose_account(const std::string& user) const;
   std::string choose_workdir(std::string workdir, const std::optional<Account>& account) const;
   TextMap job_variables(const Start& start, const std::optional<Account>& account) const;

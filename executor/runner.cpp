@@ -34,19 +34,23 @@ void Runner::start(Start start) {
   const Options& options = parts_.options;
   if (by_id_.contains(start.run)) return;
   if (draining_) return refuse(start, "the executor is draining");
+  if (!start.unreadable.empty()) {
+    return refuse(start, "the executor cannot read the start, and may be too old for it: " +
+                             start.unreadable);
+  }
 
   const NamedHandler* handler = nullptr;
-  if (start.task.kind == TaskKind::handler) {
-    const auto found = parts_.handlers.find(start.task.text);
+  if (const auto* named = std::get_if<HandlerTask>(&start.task)) {
+    const auto found = parts_.handlers.find(named->name);
     if (found == parts_.handlers.end()) {
-      return refuse(start, fmt::format("the executor has no handler \"{}\"", start.task.text));
+      return refuse(start, fmt::format("the executor has no handler \"{}\"", named->name));
     }
     handler = &found->second;
   } else if (options.only_handlers) {
     return refuse(start, "the executor runs only its named handlers");
   }
 
-  Run::Work work = work_for(start.task, handler);
+  Execution::Work work = work_for(start.task, handler);
   if (handler != nullptr && handler->kind == NamedHandler::Kind::on_network_thread) {
     return run_inline(std::move(start), work);
   }
@@ -58,19 +62,27 @@ void Runner::start(Start start) {
   run_on_thread(std::move(start), std::move(work), used);
 }
 
-Run::Work Runner::work_for(const Task& task, const NamedHandler* handler) const {
-  if (handler != nullptr && handler->kind == NamedHandler::Kind::command) {
-    return [this, handler](Run& run) { processes_.run_command(run, handler->command); };
-  }
-  if (handler != nullptr) {
-    return [handler](Run& run) {
-      Context context(run);
-      handler->function(context);
-    };
-  }
-  if (task.kind == TaskKind::http) return [this](Run& run) { run_http_task(run, parts_.options); };
-  if (task.kind == TaskKind::script) return [this](Run& run) { processes_.run_script(run); };
-  return [this](Run& run) { processes_.run_command(run, run.start.task.text); };
+Execution::Work Runner::work_for(const Task& task, const NamedHandler* handler) const {
+  return match(
+      task,
+      [this](const CommandTask&) -> Execution::Work {
+        return [this](Execution& run) { processes_.run_command(run, text_of(run.start.task)); };
+      },
+      [this](const ScriptTask&) -> Execution::Work {
+        return [this](Execution& run) { processes_.run_script(run); };
+      },
+      [this](const HttpTask&) -> Execution::Work {
+        return [this](Execution& run) { run_http_task(run, parts_.options); };
+      },
+      [this, handler](const HandlerTask&) -> Execution::Work {
+        if (handler->kind == NamedHandler::Kind::command) {
+          return [this, handler](Execution& run) { processes_.run_command(run, handler->command); };
+        }
+        return [handler](Execution& run) {
+          Context context(run);
+          handler->function(context);
+        };
+      });
 }
 
 void Runner::refuse(const Start& start, std::string reason) {
@@ -80,16 +92,16 @@ void Runner::refuse(const Start& start, std::string reason) {
                      .message = std::move(reason)});
 }
 
-void Runner::run_inline(Start start, const Run::Work& work) {
-  Run run(std::move(start), parts_.spool, false);
+void Runner::run_inline(Start start, const Execution::Work& work) {
+  Execution run(std::move(start), parts_.spool, false);
   Result result = run.perform(work);
   if (!run.log->delivered()) parts_.outbox.watch(result.run, run.log);
   parts_.outbox.add(std::move(result));
 }
 
-void Runner::run_on_thread(Start start, Run::Work work, int& slots_used) {
+void Runner::run_on_thread(Start start, Execution::Work work, int& slots_used) {
   const Tick deadline = start.timeout > 0ms ? read_clocks().steady + start.timeout : Tick::max();
-  const auto run = std::make_shared<Run>(std::move(start), parts_.spool, true);
+  const auto run = std::make_shared<Execution>(std::move(start), parts_.spool, true);
   const auto place = active_.insert(active_.end(), {run, &slots_used, deadline});
   const bool taken = threads_.submit([this, place, run, work = std::move(work)] {
     parts_.loop.post(

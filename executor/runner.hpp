@@ -9,9 +9,9 @@
 
 #include "common/http/loop.hpp"
 #include "common/protocol.hpp"
+#include "executor/execution.hpp"
 #include "executor/outbox.hpp"
 #include "executor/process_task.hpp"
-#include "executor/run.hpp"
 #include "executor/thread_pool.hpp"
 
 namespace rota::executor {
@@ -56,17 +56,17 @@ class Runner {
 
  private:
   struct Active {
-    std::shared_ptr<Run> run;
+    std::shared_ptr<Execution> run;
     int* slots_used;
     Tick deadline;
     bool owned = true;
   };
   using Place = std::list<Active>::iterator;
 
-  Run::Work work_for(const Task& task, const NamedHandler* handler) const;
+  Execution::Work work_for(const Task& task, const NamedHandler* handler) const;
   void refuse(const Start& start, std::string reason);
-  void run_inline(Start start, const Run::Work& work);
-  void run_on_thread(Start start, Run::Work work, int& slots_used);
+  void run_inline(Start start, const Execution::Work& work);
+  void run_on_thread(Start start, Execution::Work work, int& slots_used);
   void finish(Place place, Result result);
   void schedule_check();
 

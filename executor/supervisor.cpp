@@ -23,7 +23,7 @@ constexpr Duration straggler_time = 250ms;
 /// A child process and the pipe that it writes to.
 class Child {
  public:
-  Child(Run& run, const Launch& launch) : run_(run) {
+  Child(Execution& run, const Launch& launch) : run_(run) {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot open a pipe");
     output_ = File(ends[0]);
@@ -89,7 +89,7 @@ class Child {
     }
   }
 
-  Run& run_;
+  Execution& run_;
   pid_t pid_ = 0;
   File output_;
   File exit_;
@@ -97,7 +97,7 @@ class Child {
 };
 
 /// The last line of the file is a percentage, and perhaps a message: "40 copying".
-void read_progress_file(Run& run, const TaskFiles& files, std::string& last_seen) {
+void read_progress_file(Execution& run, const TaskFiles& files, std::string& last_seen) {
   const std::string content = files.read(progress_file, 2 * max_message_bytes).value_or("");
   std::string_view line = trim_blanks(content);
   line = trim_blanks(line.substr(line.rfind('\n') + 1));
@@ -110,7 +110,7 @@ void read_progress_file(Run& run, const TaskFiles& files, std::string& last_seen
                         trim_blanks(line.substr(std::min(line.find_first_of(" \t"), line.size()))));
 }
 
-void read_output_file(Run& run, const TaskFiles& files) {
+void read_output_file(Execution& run, const TaskFiles& files) {
   auto output = files.read(output_file, max_output_bytes + 3);
   if (!output) return;
   for (const char line_end : {'\n', '\r'}) {
@@ -130,8 +130,8 @@ void end_tree(Child& child, const TreeRoot& root, Duration kill_timeout) {
 
 }  // namespace
 
-void supervise(Run& run, const Launch& launch, DataFolder::Entry& entry, const TaskFiles& files,
-               Duration kill_timeout) {
+void supervise(Execution& run, const Launch& launch, DataFolder::Entry& entry,
+               const TaskFiles& files, Duration kill_timeout) {
   const Wakeup wakeup;
   const std::stop_token stop = run.stop_token();
   const std::stop_callback on_stop(stop, [&wakeup] { wakeup.signal(); });

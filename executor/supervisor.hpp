@@ -1,7 +1,7 @@
 #pragma once
 
 #include "executor/data_folder.hpp"
-#include "executor/run.hpp"
+#include "executor/execution.hpp"
 #include "executor/spawn.hpp"
 #include "executor/task_files.hpp"
 
@@ -12,7 +12,7 @@ inline constexpr std::string_view output_file = "output";
 
 /// Runs a process to its end on this thread, passing its log, progress and output to the run, and
 /// ending its whole tree if the run has to stop. Throws unless it exits with 0.
-void supervise(Run& run, const Launch& launch, DataFolder::Entry& entry, const TaskFiles& files,
-               Duration kill_timeout);
+void supervise(Execution& run, const Launch& launch, DataFolder::Entry& entry,
+               const TaskFiles& files, Duration kill_timeout);
 
 }  // namespace rota::executor

@@ -102,7 +102,7 @@ void Call::change(std::function<Step(Change&)> decide) {
         self->write(turn, std::move(change));
         return [self, next = std::move(next)] { self->run(next); };
       },
-      refusal());
+      refusal(), subject_of(caller_ ? caller_->name : "", request_.path));
 }
 
 void Call::change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,

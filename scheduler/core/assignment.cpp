@@ -3,30 +3,30 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <tuple>
+
+#include "common/names.hpp"
 
 namespace rota {
 namespace {
 
-bool offers_task(const ExecutorProfile& profile, const Task& task) {
-  const auto has = [](const auto& list, const auto& item) {
-    return std::find(list.begin(), list.end(), item) != list.end();
-  };
-  if (task.kind == TaskKind::handler) {
-    return has(profile.inline_handlers, task.text) || has(profile.handlers, task.text) ||
-           has(profile.handlers, "*");
-  }
-  if (!has(profile.tasks, task.kind)) return false;
-  if (task.kind != TaskKind::script) return true;
-  return profile.interpreters.empty() ? task.interpreter != "groovy"
-                                      : has(profile.interpreters, task.interpreter);
+template <class List, class Item>
+bool lists(const List& list, const Item& item) {
+  return std::find(list.begin(), list.end(), item) != list.end();
 }
 
-/// Everything about a job that can_run() looks at.
-auto needs_of(const JobSpec& spec) {
-  const Task& task = spec.task;
-  const std::string_view name = task.kind == TaskKind::handler ? task.text : task.interpreter;
-  return std::tuple(task.kind, name, spec.options->executor_labels);
+bool offers_task(const ExecutorProfile& profile, const Task& task) {
+  return match(
+      task, [&](const CommandTask&) { return lists(profile.tasks, TaskKind::command); },
+      [&](const ScriptTask& each) {
+        return lists(profile.tasks, TaskKind::script) &&
+               (profile.interpreters.empty() ? each.interpreter != "groovy"
+                                             : lists(profile.interpreters, each.interpreter));
+      },
+      [&](const HttpTask&) { return lists(profile.tasks, TaskKind::http); },
+      [&](const HandlerTask& each) {
+        return lists(profile.inline_handlers, each.name) || lists(profile.handlers, each.name) ||
+               lists(profile.handlers, "*");
+      });
 }
 
 /// Jobs that the same executors can run.
@@ -39,7 +39,7 @@ struct JobClass {
 std::vector<JobClass> classify(std::span<const Executor* const> executors,
                                std::span<const Job> jobs) {
   std::map<std::vector<bool>, std::vector<std::size_t>> by_executors;
-  std::map<decltype(needs_of(JobSpec())), std::vector<std::size_t>*> by_needs;
+  std::map<std::string, std::vector<std::size_t>*> by_needs;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     std::vector<std::size_t>*& members = by_needs[needs_of(*jobs[i].spec)];
     if (members == nullptr) {
@@ -84,7 +84,35 @@ double load_cap(double fair_share, double max_load_factor) {
   return std::ceil(fair_share * max_load_factor - rounding_error);
 }
 
+std::vector<Ability> abilities_needed(const JobSpec& spec) {
+  std::vector<Ability> needed;
+  const JobOptions& options = *spec.options;
+  if (!options.env.empty()) needed.push_back(Ability::env);
+  if (options.secrets != Secrets{}) needed.push_back(Ability::secrets);
+  if (!options.workdir.empty()) needed.push_back(Ability::workdir);
+  if (!options.user.empty()) needed.push_back(Ability::user);
+  return needed;
+}
+
+std::string needs_of(const JobSpec& spec) {
+  std::string needs(name_of(kind_of(spec.task)));
+  const auto add = [&needs](std::string_view part) { needs.append(1, '\0').append(part); };
+  match(
+      spec.task, [](const CommandTask&) {}, [&](const ScriptTask& each) { add(each.interpreter); },
+      [](const HttpTask&) {}, [&](const HandlerTask& each) { add(each.name); });
+  for (const Ability ability : abilities_needed(spec)) add(name_of(ability));
+  add("");
+  for (const auto& [name, value] : spec.options->executor_labels) {
+    add(name);
+    add(value);
+  }
+  return needs;
+}
+
 bool can_run(const Executor& executor, const JobSpec& spec) {
+  for (const Ability ability : abilities_needed(spec)) {
+    if (!lists(executor.profile.abilities, ability)) return false;
+  }
   for (const auto& [name, wanted] : spec.options->executor_labels) {
     const std::string* const value =
         name == "id" ? &executor.id : find_value(executor.profile.labels, name);

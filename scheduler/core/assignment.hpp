@@ -15,7 +15,10 @@ namespace rota {
 /// The most keys that a member may have.
 double load_cap(double fair_share, double max_load_factor);
 
-/// Whether the executor has the job's `executor_labels` and can run its task.
+std::vector<Ability> abilities_needed(const JobSpec& spec);
+/// Everything about a job that can_run() looks at, as a key.
+std::string needs_of(const JobSpec& spec);
+/// Whether the executor has the job's `executor_labels`, and can honour all of it.
 bool can_run(const Executor& executor, const JobSpec& spec);
 
 /// The job's `hash_key`, or its id in decimal.

@@ -15,11 +15,36 @@ constexpr auto names_of(ExecutorState) {
   return std::to_array<std::string_view>({"online", "draining", "offline"});
 }
 
-/// How runs reach an executor. A `rota` executor fetches them and recognises repeats. An
-/// `xxl-job` executor is called, would run a repeat again, and can only stop a job as a whole, so
-/// it is never sent a start twice and has one run of a job at a time.
+/// How runs reach an executor: a `rota` one fetches them, and an `xxl-job` one is called.
 enum class Protocol : std::uint8_t { rota, xxl_job };
 constexpr auto names_of(Protocol) { return std::to_array<std::string_view>({"rota", "xxl-job"}); }
+
+/// What the core may rely on in a protocol. It asks for these, and never for a protocol's name.
+struct Capabilities {
+  /// A start may then be sent again until it is acknowledged. Otherwise it is sent once.
+  bool recognises_repeated_start;
+  /// Its heartbeats name its incarnation and the runs that it holds.
+  bool reports_holdings;
+  /// Otherwise a stop hits the job as a whole, so it gets one run of a job at a time.
+  bool stops_single_run;
+  /// How long after a run's timeout its result is awaited.
+  Duration timeout_allowance;
+};
+
+constexpr Capabilities capabilities_of(Protocol protocol) {
+  // A `rota` executor takes time to end the processes, and some XXL-JOB ones never report a
+  // timeout.
+  constexpr auto table = std::to_array<Capabilities>({{.recognises_repeated_start = true,
+                                                       .reports_holdings = true,
+                                                       .stops_single_run = true,
+                                                       .timeout_allowance = 30s},
+                                                      {.recognises_repeated_start = false,
+                                                       .reports_holdings = false,
+                                                       .stops_single_run = false,
+                                                       .timeout_allowance = 3s}});
+  static_assert(table.size() == names_of(Protocol{}).size());
+  return table[static_cast<std::size_t>(protocol)];
+}
 
 /// An executor as it is stored.
 struct Executor {

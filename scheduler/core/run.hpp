@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/phrase.hpp"
 #include "common/task.hpp"
 #include "common/text.hpp"
 #include "common/time.hpp"
@@ -148,6 +149,9 @@ struct Run {
   std::string message;
   Sparse<RunDetails> details;
 };
+
+Phrase message_of(const Run& run);
+void set_message(Run& run, Phrase message);
 
 /// How many runs ended in each finished state.
 class OutcomeCounts {

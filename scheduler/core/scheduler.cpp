@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/catalog.hpp"
@@ -14,6 +15,7 @@
 #include "scheduler/core/live/membership.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/recovery.hpp"
 #include "scheduler/core/live/timetable.hpp"
 #include "scheduler/core/live/triggers.hpp"
@@ -23,17 +25,18 @@ namespace {
 
 core::LiveJob& require_job(core::State& state, JobId id) {
   if (core::LiveJob* job = state.find_job(id)) return *job;
-  throw Error(Cause::not_found, fmt::format("there is no job {}", id));
+  throw Error(Cause::not_found, phrases::job_not_found(id));
 }
 
 core::LiveGroup& require_group(core::State& state, std::string_view name) {
   if (core::LiveGroup* group = state.find_group(name)) return *group;
-  throw Error(Cause::not_found, fmt::format("there is no group \"{}\"", name));
+  throw Error(Cause::not_found, phrases::group_not_found(name));
 }
 
 core::LiveExecutor& require_executor(core::State& state, const ExecutorKey& key) {
   if (core::LiveExecutor* executor = state.find_executor(key.group, key.id)) return *executor;
-  throw Error(Cause::not_found, fmt::format("group {} has no executor \"{}\"", key.group, key.id));
+  throw Error(Cause::not_found, Phrase("no_such_executor", "group {group} has no executor \"{id}\"",
+                                       key.group, key.id));
 }
 
 const Job& put_job(core::State& state, core::LiveJob* existing, JobDraft draft,
@@ -52,7 +55,7 @@ core::Plan plan_apply(core::State& state, ApplyRequest& request) {
     try {
       check_group(state, request.groups[i]);
       if (!plan.new_groups.insert(request.groups[i].name).second) {
-        throw Error(Cause::invalid, "appears twice", "name");
+        throw Error(Cause::invalid, phrases::repeated(), "name");
       }
     } catch (const Error& error) {
       throw error.within(fmt::format("groups[{}]", i));
@@ -62,7 +65,7 @@ core::Plan plan_apply(core::State& state, ApplyRequest& request) {
     if (const core::LiveGroup* group = state.find_group(name)) {
       for (const core::LiveJob& job : group->jobs) plan.deletions.insert(job.job.id);
     } else if (!plan.new_groups.contains(name)) {
-      throw Error(Cause::invalid, fmt::format("there is no group \"{}\"", name), "prune");
+      throw Error(Cause::invalid, phrases::group_not_found(name), "prune");
     }
   }
   plan.jobs.reserve(request.jobs.size());
@@ -75,16 +78,22 @@ core::Plan plan_apply(core::State& state, ApplyRequest& request) {
   return plan;
 }
 
-std::string cancelled_by(const std::string& actor) { return "Cancelled by " + actor; }
+Phrase cancelled_by(const std::string& actor) {
+  return {"cancelled_by", "Cancelled by {actor}", actor};
+}
 
 }  // namespace
 
 Scheduler::Scheduler(Settings settings, Snapshot snapshot, Now now)
     : state_(std::make_unique<core::State>()) {
-  state_->settings = settings;
-  state_->now = now;
   state_->random.seed(settings.seed);
-  recover_from(*state_, std::move(snapshot));
+  state_->settings = std::move(settings);
+  state_->now = now;
+  try {
+    recover_from(*state_, std::move(snapshot));
+  } catch (const std::exception& error) {
+    throw LoadFault(error.what(), state_->job_in_hand);
+  }
 }
 
 Scheduler::~Scheduler() = default;
@@ -115,6 +124,7 @@ void Scheduler::advance(std::size_t max_fires) {
   }
   for (std::size_t fired = 0; fired < max_fires && fire_next_due(state); ++fired) settle(state);
   run_alert_checks(state);
+  state.job_in_hand = 0;
 }
 
 Tick Scheduler::next_wake() const {
@@ -167,8 +177,10 @@ const Group& Scheduler::put_group(Group group) {
 
 void Scheduler::delete_group(std::string_view name) {
   if (const std::size_t jobs = job_count(name); jobs > 0) {
-    throw Error(Cause::conflict,
-                fmt::format("group {} still has {} job(s); delete or move them first", name, jobs));
+    throw Error(
+        Cause::conflict,
+        Phrase("group_has_jobs",
+               "group {group} still has {count} job(s); delete or move them first", name, jobs));
   }
   core::delete_group(*state_, require_group(*state_, name));
 }
@@ -203,9 +215,11 @@ const Job& Scheduler::replace_job(JobId id, JobDraft draft, std::optional<std::i
                                   const std::string& actor) {
   core::LiveJob& job = require_job(*state_, id);
   if (if_revision && *if_revision != job.job.revision) {
-    throw Error(Cause::stale, fmt::format("the job is at revision {}, not {}: someone changed it; "
-                                          "read it again and redo the edit",
-                                          job.job.revision, *if_revision));
+    throw Error(Cause::stale,
+                Phrase("stale_revision",
+                       "the job is at revision {revision}, not {expected}: someone changed it; "
+                       "read it again and redo the edit",
+                       job.job.revision, *if_revision));
   }
   return put_job(*state_, &job, std::move(draft), actor);
 }
@@ -254,7 +268,7 @@ const Run* Scheduler::find_run(RunId id) const {
 Run Scheduler::cancel(RunId id, const std::string& actor) {
   core::LiveRun* live = state_->find_open_run(id);
   if (live == nullptr || live->fire == nullptr) {
-    throw Error(Cause::conflict, fmt::format("run {} has already finished", id));
+    throw Error(Cause::conflict, Phrase("run_finished", "run {run} has already finished", id));
   }
   cancel_fire(*state_, *live->fire, cancelled_by(actor));
   settle(*state_);
@@ -264,9 +278,10 @@ Run Scheduler::cancel(RunId id, const std::string& actor) {
 Run Scheduler::release(RunId id) {
   core::LiveRun* live = state_->find_open_run(id);
   if (live == nullptr || !live->run.details->held) {
-    throw Error(Cause::conflict, fmt::format("run {} is not held: only a lost or cancelled run "
-                                             "that may still be going can be released",
-                                             id));
+    throw Error(Cause::conflict, Phrase("run_not_held",
+                                        "run {run} is not held: only a lost or cancelled run "
+                                        "that may still be going can be released",
+                                        id));
   }
   release_hold(*state_, *live);
   settle(*state_);
@@ -285,7 +300,7 @@ const FlowGraph* Scheduler::find_flow(RunId id) const {
 
 void Scheduler::cancel_flow(RunId id, const std::string& actor) {
   if (find_flow(id) == nullptr) {
-    throw Error(Cause::conflict, fmt::format("flow {} has already ended", id));
+    throw Error(Cause::conflict, Phrase("flow_ended", "flow {flow} has already ended", id));
   }
   core::cancel_flow(*state_, state_->flows.at(id), cancelled_by(actor));
   settle(*state_);
@@ -303,7 +318,7 @@ void Scheduler::heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::st
   settle(*state_);
 }
 
-void Scheduler::disconnect(const ExecutorKey& key, std::string_view cause) {
+void Scheduler::disconnect(const ExecutorKey& key, const Phrase& cause) {
   if (core::LiveExecutor* executor = state_->find_executor(key.group, key.id)) {
     core::disconnect(*state_, *executor, cause);
     settle(*state_);
@@ -332,8 +347,7 @@ std::vector<Assigned> Scheduler::assigned_to(const ExecutorKey& key) const {
   std::vector<Assigned> assigned;
   if (const core::LiveExecutor* executor = state_->find_executor(key.group, key.id)) {
     for (const core::LiveRun& live : executor->runs) {
-      assigned.push_back(
-          {live.run.id, live.run.job, live.run.sequence, live.delivery != core::Delivery::unsent});
+      assigned.push_back({live.run.id, live.run.job, live.run.sequence, !live.is_unsent()});
     }
   }
   return assigned;
@@ -364,11 +378,16 @@ void Scheduler::set_drained(const ExecutorKey& key, bool drained) {
 void Scheduler::delete_executor(const ExecutorKey& key) {
   core::LiveExecutor& executor = require_executor(*state_, key);
   if (executor.executor.state != ExecutorState::offline) {
-    throw Error(Cause::conflict, fmt::format("executor {} is not offline; stop it first", key.id));
+    throw Error(Cause::conflict, Phrase("executor_not_offline",
+                                        "executor {id} is not offline; stop it first", key.id));
   }
   forget_executor(*state_, executor);
   settle(*state_);
 }
+
+JobId Scheduler::job_in_hand() const { return state_->job_in_hand; }
+
+void Scheduler::check_phases() const { core::check_phases(*state_); }
 
 Metrics Scheduler::metrics() const {
   Metrics metrics = state_->metrics;

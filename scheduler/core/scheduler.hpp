@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,16 @@ struct Settings {
   /// The most runs that may be open at once. Past it, fires are skipped and triggers refused.
   std::size_t max_open_runs = 500'000;
   std::uint64_t seed = 0;
+  /// Jobs that made earlier cores fail. Nothing of theirs starts until they are edited, and their
+  /// due times then follow `misfire`.
+  std::vector<JobId> set_aside;
+};
+
+/// A core could not be made from a snapshot.
+struct LoadFault : std::runtime_error {
+  LoadFault(const char* cause, JobId in_hand) : std::runtime_error(cause), job(in_hand) {}
+  /// See Scheduler::job_in_hand().
+  JobId job;
 };
 
 struct TriggerRequest {
@@ -100,6 +111,7 @@ struct Metrics {
 ///
 /// One thread owns it. Decisions collect in a batch, and nothing that follows from them may leave
 /// the process until that batch is committed. A member that throws Error has changed nothing.
+/// After any other exception a change may be half made, and the core must be discarded.
 /// Pointers and references that it returns last until the next call that is not const.
 class Scheduler {
  public:
@@ -191,7 +203,7 @@ class Scheduler {
   /// its id. For `xxl-job`, only `group`, `id`, `presence` and `profile` are read.
   void heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::string_view address);
   /// Takes it out of routing at once. Its runs are lost if it stays silent.
-  void disconnect(const ExecutorKey& key, std::string_view cause);
+  void disconnect(const ExecutorKey& key, const Phrase& cause);
   /// Ignores whatever concerns a run that is not this executor's.
   void report(Report report);
 
@@ -209,6 +221,11 @@ class Scheduler {
   void set_drained(const ExecutorKey& key, bool drained);
   /// Forgets an offline executor.
   void delete_executor(const ExecutorKey& key);
+
+  /// After an exception: the job whose work the core was doing, or zero.
+  JobId job_in_hand() const;
+  /// Throws std::logic_error if a run or a fire is in no legal phase. It looks at all of them.
+  void check_phases() const;
 
   Metrics metrics() const;
   const std::string& installation() const;

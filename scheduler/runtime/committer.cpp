@@ -21,7 +21,7 @@ struct Stopping : std::exception {};
 
 Committer::Committer(store::Store& store, Settings settings, std::string own_url, Events& events)
     : store_(store),
-      settings_(settings),
+      settings_(std::move(settings)),
       own_url_(std::move(own_url)),
       events_(events),
       thread_([this] { run(); }) {}
@@ -43,6 +43,14 @@ void Committer::commit(std::int64_t epoch, std::shared_ptr<Commit> commit) {
   wake_.notify_one();
 }
 
+void Committer::reload(std::int64_t epoch, JobId job) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (epoch == epoch_) failed_on_ = job;
+  }
+  wake_.notify_one();
+}
+
 bool Committer::pause(Duration length) {
   std::unique_lock lock(mutex_);
   return !wake_.wait_for(lock, length, [this] { return stopping_; });
@@ -50,27 +58,36 @@ bool Committer::pause(Duration length) {
 
 void Committer::run() {
   pthread_setname_np(pthread_self(), "rota-commit");
-  do {
+  const auto after_fault = [this](JobId job) {
+    return faulty_jobs_.note(job, read_clocks().steady);
+  };
+  for (Duration wait{}; pause(wait);) {
+    wait = candidacy_interval;
     try {
       if (!take_lead()) continue;
-      lead();
+      wait = after_fault(lead());
     } catch (const Stopping&) {
       log::debug("giving up the lead");
     } catch (const store::LeadLost& lost) {
       log::warning("no longer leading: {}", lost.what());
       events_.lead_lost();
+    } catch (const LoadFault& fault) {
+      events_.failed(fault.what());
+      wait = after_fault(fault.job);
     } catch (const std::exception& error) {
       // Nothing of the batch in hand is stored, so a freshly loaded core can carry on.
       events_.lead_lost();
       events_.failed(error.what());
-      pause(commit_retry_interval);
+      const auto* refusal = dynamic_cast<const Error*>(&error);
+      const bool outage = refusal != nullptr && refusal->cause() == Cause::unavailable;
+      wait = outage ? commit_retry_interval : after_fault(0);
     }
     try {
       store_.resign();
     } catch (const std::exception& error) {
       log::debug("could not resign, so the lease will run out: {}", error.what());
     }
-  } while (pause(candidacy_interval));
+  }
 }
 
 bool Committer::take_lead() {
@@ -80,22 +97,25 @@ bool Committer::take_lead() {
   }
   Snapshot snapshot = store_.load();
   settings_.seed = std::random_device()();
+  settings_.set_aside = faulty_jobs_.to_set_aside();
   auto core = std::make_unique<Scheduler>(settings_, std::move(snapshot), read_clocks());
   {
     const std::lock_guard lock(mutex_);
     epoch_ = core->epoch();
     next_.reset();
+    failed_on_.reset();
   }
   events_.led(std::move(core));
   return true;
 }
 
-void Committer::lead() {
+JobId Committer::lead() {
   for (;;) {
     std::unique_lock lock(mutex_);
     const Tick wake = std::min(next_prune_, read_clocks().steady + commit_retry_interval);
-    wake_.wait_until(lock, wake, [this] { return stopping_ || next_; });
+    wake_.wait_until(lock, wake, [this] { return stopping_ || next_ || failed_on_; });
     if (stopping_) throw Stopping();
+    if (failed_on_ && !next_) return *failed_on_;
     std::shared_ptr<Commit> commit = std::move(next_);
     lock.unlock();
 
@@ -103,6 +123,7 @@ void Committer::lead() {
     const bool busy = commit != nullptr;
     if (commit) {
       commit_until_stored(*commit);
+      for (const JobChange& change : commit->batch.jobs) faulty_jobs_.forgive(change.job.id);
       events_.committed(std::move(commit));
     }
     prune_if_due(busy);

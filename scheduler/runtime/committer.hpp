@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "scheduler/core/scheduler.hpp"
+#include "scheduler/runtime/faults.hpp"
 #include "scheduler/store/store.hpp"
 
 namespace rota {
@@ -46,11 +47,15 @@ class Committer {
 
   /// One at a time. A batch of an earlier epoch is dropped.
   void commit(std::int64_t epoch, std::shared_ptr<Commit> commit);
+  /// The core of this epoch has failed, on this job or on none. The batch in hand is still
+  /// committed, and then a new core is loaded.
+  void reload(std::int64_t epoch, JobId job);
 
  private:
   void run();
   bool take_lead();
-  void lead();
+  /// Returns the job given to reload().
+  JobId lead();
   void commit_until_stored(Commit& commit);
   void prune_if_due(bool busy);
   /// Returns false if it is time to stop.
@@ -62,11 +67,14 @@ class Committer {
   Events& events_;
   Tick next_prune_;
   Tick last_prune_;
+  FaultyJobs faulty_jobs_;
 
   std::mutex mutex_;
   std::condition_variable wake_;
   std::int64_t epoch_ = 0;
   std::shared_ptr<Commit> next_;
+  /// Set by reload().
+  std::optional<JobId> failed_on_;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "common/log.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/runtime/committer.hpp"
+#include "scheduler/runtime/faults.hpp"
 
 namespace rota {
 namespace {
@@ -29,7 +31,14 @@ constexpr std::size_t fires_per_round = 1024;
 constexpr std::size_t max_rows_before_firing = 65'536;
 
 Error unconfirmed(const std::string& cause) {
-  return {Cause::unavailable, "the change is not confirmed, though it may yet be stored: " + cause};
+  return {Cause::unavailable,
+          Phrase("unconfirmed", "the change is not confirmed, though it may yet be stored: {cause}",
+                 cause)};
+}
+
+Error failed_unexpectedly() {
+  return {Cause::internal,
+          Phrase("internal", "the call failed unexpectedly; see the scheduler's log")};
 }
 
 struct Caller {
@@ -40,7 +49,7 @@ struct Caller {
   std::size_t end_write = 0;
 };
 
-/// A callback's exception must not take the core's thread down with it.
+/// An answer's exception must not take the core's thread down with it.
 template <class Work>
 void refusing_on_error(const Engine::Refuse& refuse, Work work) {
   try {
@@ -48,9 +57,8 @@ void refusing_on_error(const Engine::Refuse& refuse, Work work) {
   } catch (const Error& error) {
     if (refuse) refuse(error);
   } catch (const std::exception& error) {
-    log::error("a call failed unexpectedly: {}", error.what());
-    if (refuse)
-      refuse(Error(Cause::internal, "the call failed unexpectedly; see the scheduler's log"));
+    log::error("an answer failed unexpectedly: {}", error.what());
+    if (refuse) refuse(failed_unexpectedly());
   }
 }
 
@@ -62,12 +70,17 @@ void refuse_all(std::vector<Caller>& callers, const Error& error) {
 
 }  // namespace
 
+std::size_t subject_of(std::string_view who, std::string_view what) {
+  const std::hash<std::string_view> hash;
+  return hash(who) * 31 + hash(what);
+}
+
 Error not_leading_error() {
-  return {Cause::unavailable, "this scheduler does not lead; try again"};
+  return {Cause::unavailable, Phrase("not_leading", "this scheduler does not lead; try again")};
 }
 
 struct Engine::State final : Turn, Committer::Events {
-  State(store::Store& store, Settings settings) : store(store), settings(settings) {}
+  State(store::Store& store, Settings settings) : store(store), settings(std::move(settings)) {}
 
   store::Store& store;
   Settings settings;
@@ -94,6 +107,7 @@ struct Engine::State final : Turn, Committer::Events {
   std::optional<Tick> failing_since;
   std::string failure;
   std::optional<Tick> stop_by;
+  FaultyCalls faulty_calls;
 
   Scheduler& core() override { return *scheduler; }
   void write(std::function<void(store::Connection&)> work) override {
@@ -108,9 +122,9 @@ struct Engine::State final : Turn, Committer::Events {
     wake.notify_one();
   }
 
-  /// Posts `call(refuse)`, to run if this scheduler then leads.
-  template <class Call>
-  void post_call(Call call, Refuse refuse) {
+  /// Posts `work(refuse)`, to run if this scheduler then leads.
+  template <class Work>
+  void post_call(const FaultyCalls::Source& source, Work work, Refuse refuse) {
     std::unique_lock lock(mutex);
     if (!accepting || inbox.size() >= max_waiting_calls) {
       const Error error = accepting ? overloaded() : not_leading_error();
@@ -118,24 +132,32 @@ struct Engine::State final : Turn, Committer::Events {
       if (refuse) refuse(error);
       return;
     }
-    inbox.emplace_back([this, call = std::move(call), refuse = std::move(refuse)]() mutable {
-      refusing_on_error(refuse, [&] {
-        if (!scheduler || stop_by) throw not_leading_error();
-        call(refuse);
-      });
-    });
+    inbox.emplace_back(
+        [this, source, work = std::move(work), refuse = std::move(refuse)]() mutable {
+          try {
+            if (!scheduler || stop_by) throw not_leading_error();
+            if (faulty_calls.is_barred(source, scheduler->now().steady))
+              throw failed_unexpectedly();
+            work(refuse);
+          } catch (const Error& error) {
+            if (refuse) refuse(error);
+          } catch (const std::exception&) {
+            faulty_calls.bar(source, scheduler->now().steady);
+            if (refuse) refuse(failed_unexpectedly());
+            throw;
+          }
+        });
     const bool was_empty = inbox.size() == 1;
     lock.unlock();
     if (was_empty) wake.notify_one();
   }
 
-  static Error overloaded() {
-    return {Cause::overloaded, "the scheduler has too many calls waiting; try again soon"};
-  }
+  static Error overloaded() { return {Cause::overloaded, phrases::too_many_calls()}; }
 
   void take_turn(const std::function<Answer(Turn&)>& decide, Refuse& refuse) {
     if (failing_since) {
-      throw Error(Cause::unavailable, "nothing can be stored at the moment: " + failure);
+      throw Error(Cause::unavailable,
+                  Phrase("cannot_store", "nothing can be stored at the moment: {cause}", failure));
     }
     if (callers.size() >= max_waiting_calls) throw overloaded();
     const std::size_t first_write = writes.size();
@@ -190,14 +212,17 @@ struct Engine::State final : Turn, Committer::Events {
   void committed(std::shared_ptr<Commit> commit) override {
     post([this, commit = std::move(commit)] {
       in_flight = false;
-      if (failing_since) {
-        scheduler->excuse_silence(0ms);  // Heartbeats got through, but results were refused.
-        storage_works();
-        publish_status();
-      }
+      const bool recovered = failing_since.has_value();
+      storage_works();
+      if (recovered) publish_status();
       count_commit(commit->seconds);
-      scheduler->committed();
-      for (Listener* listener : listeners) listener->on_commit(*scheduler, commit->batch);
+      guarding_core([&] {
+        if (!scheduler) return;
+        // Heartbeats got through, but results were refused.
+        if (recovered) scheduler->excuse_silence(0ms);
+        scheduler->committed();
+        for (Listener* listener : listeners) listener->on_commit(*scheduler, commit->batch);
+      });
       answer_all(callers_in_flight, commit->writes);
     });
   }
@@ -212,19 +237,36 @@ struct Engine::State final : Turn, Committer::Events {
   }
 
   void lead_lost() override {
-    post([this] { discard_core(); });
+    post([this] { stop_leading(); });
+  }
+
+  void stop_leading() {
+    discard_core();
+    refuse_all(callers_in_flight, unconfirmed("this scheduler stopped leading"));
+    in_flight = false;
   }
 
   void discard_core() {
     if (!scheduler) return;
     is_leading = false;
     for (Listener* listener : listeners) listener->on_follow();
-    refuse_all(callers_in_flight, unconfirmed("this scheduler stopped leading"));
     refuse_all(callers, not_leading_error());
     scheduler.reset();
     writes.clear();
-    in_flight = false;
     publish_status();
+  }
+
+  /// An exception may have left a change half made. The batch in flight was whole, and goes on.
+  template <class Work>
+  void guarding_core(Work work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      log::error("the scheduler failed unexpectedly, and reloads from the database: {}",
+                 error.what());
+      if (scheduler) committer->reload(scheduler->epoch(), scheduler->job_in_hand());
+      discard_core();
+    }
   }
 
   void count_commit(double seconds) {
@@ -252,23 +294,19 @@ struct Engine::State final : Turn, Committer::Events {
 
   void start_commit() {
     if (scheduler->uncommitted() == 0 && writes.empty()) return answer_all(callers, {});
-    in_flight = true;
-    callers_in_flight.swap(callers);
     committer->commit(scheduler->epoch(), std::make_shared<Commit>(Commit{
                                               scheduler->take_batch(), std::exchange(writes, {})}));
+    in_flight = true;
+    callers_in_flight.swap(callers);
   }
 
   /// What follows the calls of a round. Returns when the next round is due.
-  Tick finish_round(Now now) {
+  Tick finish_round() {
     // A waiting batch goes first, so that the store works while the core does.
     if (!in_flight && scheduler->uncommitted() >= fires_per_round) start_commit();
     for (Listener* listener : listeners) listener->on_round(*scheduler);
     if (may_fire()) scheduler->advance(fires_per_round);
     if (!in_flight) start_commit();
-    if (failing_since && now.steady - *failing_since > commit_patience) {
-      refuse_all(callers_in_flight, unconfirmed(failure));
-      refuse_all(callers, unconfirmed(failure));
-    }
     return may_fire() ? scheduler->next_wake() : Tick::max();
   }
 
@@ -282,22 +320,29 @@ struct Engine::State final : Turn, Committer::Events {
         round.swap(inbox);
       }
       const Now now = read_clocks();
-      if (scheduler) {
+      guarding_core([&] {
+        if (!scheduler) return;
         const Duration gap = now.steady - scheduler->now().steady;
         if (gap > suspension_threshold) scheduler->excuse_silence(gap);
         scheduler->set_time(now);
-      }
-      for (const auto& work : round) work();
+      });
+      for (const auto& work : round) guarding_core(std::cref(work));
       round.clear();
-      next_round =
-          std::min(now.steady + longest_sleep, scheduler ? finish_round(now) : Tick::max());
-      if (stop_by && (!in_flight || now.steady > *stop_by)) return discard_core();
+      next_round = now.steady + longest_sleep;
+      guarding_core([&] {
+        if (scheduler) next_round = std::min(next_round, finish_round());
+      });
+      if (failing_since && now.steady - *failing_since > commit_patience) {
+        refuse_all(callers_in_flight, unconfirmed(failure));
+        refuse_all(callers, unconfirmed(failure));
+      }
+      if (stop_by && (!in_flight || now.steady > *stop_by)) return stop_leading();
     }
   }
 };
 
 Engine::Engine(store::Store& store, Settings settings)
-    : state_(std::make_unique<State>(store, settings)) {}
+    : state_(std::make_unique<State>(store, std::move(settings))) {}
 
 Engine::~Engine() { stop(); }
 
@@ -328,15 +373,21 @@ void Engine::stop() {
   state.committer.reset();
 }
 
-void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse) {
-  state_->post_call([&state = *state_, decide = std::move(decide)](
-                        Refuse& own_refuse) { state.take_turn(decide, own_refuse); },
-                    std::move(refuse));
+void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject) {
+  const FaultyCalls::Source source(decide.target_type(), subject);
+  state_->post_call(
+      source,
+      [&state = *state_, decide = std::move(decide)](Refuse& own_refuse) {
+        state.take_turn(decide, own_refuse);
+      },
+      std::move(refuse));
 }
 
-void Engine::visit(std::function<void(Scheduler&)> visit, Refuse refuse) {
-  state_->post_call([&state = *state_, visit = std::move(visit)](Refuse&) { visit(state.core()); },
-                    std::move(refuse));
+void Engine::visit(std::function<void(Scheduler&)> visit, Refuse refuse, std::size_t subject) {
+  const FaultyCalls::Source source(visit.target_type(), subject);
+  state_->post_call(
+      source, [&state = *state_, visit = std::move(visit)](Refuse&) { visit(state.core()); },
+      std::move(refuse));
 }
 
 void Engine::visit_and_wait(const std::function<void(Scheduler&)>& look) {
@@ -347,7 +398,7 @@ void Engine::visit_and_wait(const std::function<void(Scheduler&)>& look) {
         look(core);
         outcome->set_value(std::nullopt);
       },
-      [outcome](const Error& error) { outcome->set_value(error); });
+      [outcome](const Error& error) { outcome->set_value(error); }, look.target_type().hash_code());
   if (const std::optional<Error> error = refusal.get()) throw Error(*error);
 }
 

@@ -13,6 +13,9 @@
 
 namespace rota {
 
+/// For the `subject` of Engine::submit().
+std::size_t subject_of(std::string_view who, std::string_view what);
+
 /// A caller's turn with the core.
 class Turn {
  public:
@@ -73,10 +76,14 @@ class Engine {
   /// Gives `decide` a turn. Then exactly one of its Answer and `refuse` runs. `refuse` gets what
   /// `decide` or one of its writes threw, or says that this scheduler does not lead, cannot
   /// commit or is overloaded.
-  void submit(std::function<Answer(Turn&)> decide, Refuse refuse);
+  ///
+  /// If `decide` throws anything but an Error, the core is discarded with all that is uncommitted,
+  /// and a new one is loaded. Calls from the same place in the code with the same `subject`, a hash
+  /// of whom or what they concern, are then refused for a while.
+  void submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject = 0);
   /// Runs `visit` without waiting for a commit, even while commits fail. It is for reading, and
   /// for liveness and orders, which the core itself holds back until they are committed.
-  void visit(std::function<void(Scheduler&)> visit, Refuse refuse);
+  void visit(std::function<void(Scheduler&)> visit, Refuse refuse, std::size_t subject = 0);
 
   /// visit() for worker threads: it blocks, and throws what `refuse` would get.
   void visit_and_wait(const std::function<void(Scheduler&)>& look);

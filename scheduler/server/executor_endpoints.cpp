@@ -56,22 +56,25 @@ void ExecutorEndpoints::handle(const http::Request& request, const http::Respond
         Phrase("group_token_required", "send the group's token as Authorization: Bearer TOKEN"));
   }
   if (request.path == heartbeat_path) {
+    Heartbeat heartbeat = decode_heartbeat(request.body);
+    const std::size_t subject = subject_of(heartbeat.group, heartbeat.id);
     return engine_.visit(
-        [this, heartbeat = decode_heartbeat(request.body), token = std::move(token),
-         peer = request.peer, responder](Scheduler& core) {
+        [this, heartbeat = std::move(heartbeat), token = std::move(token), peer = request.peer,
+         responder](Scheduler& core) {
           require_group_token(core, heartbeat.group, token);
           take_heartbeat(core, heartbeat, peer, responder);
         },
-        refusal_to(responder));
+        refusal_to(responder), subject);
   }
+  Report report = decode_report(request.body);
+  const std::size_t subject = subject_of(report.group, report.id);
   engine_.submit(
-      [report = decode_report(request.body), token = std::move(token),
-       responder](Turn& turn) mutable {
+      [report = std::move(report), token = std::move(token), responder](Turn& turn) mutable {
         require_group_token(turn.core(), report.group, token);
         turn.core().report(std::move(report));
         return [responder] { responder->send(http::json_response("{}")); };
       },
-      refusal_to(responder));
+      refusal_to(responder), subject);
 }
 
 void ExecutorEndpoints::take_heartbeat(Scheduler& core, const Heartbeat& heartbeat,
@@ -98,7 +101,7 @@ void ExecutorEndpoints::hold(Scheduler& core, const ExecutorKey& key,
     const auto held = find_held(key, serial);
     if (held == held_.end()) return;
     held_.erase(held);
-    present.disconnect(key, "connection closed");
+    present.disconnect(key, {"connection_closed", "connection closed"});
   };
   responder->on_abort([this, hang_up] { engine_.visit(hang_up, {}); });
 }

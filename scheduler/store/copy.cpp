@@ -73,9 +73,10 @@ std::vector<Table> tables_in(Sqlite& db) {
              if (tables.empty() || tables.back().name != row.text(0)) {
                tables.push_back({std::string(row.text(0))});
              }
-             const ColumnType type = row.text(2) == "INTEGER" ? ColumnType::integer
-                                     : row.text(2) == "BLOB"  ? ColumnType::bytes
-                                                              : ColumnType::text;
+             const bool is_number = row.text(2) == "INTEGER" || row.text(2) == "BIGINT";
+             const ColumnType type = is_number               ? ColumnType::integer
+                                     : row.text(2) == "BLOB" ? ColumnType::bytes
+                                                             : ColumnType::text;
              tables.back().columns.push_back({std::string(row.text(1)), type});
            });
   return tables;

@@ -33,7 +33,7 @@ std::string words_of(const JobSpec& spec) {
   add(spec.options->description);
   add(spec.options->owner);
   for (const auto& [name, value] : spec.options->labels) add(fmt::format("{}={}", name, value));
-  add(utf8_prefix(spec.task.http ? spec.task.http->url : spec.task.text, task_bytes));
+  add(utf8_prefix(text_of(spec.task), task_bytes));
   return ascii_lower(std::move(words));
 }
 

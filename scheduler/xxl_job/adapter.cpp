@@ -61,7 +61,8 @@ struct Adapter::State final : CalledExecutors {
           joins ? fleet.add(turn.core(), registration) : fleet.remove(turn.core(), registration);
           return [responder] { responder->send(success()); };
         },
-        [responder](const Error& error) { responder->send(failure(error.what())); });
+        [responder](const Error& error) { responder->send(failure(error.what())); },
+        subject_of(request.peer, {}));
   }
 
   void serve_callback(http::Request request, const http::Responder& responder) {
@@ -96,7 +97,7 @@ struct Adapter::State final : CalledExecutors {
             responder->send(all ? success() : failure("The access token is another group's."));
           };
         },
-        refuse);
+        refuse, subject_of(token, {}));
   }
 
   void read_log(const Run& run, LogReader read, std::function<void(const Error&)> refuse) override {

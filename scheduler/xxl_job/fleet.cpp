@@ -65,7 +65,7 @@ void Fleet::remove(Scheduler& core, const Registration& registration) {
   const Group& group = authenticate(core, registration, refusals_);
   const auto peer = peers_.find(registration.key);
   if (peer == peers_.end() || lists(group, registration.key.id)) return;
-  peer->second.take_out(core, "it removed its registration");
+  peer->second.take_out(core, {"unregistered", "it removed its registration"});
   refusals_.clear(registration.key.group, registration.key.id);
   peers_.erase(peer);
 }
@@ -135,7 +135,8 @@ bool Fleet::wind_down(Scheduler& core, bool give_up) {
   for (auto& [key, peer] : peers_) {
     if (!peer.link().has_open_starts()) continue;
     all_sent = false;
-    if (give_up) peer.take_out(core, "it was not answering when the scheduler stopped");
+    if (give_up)
+      peer.take_out(core, {"silent_at_stop", "it was not answering when the scheduler stopped"});
   }
   return all_sent;
 }
@@ -184,8 +185,9 @@ void Fleet::probe_all(Scheduler& core) {
   for (auto next = peers_.begin(); next != peers_.end();) {
     auto& [key, peer] = *next;
     const Group* group = core.find_group(key.group);
-    const std::string cause = group == nullptr ? "its group was deleted" : peer.expiry(*group, now);
-    if (cause.empty()) {
+    const Phrase cause =
+        group == nullptr ? Phrase("group_deleted", "group deleted") : peer.expiry(*group, now);
+    if (cause.text.empty()) {
       if (results_pending) peer.await_resent_results(core);
       peer.probe(core);
       ++next;

@@ -105,7 +105,7 @@ void ImportPlan::translate(std::int64_t id, Form row, Json& job) {
   if (row.has("addTime")) job["labels"][added_label] = row.word("addTime");
   if (job["task"].contains("script") && row.word("glueUpdatetime") >= "1971") {
     job["labels"][std::string(glue_label)] =
-        glue_label_value({.text = job["task"]["script"]},
+        glue_label_value(ScriptTask{job["task"]["script"]},
                          parse_local_time(row.word("glueUpdatetime"), options_.timezone));
   }
   if (row.word("executorRouteStrategy").empty()) note(id, "It had no route, and now has `first`");

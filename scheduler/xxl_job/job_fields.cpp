@@ -241,8 +241,9 @@ Json job_info(const Json& job) {
     if (!channel.starts_with(channel_prefix)) continue;
     emails.append(emails.empty() ? "" : ",").append(channel, channel_prefix.size());
   }
-  const Task kind{task.contains("script") ? TaskKind::script : TaskKind::handler, "",
-                  text_in(task, "interpreter")};
+  const Task kind = task.contains("script")
+                        ? Task(ScriptTask{.interpreter = text_in(task, "interpreter")})
+                        : HandlerTask{};
   Json info = {
       {"id", job.at("id")},
       {"jobDesc", name},

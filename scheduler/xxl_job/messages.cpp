@@ -13,7 +13,8 @@ namespace {
 
 /// Small enough for a JavaScript number.
 std::int64_t script_hash(const Task& task) {
-  return static_cast<std::int64_t>(XXH3_64bits(task.text.data(), task.text.size()) >> 12);
+  const std::string& text = text_of(task);
+  return static_cast<std::int64_t>(XXH3_64bits(text.data(), text.size()) >> 12);
 }
 
 /// Some executors put a handler's return value here, whatever its type.
@@ -64,9 +65,10 @@ Verdict read_envelope(JsonValue json) {
 }  // namespace
 
 std::string_view glue_type(const Task& task) {
-  if (task.kind != TaskKind::script) return "BEAN";
+  const auto* script = std::get_if<ScriptTask>(&task);
+  if (script == nullptr) return "BEAN";
   for (const Glue& glue : glue_types) {
-    if (glue.interpreter == task.interpreter) return glue.type;
+    if (glue.interpreter == script->interpreter) return glue.type;
   }
   return "GLUE_SHELL";
 }
@@ -102,8 +104,8 @@ http::OutgoingRequest executor_call(const Credentials& credentials, std::string_
 }
 
 std::string start_body(const Start& start, std::int64_t glue_version) {
-  const bool script = start.task.kind == TaskKind::script;
-  const std::string_view text = start.task.text;
+  const bool script = kind_of(start.task) == TaskKind::script;
+  const std::string_view text = text_of(start.task);
   const auto timeout = std::chrono::ceil<std::chrono::seconds>(start.timeout).count();
   // Exactly these fields: some executors refuse any other. Overlap is settled before a start is
   // sent, so the block strategy is the one that discards nothing.

@@ -13,7 +13,8 @@ constexpr std::size_t max_questions_per_probe = 256;
 const ExecutorProfile& xxl_job_profile() {
   static const ExecutorProfile profile = [] {
     // Each job has a thread of its own there, so the executor sets no bound.
-    ExecutorProfile made{.slots = 100'000, .tasks = {TaskKind::script}, .handlers = {"*"}};
+    ExecutorProfile made{
+        .slots = 100'000, .tasks = {TaskKind::script}, .handlers = {"*"}, .abilities = {}};
     for (const Glue& glue : glue_types) made.interpreters.emplace_back(glue.interpreter);
     return made;
   }();
@@ -68,10 +69,14 @@ Peer::Peer(ExecutorKey key, std::shared_ptr<Link> link, const Settings& settings
   use_token(group.token);
 }
 
-std::string Peer::expiry(const Group& group, Tick now) const {
+Phrase Peer::expiry(const Group& group, Tick now) const {
   if (lists(group, key_.id)) return {};
-  if (listed_ || !group.addresses.empty()) return "it is not on the group's list of addresses";
-  return now - registered_at_ > registration_lifetime ? "it has not registered for 90 s" : "";
+  if (listed_ || !group.addresses.empty()) {
+    return {"not_listed", "it is not on the group's list of addresses"};
+  }
+  return now - registered_at_ > registration_lifetime
+             ? Phrase("registration_expired", "it has not registered for 90 s")
+             : Phrase();
 }
 
 void Peer::use_token(std::string token, std::optional<bool> newest_dialect) {
@@ -102,9 +107,9 @@ void Peer::heartbeat(Scheduler& core) {
                  Protocol::xxl_job, ip_);
 }
 
-void Peer::take_out(Scheduler& core, const std::string& cause) {
+void Peer::take_out(Scheduler& core, const Phrase& cause) {
   if (core.find_executor(key_) != nullptr) core.disconnect(key_, cause);
-  link_->give_back(cause);
+  link_->give_back(cause.text);
 }
 
 void Peer::probe(const Scheduler& core) {
@@ -124,7 +129,7 @@ bool Peer::dispatch(Scheduler& core) {
   if (!orders.stops.empty()) errands = kills_for(orders, core.assigned_to(key_));
   errands.reserve(errands.size() + orders.starts.size());
   for (Start& start : orders.starts) {
-    const Job* job = start.task.kind == TaskKind::script ? core.find_job(start.job) : nullptr;
+    const Job* job = kind_of(start.task) == TaskKind::script ? core.find_job(start.job) : nullptr;
     const auto version = job != nullptr ? glue_version(start.task, job->spec->options->labels) : 0;
     errands.push_back({Errand::Kind::start, std::move(start), version});
   }
@@ -156,7 +161,7 @@ void Peer::on_failed_probe(Scheduler& core, const News& news) {
   const bool grace_over = core.now().steady - answered_at_ >= settings_.offline_after;
   if (news.kind == News::Kind::silent && !grace_over) return;
   unreachable_ = true;
-  take_out(core, news.message);
+  take_out(core, {"call_failed", "{cause}", news.message});
   refusals_.add(key_.group, key_.id, "", "the scheduler cannot call it: " + news.message);
   // During a rotation, the executor has one of two tokens.
   const Group& group = *core.find_group(key_.group);

@@ -26,7 +26,7 @@ class Peer {
   const Link& link() const { return *link_; }
   const std::string& token() const { return token_; }
   /// Why it no longer belongs to its group, or empty while it does.
-  std::string expiry(const Group& group, Tick now) const;
+  Phrase expiry(const Group& group, Tick now) const;
 
   void on_registration(Scheduler& core, std::string token, bool newest_dialect, std::string ip);
   void on_news(Scheduler& core, const News& news);
@@ -36,7 +36,7 @@ class Peer {
   /// Passes on the orders that there is room for. Returns whether more may be waiting.
   bool dispatch(Scheduler& core);
   void probe(const Scheduler& core);
-  void take_out(Scheduler& core, const std::string& cause);
+  void take_out(Scheduler& core, const Phrase& cause);
   /// Sends nothing more, since another scheduler leads.
   void abandon() { link_->give_back("the scheduler lost the lead"); }
 

@@ -47,6 +47,18 @@ describe('the executor protocol', { concurrency: 3 }, () => {
     assert.deepEqual(readLines(cluster.path('ledger')), ['1', '3']);
   });
 
+  test('a start with an unknown task field is refused alone', async (t) => {
+    const { scheduler } = await setUp(t);
+    const strange = start(1, 'true', { task: { command: 'true', shell: 'zsh' } });
+    const heartbeat = await scheduler.order({ starts: [strange, start(2, 'true', { hue: 1 })] });
+    assert.equal(heartbeat.sequence, 2);
+    assert.deepEqual(heartbeat.profile.abilities, ['env', 'secrets', 'workdir', 'user']);
+    const refusal = await scheduler.resultOf(1);
+    assert.equal(refusal.outcome, 'refused');
+    assert.match(refusal.message, /shell/);
+    assert.equal((await scheduler.resultOf(2)).outcome, 'succeeded');
+  });
+
   test('a run is held until its result is acknowledged, even across kill -9', async (t) => {
     const { scheduler, executor } = await setUp(t);
     scheduler.reportStatus = () => 503;

@@ -104,6 +104,8 @@ test('an installation moves to PostgreSQL and carries on', async (t) => {
   await ledger.addJobs(api, 3);
   const talker = await cluster.createJob('talker', { task: { command: 'echo 你好' } });
   const run = await api.runIn((await api.post(`/jobs/${talker.id}/trigger`)).id);
+  const numbered = [{ id: 7, name: talker.group, timezone: 'UTC' }];
+  await api.post('/xxl-job/groups', { items: numbered });
   await ledger.advancing();
 
   const move = () => rota(cluster, 'move', '--data', scheduler.data, '--database', postgres.url);
@@ -116,5 +118,6 @@ test('an installation moves to PostgreSQL and carries on', async (t) => {
 
   assert.equal((await api.get('/cluster')).database, 'postgresql');
   assert.equal(await api.get(`/runs/${run.id}/log`), '你好\n');
+  assert.deepEqual((await api.get('/xxl-job/groups')).items, numbered);
   assert.equal((await ledger.judge(api)).lost, 0);
 });

@@ -5,6 +5,14 @@
 namespace rota::simulation {
 namespace {
 
+void check_phases(const Scheduler& core) {
+  try {
+    core.check_phases();
+  } catch (const std::logic_error& broken) {
+    throw Violation(Rule::phases, broken.what());
+  }
+}
+
 void plant_in(Snapshot& snapshot, const World& world) {
   if (world.planted(Plant::load_drops_pending_runs)) {
     std::erase_if(snapshot.open_runs, [](const Run& run) {
@@ -13,9 +21,11 @@ void plant_in(Snapshot& snapshot, const World& world) {
     });
   }
   for (Run& run : snapshot.open_runs) {
+    if (world.planted(Plant::load_drops_sequences)) run.sequence = 0;
     if (world.planted(Plant::load_revives_cancelled_runs) && run.details->held &&
         run.state == RunState::cancelled && run.id == run.fire &&
         std::ranges::count(snapshot.jobs, run.job, &Job::id) > 0) {
+      run.details.edit().held = false;
       run.state = RunState::running;
     }
   }
@@ -89,7 +99,11 @@ void Leader::on_orders(const ExecutorKey& key, std::function<void()> notify) {
 void Leader::turn() {
   if (!core_) return;
   core_->set_time(world_.now());
-  if (core_->next_wake() <= world_.steady()) core_->advance(world_.one_of({1, 3, 4096}));
+  check_phases(*core_);
+  if (core_->next_wake() <= world_.steady()) {
+    core_->advance(world_.one_of({1, 3, 4096}));
+    check_phases(*core_);
+  }
   tell_executors();
   if (core_->uncommitted() > 0 && !dirty_since_) dirty_since_ = world_.steady();
   if (!committing_ && dirty_since_) begin_commit();

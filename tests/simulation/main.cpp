@@ -111,6 +111,7 @@ int run_plants() {
       {Plant::executor_hides_what_it_runs, Rule::overlap},
       {Plant::load_drops_flow_edges, Rule::flows},
       {Plant::load_drops_pending_runs, Rule::liveness},
+      {Plant::load_drops_sequences, Rule::phases},
   };
   int missed = 0;
   for (const auto& [plant, rule] : plants) missed += is_caught(plant, rule) ? 0 : 1;

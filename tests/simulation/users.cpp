@@ -47,7 +47,7 @@ JobSpec Users::any_job() {
   JobSpec spec{.name = fmt::format("job-{}", ++names_),
                .group = world_.chance(20) ? "side" : "main",
                .schedule = any_schedule(world_.chance(15)),
-               .task = {TaskKind::command, "work"}};
+               .task = CommandTask{"work"}};
   choose_overlap(spec);
   choose_policies(spec);
   return spec;
@@ -71,7 +71,7 @@ void Users::set_up() {
   create({.name = std::string(canary),
           .group = "main",
           .schedule = parse_schedule(R"({"every": "2s"})"),
-          .task = {TaskKind::handler, std::string(canary)},
+          .task = HandlerTask{std::string(canary)},
           .overlap = Overlap::allow});
   const auto downstream = [this](const std::vector<JobId>& upstream) {
     JobSpec spec = any_job();

@@ -139,7 +139,7 @@ void RotaWorker::beat() {
     leader_.later(1ms, [this, number] {
       if (!poll_ || poll_->beat != number || !reachable() || !troubled(50)) return;
       poll_.reset();
-      leader_.core()->disconnect(key_, "its heartbeat was aborted");
+      leader_.core()->disconnect(key_, Phrase::verbatim("its heartbeat was aborted"));
     });
     beat();
   });

@@ -29,12 +29,13 @@ enum class Rule : std::uint8_t {
   flows,
   history,
   liveness,
+  phases,
 };
 constexpr auto names_of(Rule) {
   return std::to_array<std::string_view>({"due_times_accounted", "starts_at_most_once",
                                           "acknowledged_is_stored", "finished_stays_finished",
                                           "no_job_delays_another", "overlap", "flows", "history",
-                                          "liveness"});
+                                          "liveness", "phases"});
 }
 
 struct Violation : std::runtime_error {
@@ -59,6 +60,7 @@ enum class Plant : std::uint8_t {
   executor_hides_what_it_runs,
   load_drops_flow_edges,
   load_drops_pending_runs,
+  load_drops_sequences,
 };
 
 struct CrashPoint {

@@ -65,12 +65,12 @@ struct Options {
   bool drain_on_signals = true;
 };
 
-class Run;
+class Execution;
 
 /// What a handler knows and can do. It is valid until the handler returns, on any thread.
 class Context {
  public:
-  explicit Context(Run& run) : run_(run) {}
+  explicit Context(Execution& run) : run_(run) {}
 
   std::int64_t run_id() const;
   std::int64_t job_id() const;
@@ -99,7 +99,7 @@ class Context {
   bool sleep_for(std::chrono::milliseconds duration) const;
 
  private:
-  Run& run_;
+  Execution& run_;
 };
 
 /// Returning is success. An exception fails the run, with what() as its message.

@@ -111,6 +111,7 @@ components:
           interpreters,
           handlers,
           inline_handlers,
+          abilities,
           joined_at,
           last_heartbeat_at,
         ]
@@ -141,6 +142,10 @@ components:
         handlers:
           type: array
           items: { type: string }
+        abilities:
+          type: array
+          items: { enum: [env, secrets, workdir, user] }
+          description: The parts of a job that it can honour. It gets no job that has another.
         inline_handlers:
           type: array
           items: { type: string }

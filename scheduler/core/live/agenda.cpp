@@ -1,5 +1,6 @@
 #include "scheduler/core/live/agenda.hpp"
 
+#include "common/error.hpp"
 #include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
@@ -18,7 +19,7 @@ T& take_last(std::vector<T*>& items) {
 }  // namespace
 
 // The order is one of fairness: runs that already wait for a slot go before new fires.
-void settle(State& state) {
+void settle(State& state) try {
   Agenda& agenda = state.agenda;
   for (;;) {
     if (!agenda.groups.empty()) {
@@ -30,6 +31,7 @@ void settle(State& state) {
       agenda.jobs.pop_front();
       if (job == nullptr) continue;
       job->on_agenda = false;
+      if (job->set_aside) continue;
       place_all(state, job->blocked);
       admit_fires(state, *job);
     } else if (!agenda.steps.empty()) {
@@ -37,9 +39,13 @@ void settle(State& state) {
       agenda.steps.pop_front();
       take_step(state, flow, position);
     } else {
+      state.job_in_hand = 0;
       return;
     }
   }
+} catch (const Error& error) {
+  // Callers take an Error to mean that nothing has changed.
+  throw std::logic_error(error.what());
 }
 
 }  // namespace rota::core

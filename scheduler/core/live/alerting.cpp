@@ -167,6 +167,12 @@ void alert_running_too_long(State& state, LiveJob& job, const Run& running, Dura
                fmt::format("It has been running for more than {}", format_duration(limit)));
 }
 
+void alert_set_aside(State& state, LiveJob& job) {
+  note_trouble(state, job, AlertEvent::skipped, nullptr,
+               "The scheduler failed twice while working on the job, and has set it aside until it "
+               "is edited");
+}
+
 void alert_executor_gone(State& state, const LiveExecutor& executor) {
   LiveGroup& group = *executor.group;
   const std::string& id = executor.executor.id;
@@ -196,7 +202,7 @@ void cancel_alert_check(State& state, LiveJob& job) {
 void plan_alert_check(State& state, LiveJob& job) {
   std::optional<Time> earliest;
   for (const auto& time : {summary_time(job), recovery_time(job), no_success_time(job)}) {
-    if (time && (!earliest || *time < *earliest)) earliest = time;
+    if (time && !job.set_aside && (!earliest || *time < *earliest)) earliest = time;
   }
   if (earliest == job.extras->alert_check_at) return;
   cancel_alert_check(state, job);
@@ -209,6 +215,7 @@ void run_alert_checks(State& state) {
   const auto has_come = [&](std::optional<Time> time) { return time && *time <= state.now.wall; };
   while (!state.alert_checks.empty() && has_come(state.alert_checks.begin()->at)) {
     LiveJob& job = state.jobs.at(state.alert_checks.begin()->job);
+    state.job_in_hand = job.job.id;
     cancel_alert_check(state, job);
     if (has_come(recovery_time(job))) recover(state, job, nullptr);
     if (has_come(summary_time(job))) summarise(state, job);

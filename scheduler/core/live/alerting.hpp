@@ -12,6 +12,7 @@ void alert_outcome(State& state, LiveJob& job, const Run& deciding);
 void alert_skipped(State& state, LiveJob& job, const Run& record);
 void alert_unable_to_start(State& state, LiveJob& job, const Run& waiting);
 void alert_running_too_long(State& state, LiveJob& job, const Run& running, Duration limit);
+void alert_set_aside(State& state, LiveJob& job);
 /// The executor has been offline for `lost_after`.
 void alert_executor_gone(State& state, const LiveExecutor& executor);
 

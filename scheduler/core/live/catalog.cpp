@@ -64,7 +64,7 @@ void skip_outdated_runs(State& state, LiveJob& job, const JobSpec& before) {
         (run.attempt > 1 || run.trigger == Trigger::schedule || run.trigger == Trigger::flow)) {
       return true;
     }
-    return rescheduled && run.trigger == Trigger::schedule && !live.fire->started;
+    return rescheduled && run.trigger == Trigger::schedule && !live.fire->started();
   };
   for (LiveRun* live : pending_runs(job, outdated)) {
     skip_run(state, *live, paused ? Reason::paused : Reason::job_changed);
@@ -91,6 +91,7 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
   const JobSpec& spec = *revised.spec;
   const bool afresh = spec.paused != before->paused || !(spec.schedule == before->schedule);
   if (afresh) skip_due_times(state, job, spec.paused ? Reason::paused : Reason::job_changed);
+  if (std::exchange(job.set_aside, false)) set_next_due(state, job, job.status.next_due);
 
   unlink_upstream(state, job);
   give_up_name(job);
@@ -110,11 +111,12 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
     unlink<InLine>(*live);
     job.blocked.push_back(*live);
   }
-  revisit(state, job);
+  mark_for_admission(state, job);
 }
 
 void remove_job(State& state, LiveJob& job) {
-  for (Fire* fire : open_fires(job)) cancel_fire(state, *fire, "The job was deleted");
+  for (Fire* fire : open_fires(job))
+    cancel_fire(state, *fire, {"job_deleted", "The job was deleted"});
   end_stretch(state, job);
   cancel_alert_check(state, job);
   unlink_upstream(state, job);
@@ -127,7 +129,8 @@ void remove_job(State& state, LiveJob& job) {
 
 void check_group(State& state, const Group& group) {
   if (group.token.empty() && state.find_group(group.name) == nullptr) {
-    throw Error(Cause::invalid, "is required for a new group", "token");
+    throw Error(Cause::invalid, Phrase("required_for_new_group", "is required for a new group"),
+                "token");
   }
 }
 
@@ -154,7 +157,8 @@ LiveGroup& put_group(State& state, Group group) {
 }
 
 void delete_group(State& state, LiveGroup& group) {
-  for (auto& [id, executor] : group.executors) disconnect(state, executor, "group deleted");
+  for (auto& [id, executor] : group.executors)
+    disconnect(state, executor, {"group_deleted", "group deleted"});
   while (!group.executors.empty()) forget_executor(state, group.executors.begin()->second);
   settle(state);  // The agenda may point at it.
   state.batch.deleted_groups.push_back(group.group.name);
@@ -167,6 +171,12 @@ LiveJob& enter_job(State& state, Job job) {
   live.job = std::move(job);
   join_group(state, live);
   return live;
+}
+
+void set_aside(State& state, LiveJob& job) {
+  job.set_aside = true;
+  cancel_alert_check(state, job);
+  alert_set_aside(state, job);
 }
 
 void link_upstream(State& state, const LiveJob& job) {

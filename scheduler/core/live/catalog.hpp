@@ -15,6 +15,8 @@ void delete_group(State& state, LiveGroup& group);
 
 /// Enters a job under its id, its name and its group. Nothing is scheduled or stored.
 LiveJob& enter_job(State& state, Job job);
+/// See Settings::set_aside.
+void set_aside(State& state, LiveJob& job);
 /// Adds the job to the dependants of its upstream jobs.
 void link_upstream(State& state, const LiveJob& job);
 

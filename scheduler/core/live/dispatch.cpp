@@ -1,6 +1,6 @@
 #include "scheduler/core/live/dispatch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -11,6 +11,7 @@
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/routing.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
@@ -23,8 +24,8 @@ constexpr Duration refusal_pause = 1s;
 constexpr int max_refusal_rounds = 3;
 
 void start_fire(State& state, Fire& fire) {
-  if (fire.started) return;
-  stop_waiting(fire);
+  if (fire.started()) return;
+  move_fire(fire, FirePhase::started);
   start_flow(state, fire);
   const Run& first = fire.first().run;
   if (first.trigger != Trigger::schedule) return;
@@ -46,25 +47,21 @@ void send(State& state, LiveRun& live, LiveExecutor& executor) {
   run.revision = job.job.revision;
   run.started_at = state.now.wall;
   run.reason = Reason::none;
-  run.message.clear();
+  set_message(run, {});
   if (!run.details->executors.empty()) run.choice = Choice::requested;
-  live.spec = job.job.spec;
-  live.timeout = live.spec->timeout;
-  live.running_since = state.now.steady;
-  live.delivery = Delivery::unsent;
-  attach(live, executor, &job);
+  attach(live, executor, &job, state.now.steady).timeout = job.spec().timeout;
   ++executor.started;
   queue_order(state, live, executor.outbox);
   watch_running(state, live, Tick::min());
 }
 
-void wait_in(State& state, Line& line, LiveRun& live, Reason reason, std::string message,
+void wait_in(State& state, Line& line, LiveRun& live, Reason reason, Phrase message,
              const LiveExecutor* executor) {
   line.push_back(live);
   Run& run = live.run;
-  if (run.reason == reason && run.message == message) return;
+  if (run.reason == reason && run.message == message.text) return;
   run.reason = reason;
-  run.message = std::move(message);
+  set_message(run, std::move(message));
   if (executor != nullptr) {
     run.executor = executor->executor.id;
   } else if (run.route != Route::broadcast) {
@@ -73,44 +70,64 @@ void wait_in(State& state, Line& line, LiveRun& live, Reason reason, std::string
   touch(state, live);
 }
 
-std::string explain_no_executor(const LiveJob& job, const LiveRun& live) {
+Phrase explain_no_executor(const LiveJob& job, const LiveRun& live) {
   const JobSpec& spec = job.spec();
-  if (!job.group->any_in_routing())
-    return fmt::format("Waiting for an executor: group {} has none", spec.group);
-  if (!live.run.details->executors.empty()) return "Waiting for one of the requested executors";
-  const std::string task = spec.task.kind == TaskKind::handler
-                               ? fmt::format("has the handler \"{}\"", spec.task.text)
-                               : fmt::format("runs this {} task", name_of(spec.task.kind));
-  return fmt::format("Waiting for an executor that {}{}", task,
-                     spec.options->executor_labels.empty() ? "" : " and has its executor_labels");
+  if (!job.group->any_in_routing()) {
+    return {"waits_for_group", "Waiting for an executor: group {group} has none", spec.group};
+  }
+  if (!live.run.details->executors.empty()) {
+    return {"waits_for_requested_executor", "Waiting for one of the requested executors"};
+  }
+  std::vector<std::string_view> fields;
+  if (!spec.options->executor_labels.empty()) fields.emplace_back("executor_labels");
+  for (const Ability ability : abilities_needed(spec)) fields.push_back(name_of(ability));
+  const std::string list = fmt::to_string(fmt::join(fields, ", "));
+  if (const auto* handler = std::get_if<HandlerTask>(&spec.task)) {
+    if (fields.empty()) {
+      return {"waits_for_handler", "Waiting for an executor that has the handler \"{handler}\"",
+              handler->name};
+    }
+    return {
+        "waits_for_handler_and_fields",
+        "Waiting for an executor that has the handler \"{handler}\" and meets the job's {fields}",
+        handler->name, list};
+  }
+  const std::string_view kind = name_of(kind_of(spec.task));
+  if (fields.empty())
+    return {"waits_for_task", "Waiting for an executor that runs this {kind} task", kind};
+  return {"waits_for_task_and_fields",
+          "Waiting for an executor that runs this {kind} task and meets the job's {fields}", kind,
+          list};
 }
 
-void strand(State& state, LiveJob& job, LiveRun& live) {
+void wait_for_any_executor(State& state, LiveJob& job, LiveRun& live) {
   // It would wait for ever, and hold up the job's later fires.
   const std::vector<std::string>& requested = live.run.details->executors;
   const auto is_known = [&](const std::string& id) { return job.group->executors.contains(id); };
   if (!requested.empty() && std::ranges::none_of(requested, is_known)) {
     return skip_run(state, live, Reason::no_executor,
-                    "None of the requested executors belongs to the job's group any more");
+                    Phrase("requested_executors_gone",
+                           "None of the requested executors belongs to the job's group any more"));
   }
   if (live.refused_by.empty() || job.candidates->empty()) {
     live.refused_by.clear();
     if (live.run.reason != Reason::no_executor || live.deadline) {
-      const Time from = live.fire->started || live.run.trigger != Trigger::schedule
+      const Time from = live.fire->started() || live.run.trigger != Trigger::schedule
                             ? state.now.wall
                             : std::min(state.now.wall, start_time(job, live.run.scheduled_at));
       const Duration left = from + job.spec().misfire_grace + 1ms - state.now.wall;
       set_deadline(state, live, state.now.steady + std::max(left, Duration::zero()));
     }
-    return wait_in(state, job.group->stranded, live, Reason::no_executor,
+    return wait_in(state, job.group->without_executor, live, Reason::no_executor,
                    explain_no_executor(job, live), nullptr);
   }
   if (live.refusal_rounds + 1 >= max_refusal_rounds) {
     live.run.executor = live.refused_by.back();
-    return finish_run(state, live, RunState::failed, live.run.message);
+    return finish_run(state, live, RunState::failed, message_of(live.run));
   }
   set_deadline(state, live, state.now.steady + refusal_pause);
-  wait_in(state, job.group->stranded, live, Reason::no_executor, live.run.message, nullptr);
+  wait_in(state, job.group->without_executor, live, Reason::no_executor, message_of(live.run),
+          nullptr);
 }
 
 void replace_on(State& state, LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
@@ -125,12 +142,11 @@ void replace_on(State& state, LiveJob& job, const LiveRun& live, const LiveExecu
   };
   collect(job.placed);
   collect(job.blocked);
-  for (LiveRun* other : earlier)
-    cancel_run(state, *other, fmt::format("Replaced by run {}", live.run.id));
+  for (LiveRun* other : earlier) cancel_run(state, *other, replaced_by(live.run.id));
 }
 
 /// The executor has another run of the job.
-void meet_own_run(State& state, LiveJob& job, LiveRun& live, LiveExecutor& executor) {
+void apply_overlap_on_executor(State& state, LiveJob& job, LiveRun& live, LiveExecutor& executor) {
   const JobSpec& spec = job.spec();
   const std::string& id = executor.executor.id;
   if (spec.overlap_scope == OverlapScope::executor && live.run.attempt == 1 &&
@@ -146,31 +162,35 @@ void meet_own_run(State& state, LiveJob& job, LiveRun& live, LiveExecutor& execu
     }
   }
   wait_in(state, job.blocked, live, Reason::overlap,
-          fmt::format("Waiting for an earlier run of the job to end on {}", id), &executor);
+          Phrase("waits_for_run_on_executor",
+                 "Waiting for an earlier run of the job to end on {executor}", id),
+          &executor);
 }
 
 void follow_route(State& state, LiveRun& live) {
   LiveJob& job = *live.fire->job;
-  const auto [executor, wait, pool] = choose_executor(state, job, live);
+  const auto [executor, wait, slot_kind] = choose_executor(state, job, live);
   if (wait == Reason::none) return send(state, live, *executor);
-  if (wait == Reason::overlap) return meet_own_run(state, job, live, *executor);
+  if (wait == Reason::overlap) return apply_overlap_on_executor(state, job, live, *executor);
   if (executor != nullptr) {
     const std::string& id = executor->executor.id;
-    return wait_in(state, executor->waiting[pool], live, wait,
-                   wait == Reason::no_slot ? fmt::format("Waiting for a free slot on {}", id)
-                                           : fmt::format("Waiting for {} to reconnect", id),
-                   executor);
+    return wait_in(
+        state, executor->waiting[slot_kind], live, wait,
+        wait == Reason::no_slot
+            ? Phrase("waits_for_slot", "Waiting for a free slot on {executor}", id)
+            : Phrase("waits_for_reconnection", "Waiting for {executor} to reconnect", id),
+        executor);
   }
-  if (wait == Reason::no_executor) return strand(state, job, live);
-  wait_in(state, job.group->waiting[pool], live, wait, "Waiting for a free slot on any executor",
-          nullptr);
+  if (wait == Reason::no_executor) return wait_for_any_executor(state, job, live);
+  wait_in(state, job.group->waiting[slot_kind], live, wait,
+          Phrase("waits_for_any_slot", "Waiting for a free slot on any executor"), nullptr);
 }
 
 void split_into_shards(State& state, LiveRun& first) {
   Fire& fire = *first.fire;
   Candidates executors = candidates_of(*fire.job);
   std::erase_if(executors, [&](const LiveExecutor* each) { return !may_use(first, *each); });
-  if (executors.empty()) return strand(state, *fire.job, first);
+  if (executors.empty()) return wait_for_any_executor(state, *fire.job, first);
 
   start_fire(state, fire);
   touch(state, first);
@@ -196,22 +216,23 @@ LiveRun* first_for(const LiveExecutor& executor, Line& line, Line& passed) {
   return nullptr;
 }
 
-void refill_pool(State& state, LiveExecutor& executor, Pool pool) {
-  Line& shared = executor.group->waiting[pool];
-  if (!executor.has_room(pool) || (executor.waiting[pool].empty() && shared.empty())) return;
+void refill_slots(State& state, LiveExecutor& executor, SlotKind slot_kind) {
+  Line& shared = executor.group->waiting[slot_kind];
+  if (!executor.has_room(slot_kind) || (executor.waiting[slot_kind].empty() && shared.empty()))
+    return;
   // Taken aside, because a run that still cannot go joins one of the lines again.
   Line own;
   Line others;
   Line passed;
-  own.swap(executor.waiting[pool]);
+  own.swap(executor.waiting[slot_kind]);
   others.swap(shared);
-  while (executor.has_room(pool)) {
+  while (executor.has_room(slot_kind)) {
     LiveRun* next = first_for(executor, others, passed);
     if (!own.empty() && (next == nullptr || own.front().run.id < next->run.id)) next = &own.front();
     if (next == nullptr) break;
     place(state, *next);
   }
-  executor.waiting[pool].splice(executor.waiting[pool].begin(), own);
+  executor.waiting[slot_kind].splice(executor.waiting[slot_kind].begin(), own);
   shared.splice(shared.begin(), others);
   shared.splice(shared.begin(), passed);
 }
@@ -222,8 +243,10 @@ void place(State& state, LiveRun& live) {
   unlink<InLine>(live);
   Fire& fire = *live.fire;
   LiveJob& job = *fire.job;
+  if (job.set_aside) return job.blocked.push_back(live);
+  state.job_in_hand = job.job.id;
   if (live.run.group != job.spec().group) return skip_run(state, live, Reason::job_changed);
-  if (fire.started) return follow_route(state, live);
+  if (fire.started()) return follow_route(state, live);
 
   // While it has nowhere to go, new due times do the folding, at no cost in rows.
   if (live.run.reason != Reason::none && live.run.trigger == Trigger::schedule &&
@@ -254,13 +277,13 @@ void reroute(State& state, LiveGroup& group) {
   Line all;
   const auto take = [&all](Line& line) { all.splice(all.end(), line); };
   take(group.recalled);
-  take(group.stranded);
+  take(group.without_executor);
   for (Line& line : group.waiting) take(line);
   for (auto& [id, executor] : group.executors) {
     for (Line& line : executor.waiting) take(line);
     for (const LiveRun& live : executor.runs) {
       LiveJob* job = state.find_job(live.run.job);
-      if (job != nullptr && !job->blocked.empty()) revisit(state, *job);
+      if (job != nullptr && !job->blocked.empty()) mark_for_admission(state, *job);
     }
   }
   all.sort([](const LiveRun& a, const LiveRun& b) {
@@ -271,58 +294,62 @@ void reroute(State& state, LiveGroup& group) {
 
 void refill(State& state, LiveExecutor& executor) {
   if (!executor.connected || !executor.in_routing()) return;
-  refill_pool(state, executor, process_pool);
-  refill_pool(state, executor, inline_pool);
+  refill_slots(state, executor, process_slot);
+  refill_slots(state, executor, inline_slot);
 }
 
-void revisit(State& state, LiveExecutor& executor) {
+void mark_for_refill(State& state, LiveExecutor& executor) {
   if (!std::exchange(executor.on_agenda, true)) state.agenda.executors.push_back(&executor);
 }
 
-void revisit(State& state, LiveGroup& group) {
+void mark_for_reroute(State& state, LiveGroup& group) {
   if (!std::exchange(group.on_agenda, true)) state.agenda.groups.push_back(&group);
 }
 
-void attach(LiveRun& live, LiveExecutor& executor, LiveJob* job) {
-  live.executor = &executor;
+Attachment& attach(LiveRun& live, LiveExecutor& executor, LiveJob* job, Tick since) {
+  Attachment& attachment =
+      live.attachment.emplace(Attachment{.executor = executor, .since = since});
   executor.runs.push_back(live);
   if (job != nullptr) {
-    live.pool = pool_of(executor.executor, job->spec().task);
+    attachment.spec = job->job.spec;
+    attachment.slot_kind = slot_kind_of(executor.executor, job->spec().task);
     job->placed.push_back(live);
   }
-  ++executor.used[live.pool];
+  ++executor.used[attachment.slot_kind];
+  return attachment;
 }
 
 void detach(State& state, LiveRun& live) {
-  LiveExecutor& executor = *std::exchange(live.executor, nullptr);
-  --executor.used[live.pool];
+  LiveExecutor& executor = live.attachment->executor;
+  --executor.used[live.attachment->slot_kind];
+  live.attachment.reset();
   unlink<OnExecutor>(live);
   unlink<InJob>(live);
   unlink<InLine>(live);
   live.run.sequence = 0;
   touch(state, live);
-  revisit(state, executor);
-  if (live.fire != nullptr) revisit(state, *live.fire->job);
+  mark_for_refill(state, executor);
+  if (live.fire != nullptr) mark_for_admission(state, *live.fire->job);
 }
 
-void recall(State& state, LiveRun& live, std::string message) {
-  LiveGroup& group = *live.executor->group;
+void recall(State& state, LiveRun& live, Phrase message) {
+  LiveGroup& group = *live.attachment->executor.group;
   detach(state, live);
   set_state(state, live, RunState::pending);
   set_deadline(state, live, std::nullopt);
   live.run.started_at.reset();
   live.run.choice = Choice::next;
-  live.run.message = std::move(message);
+  set_message(live.run, std::move(message));
   // It is routed by settle(), when whatever else has happened to the executor is known.
   group.recalled.push_back(live);
-  revisit(state, group);
+  mark_for_reroute(state, group);
 }
 
-void welcome_back(State& state, LiveExecutor& executor) {
+void resume_lines_of(State& state, LiveExecutor& executor) {
   LiveGroup& group = *executor.group;
   for (Line& line : executor.waiting) group.recalled.splice(group.recalled.end(), line);
-  revisit(state, group);
-  revisit(state, executor);
+  mark_for_reroute(state, group);
+  mark_for_refill(state, executor);
 }
 
 void end_wait(State& state, LiveRun& live) {

@@ -14,16 +14,16 @@ void place_all(State& state, Line& line);
 void reroute(State& state, LiveGroup& group);
 /// Gives the executor's free slots to waiting runs.
 void refill(State& state, LiveExecutor& executor);
-void revisit(State& state, LiveExecutor& executor);
-void revisit(State& state, LiveGroup& group);
+void mark_for_refill(State& state, LiveExecutor& executor);
+void mark_for_reroute(State& state, LiveGroup& group);
 /// It has connected. The runs that waited for that start, or from now on wait for a slot.
-void welcome_back(State& state, LiveExecutor& executor);
+void resume_lines_of(State& state, LiveExecutor& executor);
 
 /// From here on the run takes a slot there, and may be going.
-void attach(LiveRun& live, LiveExecutor& executor, LiveJob* job);
+Attachment& attach(LiveRun& live, LiveExecutor& executor, LiveJob* job, Tick since);
 void detach(State& state, LiveRun& live);
 /// Takes back a running run whose task certainly never began, for the route's next choice.
-void recall(State& state, LiveRun& live, std::string message);
+void recall(State& state, LiveRun& live, Phrase message);
 
 /// A pending run's deadline has come.
 void end_wait(State& state, LiveRun& live);

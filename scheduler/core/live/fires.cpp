@@ -1,11 +1,10 @@
 #include "scheduler/core/live/fires.hpp"
 
-#include <fmt/core.h>
-
 #include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/routing.hpp"
 #include "scheduler/core/live/skips.hpp"
 
@@ -20,7 +19,7 @@ bool is_busy(const LiveJob& job) { return job.open_fires > 0 || job.held_runs > 
 
 void explain_queueing(Run& run) {
   run.reason = Reason::overlap;
-  run.message = "Waiting for an earlier run of the job to end";
+  set_message(run, {"waits_for_run", "Waiting for an earlier run of the job to end"});
   run.executor.clear();
 }
 
@@ -36,7 +35,7 @@ std::optional<Reason> reason_to_turn_away(const State& state, const LiveJob& job
 }
 
 // Routing would skip the run anyway. Knowing it now saves a row for each due time.
-bool would_meet_own_run(State& state, LiveJob& job) {
+bool would_overlap_on_executor(State& state, LiveJob& job) {
   const JobSpec& spec = job.spec();
   if (spec.overlap != Overlap::skip || spec.overlap_scope != OverlapScope::executor ||
       spec.route == Route::broadcast || job.placed.empty()) {
@@ -52,7 +51,7 @@ void replace_earlier_fires(State& state, Fire& newest) {
   if (job.spec().overlap != Overlap::replace || !runs_one_at_a_time(job.spec())) return;
   for (Fire* fire : open_fires(job)) {
     if (fire == &newest) continue;
-    cancel_fire(state, *fire, fmt::format("Replaced by run {}", newest.first().run.id));
+    cancel_fire(state, *fire, replaced_by(newest.first().run.id));
   }
 }
 
@@ -64,10 +63,7 @@ Fire& queue_fire(LiveJob& job, LiveRun& first) {
   fire.job = &job;
   fire.runs.push_back(&first);
   fire.unfinished = is_finished(first.run.state) ? 0 : 1;
-  ++job.open_fires;
-  job.queued.push_back(fire);
-  if (first.run.trigger == Trigger::schedule) job.foldable.push_back(fire);
-  if (first.run.trigger != Trigger::backfill) ++job.waiting_fires;
+  move_fire(fire, FirePhase::queued);
   return fire;
 }
 
@@ -76,7 +72,7 @@ Fire& open_fire(State& state, LiveJob& job, Trigger trigger, Time scheduled_at) 
   const bool waits = !job.queued.empty() || (takes_turns && is_busy(job));
   LiveRun& first = new_run(state, job, trigger, scheduled_at);
   if (waits) explain_queueing(first.run);
-  revisit(state, job);
+  mark_for_admission(state, job);
   return queue_fire(job, first);
 }
 
@@ -104,19 +100,11 @@ RunDetails overrides_of(const Run& run) {
           .inputs = details.inputs};
 }
 
-void stop_waiting(Fire& fire) {
-  if (std::exchange(fire.started, true)) return;
-  unlink<Foldable>(fire);
-  if (fire.first().run.trigger != Trigger::backfill) --fire.job->waiting_fires;
-}
-
 void send_to_back(State& state, Fire& fire) {
-  unlink<InLine>(fire.first());
-  unlink<InJob>(fire);
+  move_fire(fire, FirePhase::queued);
   unlink<Foldable>(fire);
-  fire.job->queued.push_back(fire);
   fire.job->foldable.push_back(fire);
-  revisit(state, *fire.job);
+  mark_for_admission(state, *fire.job);
 }
 
 void requeue_waiting_fires(State& state, LiveJob& job) {
@@ -124,10 +112,9 @@ void requeue_waiting_fires(State& state, LiveJob& job) {
   const auto queue_head = job.queued.begin();
   for (auto next = job.admitted.begin(); next != job.admitted.end();) {
     Fire& fire = *next++;
-    if (fire.started) continue;
-    unlink<InLine>(fire.first());
-    unlink<InJob>(fire);
-    job.queued.insert(queue_head, fire);
+    if (fire.started()) continue;
+    move_fire(fire, FirePhase::queued);
+    job.queued.splice(queue_head, job.queued, job.queued.iterator_to(fire));
     explain_queueing(fire.first().run);
     touch(state, fire.first());
   }
@@ -146,7 +133,7 @@ void fire_scheduled(State& state, LiveJob& job, Time due) {
   if (!incoming) return;
 
   std::optional<Reason> reason = reason_to_turn_away(state, job);
-  if (!reason && would_meet_own_run(state, job)) reason = Reason::overlap;
+  if (!reason && would_overlap_on_executor(state, job)) reason = Reason::overlap;
   if (reason) return record_skips(state, job, {due, due, 1}, *reason);
   replace_earlier_fires(state, open_fire(state, job, Trigger::schedule, due));
 }
@@ -166,7 +153,7 @@ Fire& fire_unscheduled(State& state, LiveJob& job, Trigger trigger, Time schedul
   return fire;
 }
 
-void revisit(State& state, LiveJob& job) {
+void mark_for_admission(State& state, LiveJob& job) {
   if (!std::exchange(job.on_agenda, true)) state.agenda.jobs.push_back(job.job.id);
 }
 
@@ -176,8 +163,7 @@ void admit_fires(State& state, LiveJob& job) {
     Fire& fire = job.queued.front();
     // Blocked runs are all routed again when one ends, so a long backfill waits here instead.
     if (fire.first().run.trigger == Trigger::backfill && !job.blocked.empty()) return;
-    job.queued.pop_front();
-    job.admitted.push_back(fire);
+    move_fire(fire, FirePhase::admitted);
     place(state, fire.first());
   }
 }

@@ -16,8 +16,6 @@ Fire& queue_fire(LiveJob& job, LiveRun& first);
 LiveRun& add_run(State& state, Fire& fire, const Run& model);
 /// What a run was asked to do, without what came of it.
 RunDetails overrides_of(const Run& run);
-/// The fire no longer waits, so it no longer folds or counts toward `max_queued`.
-void stop_waiting(Fire& fire);
 void send_to_back(State& state, Fire& fire);
 /// After a change of `overlap`: the fires that it let through, but that have not started, must
 /// pass the new one.
@@ -31,7 +29,7 @@ Fire& fire_unscheduled(State& state, LiveJob& job, Trigger trigger, Time schedul
                        RunDetails details, LiveFlow* flow = nullptr, std::int32_t step = 0);
 
 /// Has settle() look at the job's waiting fires and runs.
-void revisit(State& state, LiveJob& job);
+void mark_for_admission(State& state, LiveJob& job);
 void admit_fires(State& state, LiveJob& job);
 /// Every open fire of the job, oldest first.
 std::vector<Fire*> open_fires(LiveJob& job);

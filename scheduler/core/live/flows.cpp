@@ -1,7 +1,5 @@
 #include "scheduler/core/live/flows.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "common/error.hpp"
@@ -190,6 +188,7 @@ void take_step(State& state, RunId flow_id, std::int32_t position) {
   if (job == nullptr)
     return finish_step(state, flow, step, RunState::skipped, "The job was deleted");
 
+  state.job_in_hand = step.job;
   // Every step works on the root's due time, as a backfill needs.
   const Time scheduled_at = flow.graph.flow.scheduled_at;
   if (position == 0) {
@@ -206,9 +205,10 @@ void take_step(State& state, RunId flow_id, std::int32_t position) {
   join_flow(state, fire, flow, position);
   if (unmet == nullptr) return skip_run(state, fire.first(), Reason::paused);
   const FlowStep& upstream = step_at(flow, unmet->from);
-  skip_run(state, fire.first(), Reason::upstream,
-           fmt::format("It runs on the {} of {}, which ended as {}", name_of(unmet->on),
-                       upstream.name, name_of(upstream.state)));
+  skip_run(
+      state, fire.first(), Reason::upstream,
+      Phrase("skipped_upstream", "It runs on the {condition} of {job}, which ended as {outcome}",
+             name_of(unmet->on), upstream.name, name_of(upstream.state)));
 }
 
 void end_step(State& state, Fire& fire, const Run& worst, std::span<const Run* const> deciding) {
@@ -221,14 +221,14 @@ void end_step(State& state, Fire& fire, const Run& worst, std::span<const Run* c
   finish_step(state, *fire.flow, step, worst.state, worst.message);
 }
 
-void abandon_steps(State& state, LiveFlow& flow, RunState outcome, const std::string& message) {
+void abandon_steps(State& state, LiveFlow& flow, RunState outcome, const Phrase& message) {
   // One step is always running, so the flow outlives the loop.
   for (FlowStep& step : flow.graph.steps) {
-    if (step.state == RunState::pending) finish_step(state, flow, step, outcome, message);
+    if (step.state == RunState::pending) finish_step(state, flow, step, outcome, message.text);
   }
 }
 
-void cancel_flow(State& state, LiveFlow& flow, const std::string& message) {
+void cancel_flow(State& state, LiveFlow& flow, const Phrase& message) {
   abandon_steps(state, flow, RunState::cancelled, message);
   std::vector<Fire*> fires;
   for (const FlowStep& step : flow.graph.steps) {
@@ -240,12 +240,15 @@ void cancel_flow(State& state, LiveFlow& flow, const std::string& message) {
 void rerun_flow(State& state, FlowGraph stored, RunDetails root) {
   const auto running = state.flows.find(stored.flow.id);
   if (running == state.flows.end() && stored.flow.state == RunState::running) {
-    throw Error(Cause::conflict, "the flow has just ended; look at it again");
+    throw Error(Cause::conflict,
+                Phrase("flow_just_ended", "the flow has just ended; look at it again"));
   }
   FlowGraph graph = running == state.flows.end() ? std::move(stored) : running->second.graph;
   const std::vector<bool> again = steps_to_rerun(graph);
   if (std::find(again.begin(), again.end(), true) == again.end()) {
-    throw Error(Cause::conflict, "no step of the flow has failed, so there is nothing to rerun");
+    throw Error(Cause::conflict,
+                Phrase("flow_has_no_failure",
+                       "no step of the flow has failed, so there is nothing to rerun"));
   }
   for (FlowStep& step : graph.steps) {
     if (!again[static_cast<std::size_t>(step.position)]) continue;

@@ -21,8 +21,8 @@ void take_step(State& state, RunId flow, std::int32_t position);
 void end_step(State& state, Fire& fire, const Run& worst, std::span<const Run* const> deciding);
 
 /// Ends the steps that have not fired, so that the flow goes no further.
-void abandon_steps(State& state, LiveFlow& flow, RunState outcome, const std::string& message);
-void cancel_flow(State& state, LiveFlow& flow, const std::string& message);
+void abandon_steps(State& state, LiveFlow& flow, RunState outcome, const Phrase& message);
+void cancel_flow(State& state, LiveFlow& flow, const Phrase& message);
 /// `root` has the overrides of the fire that started it. Throws Error if nothing is to be rerun.
 void rerun_flow(State& state, FlowGraph stored, RunDetails root);
 

@@ -1,7 +1,5 @@
 #include "scheduler/core/live/membership.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "common/error.hpp"
@@ -33,19 +31,19 @@ std::vector<LiveRun*> runs_on(LiveExecutor& executor) {
 void recall_unsent(State& state, LiveExecutor& executor) {
   for (auto next = executor.outbox.begin(); next != executor.outbox.end();) {
     LiveRun& live = *next++;
-    if (live.delivery == Delivery::unsent) recall(state, live, {});
+    if (live.is_unsent()) recall(state, live, {});
   }
 }
 
 /// Stores the executor in its new state, and moves it into or out of routing.
-void change_state(State& state, LiveExecutor& live, ExecutorState to, std::string_view cause) {
+void change_state(State& state, LiveExecutor& live, ExecutorState to, const Phrase& cause) {
   Executor& executor = live.executor;
   const bool was_routed = std::exchange(executor.state, to) == ExecutorState::online;
   state.batch.executors.push_back(executor);
   if (was_routed == (to == ExecutorState::online)) return;
 
-  state.batch.membership_changes.push_back(
-      {state.now.wall, executor.group, executor.id, !was_routed, std::string(cause)});
+  state.batch.membership_changes.push_back({state.now.wall, executor.group, executor.id,
+                                            !was_routed, cause.text, cause.code, cause.arguments});
   membership_changed(state, *live.group);
   if (was_routed) {
     recall_unsent(state, live);
@@ -71,23 +69,28 @@ enum class Doubt : std::uint8_t {
 void reconcile(State& state, LiveExecutor& executor, std::vector<RunId> holding, Doubt doubt) {
   std::ranges::sort(holding);
   for (LiveRun* live : runs_on(executor)) {
-    if (live->executor != &executor || live->delivery == Delivery::unsent) continue;
+    if (!live->is_on(executor) || live->is_unsent()) continue;
     const bool finished = is_finished(live->run.state);
     if (std::ranges::binary_search(holding, live->run.id)) {
-      live->stop_sent = false;  // A stop can get lost like any answer.
-      if (finished || live->delivery == Delivery::acknowledged) continue;
-      live->delivery = Delivery::acknowledged;
+      live->attachment->stop_sent = false;  // A stop can get lost like any answer.
+      if (finished || live->attachment->delivery == Delivery::acknowledged) continue;
+      live->attachment->delivery = Delivery::acknowledged;
       unlink<InLine>(*live);
     } else if (doubt == Doubt::starts_nothing_more) {
-      confirm_gone(state, *live, "Its executor restarted, and does not know how it ended");
-    } else if (finished ? doubt == Doubt::none : live->delivery == Delivery::acknowledged) {
-      confirm_gone(state, *live, "Its executor no longer has it, and reported no result");
+      confirm_gone(
+          state, *live,
+          Phrase("executor_restarted", "Its executor restarted, and does not know how it ended"));
+    } else if (finished ? doubt == Doubt::none
+                        : live->attachment->delivery == Delivery::acknowledged) {
+      confirm_gone(
+          state, *live,
+          Phrase("executor_lost_run", "Its executor no longer has it, and reported no result"));
     }
   }
   executor.next_reconcile = state.now.steady + reconcile_interval;
 }
 
-/// Takes what a `rota` executor says that it has. Returns false for a heartbeat that was overtaken.
+/// Takes what an executor says that it has. Returns false for a heartbeat that was overtaken.
 bool take_holdings(State& state, LiveExecutor& live, const Heartbeat& heartbeat) {
   const bool restarted = heartbeat.incarnation != live.executor.incarnation;
   if (!restarted && heartbeat.beat != 0 && heartbeat.beat <= live.last_beat) return false;
@@ -116,9 +119,10 @@ LiveExecutor& find_or_add(State& state, LiveGroup& group, const Heartbeat& heart
   const auto found = group.executors.find(heartbeat.id);
   if (found == group.executors.end()) {
     if (group.executors.size() >= max_executors_in_group) {
-      throw Error(Cause::overloaded, fmt::format("a group has at most {} executors; forget some "
-                                                 "that are offline",
-                                                 max_executors_in_group));
+      throw Error(Cause::overloaded, Phrase("too_many_executors",
+                                            "a group has at most {most} executors; forget some "
+                                            "that are offline",
+                                            max_executors_in_group));
     }
     LiveExecutor& added = group.executors[heartbeat.id];
     added.group = &group;
@@ -132,11 +136,13 @@ LiveExecutor& find_or_add(State& state, LiveGroup& group, const Heartbeat& heart
   const bool same_process =
       known.incarnation == heartbeat.incarnation || known.incarnation == heartbeat.replaces;
   if (known.protocol != protocol ||
-      (protocol == Protocol::rota && found->second.connected && !same_process)) {
-    throw Error(Cause::conflict,
-                fmt::format("group {} already has an executor with the id \"{}\", at {}; set --id "
-                            "to a name of its own",
-                            known.group, known.id, known.address));
+      (capabilities_of(protocol).reports_holdings && found->second.connected && !same_process)) {
+    throw Error(
+        Cause::conflict,
+        Phrase("executor_id_taken",
+               "group {group} already has an executor with the id \"{id}\", at {address}; set --id "
+               "to a name of its own",
+               known.group, known.id, known.address));
   }
   return found->second;
 }
@@ -162,9 +168,10 @@ void append_log(State& state, LiveRun& live, LogChunk chunk) {
 
 void give_up_on(State& state, LiveExecutor& executor) {
   executor.given_up = true;
-  const std::string message =
-      fmt::format("Its executor was silent for {}, so it may or may not have run to the end",
-                  format_duration(state.settings.lost_after));
+  const Phrase message(
+      "executor_silent",
+      "Its executor was silent for {silence}, so it may or may not have run to the end",
+      format_duration(state.settings.lost_after));
   for (LiveRun* live : runs_on(executor)) {
     if (live->run.state == RunState::running) finish_run(state, *live, RunState::lost, message);
   }
@@ -177,7 +184,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
                     std::string_view address) {
   LiveExecutor& live = find_or_add(state, group, heartbeat, protocol);
   Executor& executor = live.executor;
-  if (protocol == Protocol::rota && !take_holdings(state, live, heartbeat)) return;
+  if (capabilities_of(protocol).reports_holdings && !take_holdings(state, live, heartbeat)) return;
   live.last_seen = state.now.steady;
   live.given_up = false;
   executor.last_heartbeat_at = state.now.wall;
@@ -185,7 +192,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
       std::min(state.next_silence_check, state.now.steady + state.settings.offline_after);
 
   const bool restarted =
-      protocol == Protocol::rota && executor.incarnation != heartbeat.incarnation;
+      capabilities_of(protocol).reports_holdings && executor.incarnation != heartbeat.incarnation;
   const bool reshaped = executor.profile != heartbeat.profile;
   if (restarted) executor.incarnation = heartbeat.incarnation;
   if (restarted || executor.state == ExecutorState::offline) executor.joined_at = state.now.wall;
@@ -200,18 +207,20 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
   live.left_cleanly = heartbeat.presence == Presence::leaving;
   if (!std::exchange(live.connected, true)) {
     executor.address = address;
-    welcome_back(state, live);
+    resume_lines_of(state, live);
     await_results(state, live, state.now.steady);
     // Orders from before a restart of the scheduler have no commit left to announce them.
     state.ready[static_cast<std::size_t>(protocol)].insert(live.key());
   }
   if (live.left_cleanly) {
     live.connected = false;
-    return change_state(state, live, ExecutorState::offline, "shut down");
+    return change_state(state, live, ExecutorState::offline, Phrase("shut_down", "shut down"));
   }
   const ExecutorState to = present_state(live);
   if (restarted || reshaped || to != executor.state) {
-    change_state(state, live, to, to == ExecutorState::online ? "connected" : "draining");
+    change_state(state, live, to,
+                 to == ExecutorState::online ? Phrase("connected", "connected")
+                                             : Phrase("draining", "draining"));
   }
 }
 
@@ -230,7 +239,7 @@ void take_report(State& state, Report report) {
     LiveRun* live = own_run(progress.run);
     if (live == nullptr || live->run.state != RunState::running) continue;
     live->run.details.edit().progress = progress.percent;
-    live->run.message = std::move(progress.message);
+    set_message(live->run, Phrase::verbatim(std::move(progress.message)));
     touch(state, *live);
   }
   for (Result& result : report.results) {
@@ -238,7 +247,7 @@ void take_report(State& state, Report report) {
   }
 }
 
-void disconnect(State& state, LiveExecutor& executor, std::string_view cause) {
+void disconnect(State& state, LiveExecutor& executor, const Phrase& cause) {
   executor.connected = false;
   if (executor.executor.state == ExecutorState::offline) return;
   change_state(state, executor, ExecutorState::offline, cause);
@@ -257,11 +266,12 @@ void set_drained(State& state, LiveExecutor& live, bool drained) {
   if (std::exchange(live.executor.drained, drained) == drained) return;
   const bool offline = live.executor.state == ExecutorState::offline;
   change_state(state, live, offline ? ExecutorState::offline : present_state(live),
-               drained ? "drained" : "undrained");
+               drained ? Phrase("drained", "drained") : Phrase("undrained", "undrained"));
 }
 
 void forget_executor(State& state, LiveExecutor& executor) {
-  for (LiveRun* live : runs_on(executor)) confirm_gone(state, *live, "Its executor was removed");
+  for (LiveRun* live : runs_on(executor))
+    confirm_gone(state, *live, Phrase("executor_removed", "Its executor was removed"));
   LiveGroup& group = *executor.group;
   membership_changed(state, group);
   settle(state);  // The agenda may point at it.
@@ -283,7 +293,7 @@ void check_silence(State& state) {
     for (auto next = group.executors.begin(); next != group.executors.end();) {
       LiveExecutor& executor = (next++)->second;
       if (!has_passed(executor, settings.offline_after)) continue;
-      disconnect(state, executor, "went silent");
+      disconnect(state, executor, Phrase("went_silent", "went silent"));
       if (!executor.given_up && has_passed(executor, settings.lost_after))
         give_up_on(state, executor);
       if (executor.given_up && !executor.executor.drained && has_passed(executor, forget_after)) {

@@ -9,7 +9,7 @@ namespace rota::core {
 void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, Protocol protocol,
                     std::string_view address);
 void take_report(State& state, Report report);
-void disconnect(State& state, LiveExecutor& executor, std::string_view cause);
+void disconnect(State& state, LiveExecutor& executor, const Phrase& cause);
 void wind_down(State& state);
 void set_drained(State& state, LiveExecutor& executor, bool drained);
 /// It must be offline. Whatever it may still be running is lost.

@@ -8,7 +8,7 @@ constexpr std::size_t max_task_bytes_per_answer = 4 << 20;
 
 Start describe_start(const LiveRun& live) {
   const Run& run = live.run;
-  const JobSpec& spec = *live.spec;
+  const JobSpec& spec = *live.attachment->spec;
   Start start{.sequence = run.sequence,
               .run = run.id,
               .job = run.job,
@@ -34,16 +34,16 @@ Start describe_start(const LiveRun& live) {
 
 /// What the parts of a start that can be large add up to.
 std::size_t task_bytes(const Start& start) {
-  std::size_t bytes = start.task.text.size() + start.params.size();
+  std::size_t bytes = text_of(start.task).size() + start.params.size();
   const auto add = [&bytes](const TextMap& map) {
     for (const auto& [name, value] : map) bytes += name.size() + value.size();
   };
   for (const TextMap* map : {&start.env, &start.secret_env, &start.secret_headers, &start.inputs}) {
     add(*map);
   }
-  if (const auto& call = start.task.http) {
-    bytes += call->url.size() + call->body.size();
-    add(call->headers);
+  if (const auto* http = std::get_if<HttpTask>(&start.task)) {
+    bytes += http->request->body.size();
+    add(http->request->headers);
   }
   return bytes;
 }
@@ -53,17 +53,19 @@ std::size_t task_bytes(const Start& start) {
 void queue_order(State& state, LiveRun& live, Line& line) {
   unlink<InLine>(live);
   line.push_back(live);
-  live.batch = state.batch.number;
-  LiveExecutor& executor = *live.executor;
-  if (std::exchange(executor.newest_order_batch, live.batch) != live.batch) {
-    state.news.emplace_back(live.batch, executor.key());
+  live.attachment->batch = state.batch.number;
+  LiveExecutor& executor = live.attachment->executor;
+  if (std::exchange(executor.newest_order_batch, live.attachment->batch) !=
+      live.attachment->batch) {
+    state.uncommitted_orders.emplace_back(live.attachment->batch, executor.key());
   }
 }
 
 void release_orders(State& state) {
-  for (; !state.news.empty() && state.news.front().first <= state.committed_batch;
-       state.news.pop_front()) {
-    ExecutorKey& key = state.news.front().second;
+  for (; !state.uncommitted_orders.empty() &&
+         state.uncommitted_orders.front().first <= state.committed_batch;
+       state.uncommitted_orders.pop_front()) {
+    ExecutorKey& key = state.uncommitted_orders.front().second;
     if (const LiveExecutor* executor = state.find_executor(key.group, key.id)) {
       state.ready[static_cast<std::size_t>(executor->executor.protocol)].insert(std::move(key));
     }
@@ -72,19 +74,20 @@ void release_orders(State& state) {
 
 Orders take_orders(State& state, LiveExecutor& executor, std::size_t max_starts) {
   Orders orders{.installation = state.installation, .epoch = state.epoch};
-  const bool recognises_repeats = executor.executor.protocol == Protocol::rota;
+  const bool recognises_repeats = executor.capabilities().recognises_repeated_start;
 
   for (LiveRun& live : executor.stopping) {
-    if (live.batch > state.committed_batch) break;
-    if (!std::exchange(live.stop_sent, true)) orders.stops.push_back({live.run.id, live.run.job});
+    if (live.attachment->batch > state.committed_batch) break;
+    if (!std::exchange(live.attachment->stop_sent, true))
+      orders.stops.push_back({live.run.id, live.run.job});
   }
   for (std::size_t bytes = 0; !executor.outbox.empty() && orders.starts.size() < max_starts &&
                               bytes < max_task_bytes_per_answer;) {
     LiveRun& live = executor.outbox.front();
-    if (live.batch > state.committed_batch) break;
+    if (live.attachment->batch > state.committed_batch) break;
     executor.outbox.pop_front();
     bytes += task_bytes(orders.starts.emplace_back(describe_start(live)));
-    live.delivery = recognises_repeats ? Delivery::offered : Delivery::acknowledged;
+    live.attachment->delivery = recognises_repeats ? Delivery::offered : Delivery::acknowledged;
     if (recognises_repeats) executor.offered.push_back(live);
   }
   return orders;
@@ -94,8 +97,8 @@ void acknowledge(LiveExecutor& executor, std::int64_t sequence) {
   executor.outbox.splice(executor.outbox.begin(), executor.offered);
   while (!executor.outbox.empty()) {
     LiveRun& live = executor.outbox.front();
-    if (live.delivery == Delivery::unsent || live.run.sequence > sequence) return;
-    live.delivery = Delivery::acknowledged;
+    if (live.attachment->delivery == Delivery::unsent || live.run.sequence > sequence) return;
+    live.attachment->delivery = Delivery::acknowledged;
     executor.outbox.pop_front();
   }
 }

@@ -1,7 +1,5 @@
 #include "scheduler/core/live/outcomes.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "scheduler/core/live/alerting.hpp"
@@ -10,6 +8,7 @@
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/orders.hpp"
+#include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -23,12 +22,6 @@ constexpr Duration confirmed_memory = 10min;
 constexpr Duration longest_backoff = 1h;
 // After the scheduler's own timeout, this lets the stop arrive before the next start.
 constexpr Duration hold_after_timeout = 5s;
-
-// Executors enforce timeouts. A `rota` one takes time to end the processes, and some XXL-JOB ones
-// never report it.
-Duration timeout_allowance(const LiveExecutor& executor) {
-  return executor.executor.protocol == Protocol::rota ? 30s : 3s;
-}
 
 int severity(RunState outcome) {
   constexpr std::array from_best{RunState::succeeded, RunState::skipped, RunState::lost,
@@ -56,19 +49,17 @@ void end_fire(State& state, Fire& fire) {
   const Run& worst =
       **std::ranges::max_element(deciding, {}, [](const Run* run) { return severity(run->state); });
 
-  stop_waiting(fire);
-  unlink<InJob>(fire);
-  --job.open_fires;
+  move_fire(fire, FirePhase::ended);
   note_recent(state, job, worst.state);
   if (worst.state == RunState::succeeded) job.status.last_success_at = state.now.wall;
   alert_outcome(state, job, worst);
   if (fire.flow != nullptr) end_step(state, fire, worst, {deciding.data(), deciding.size()});
   continue_delay(state, job);
-  if (!job.queued.empty()) revisit(state, job);
+  if (!job.queued.empty()) mark_for_admission(state, job);
 
   for (LiveRun* live : fire.runs) {
     live->fire = nullptr;
-    if (!live->deadline) linger(state, *live);
+    if (!live->deadline) retain_or_close(state, *live);
   }
 }
 
@@ -93,8 +84,9 @@ void add_retry(State& state, Fire& fire, const Run& failed) {
   pause += Duration(state.random() % static_cast<std::uint64_t>(pause.count() / 4 + 1));
   retry.run.reason = Reason::backoff;
   const Duration shown = pause < 1s ? pause : std::chrono::round<std::chrono::seconds>(pause);
-  retry.run.message = fmt::format("Waiting {} before attempt {} of {}", format_duration(shown),
-                                  retry.run.attempt, spec.retry.max + 1);
+  set_message(retry.run,
+              {"waits_for_backoff", "Waiting {pause} before attempt {attempt} of {attempts}",
+               format_duration(shown), retry.run.attempt, spec.retry.max + 1});
   retry.run.details.edit().not_before = state.now.wall + pause;
   set_deadline(state, retry, state.now.steady + pause);
 }
@@ -105,7 +97,7 @@ void drop_hold(State& state, LiveRun& live) {
   touch(state, live);
   if (LiveJob* job = state.find_job(live.run.job)) {
     --job->held_runs;
-    revisit(state, *job);
+    mark_for_admission(state, *job);
   }
 }
 
@@ -129,7 +121,7 @@ RunState record_result(const State& state, Run& run, Result& result) {
 void replace_lost(State& state, LiveRun& live, Result& result) {
   Run& run = live.run;
   set_state(state, live, record_result(state, run, result));
-  run.message = std::move(result.message);
+  set_message(run, Phrase::verbatim(std::move(result.message)));
   LiveJob* job = state.find_job(run.job);
   if (job == nullptr) return;
   count_outcome(state, *job, RunState::lost, -1);
@@ -147,23 +139,26 @@ void replace_lost(State& state, LiveRun& live, Result& result) {
     return other->run.shard_index == run.shard_index && other->run.state == RunState::pending;
   });
   if (retry != live.fire->runs.end()) {
-    cancel_run(state, **retry, fmt::format("Not needed: run {} succeeded after all", run.id));
+    cancel_run(state, **retry,
+               {"retry_not_needed", "Not needed: run {run} succeeded after all", run.id});
   }
 }
 
 void meet_running_deadline(State& state, LiveRun& live) {
-  const Duration age = state.now.steady - live.running_since;
-  const Duration timeout = live.timeout;
+  const Duration age = state.now.steady - live.attachment->since;
+  const Duration timeout = live.attachment->timeout;
   // The result of a silent executor may yet come. If not, the run is lost.
-  if (timeout > 0ms && age >= timeout + timeout_allowance(*live.executor) &&
-      live.executor->connected) {
-    return finish_run(state, live, RunState::timed_out,
-                      fmt::format("Its executor reported no end within the timeout of {}",
-                                  format_duration(timeout)),
-                      hold_after_timeout);
+  if (timeout > 0ms &&
+      age >= timeout + live.attachment->executor.capabilities().timeout_allowance &&
+      live.attachment->executor.connected) {
+    return finish_run(
+        state, live, RunState::timed_out,
+        {"no_end_within_timeout", "Its executor reported no end within the timeout of {timeout}",
+         format_duration(timeout)},
+        hold_after_timeout);
   }
   const std::optional<Duration> usual = longest_usual_run(*live.fire->job);
-  if (usual && age >= *usual && !std::exchange(live.reported_long, true)) {
+  if (usual && age >= *usual && !std::exchange(live.attachment->reported_long, true)) {
     alert_running_too_long(state, *live.fire->job, live.run, *usual);
   }
   watch_running(state, live, state.now.steady + 1s);
@@ -171,11 +166,11 @@ void meet_running_deadline(State& state, LiveRun& live) {
 
 }  // namespace
 
-void finish_run(State& state, LiveRun& live, RunState outcome, std::string message, Duration hold) {
+void finish_run(State& state, LiveRun& live, RunState outcome, Phrase message, Duration hold) {
   Run& run = live.run;
   Fire& fire = *live.fire;
   LiveJob& job = *fire.job;
-  if (live.executor != nullptr && live.delivery == Delivery::unsent) {
+  if (live.is_unsent()) {
     detach(state, live);
     run.started_at.reset();
   }
@@ -186,84 +181,88 @@ void finish_run(State& state, LiveRun& live, RunState outcome, std::string messa
   set_deadline(state, live, std::nullopt);
   set_state(state, live, outcome);
   if (outcome != RunState::skipped) run.reason = Reason::none;
-  run.message = std::move(message);
+  set_message(run, std::move(message));
   if (!run.finished_at) run.finished_at = state.now.wall;
   count_outcome(state, job, outcome, 1);
 
-  if (live.executor != nullptr) {
+  if (live.attachment) {
     run.details.edit().held = true;
     ++job.held_runs;
-    if (outcome != RunState::lost) queue_order(state, live, live.executor->stopping);
-    linger(state, live, hold);
+    if (outcome != RunState::lost) queue_order(state, live, live.attachment->executor.stopping);
+    retain_or_close(state, live, hold);
   }
   if (wants_retry(fire, run)) add_retry(state, fire, run);
   if (--fire.unfinished == 0) end_fire(state, fire);
 }
 
-void cancel_run(State& state, LiveRun& live, std::string message) {
+Phrase replaced_by(RunId newer) { return {"replaced", "Replaced by run {run}", newer}; }
+
+void cancel_run(State& state, LiveRun& live, Phrase message) {
   finish_run(state, live, RunState::cancelled, std::move(message));
 }
 
-void cancel_fire(State& state, Fire& fire, const std::string& message) {
+void cancel_fire(State& state, Fire& fire, const Phrase& message) {
   fire.may_retry = false;
   for (LiveRun* live : fire.runs) {
     if (!is_finished(live->run.state)) cancel_run(state, *live, message);
   }
 }
 
-void confirm_gone(State& state, LiveRun& live, std::string message) {
-  if (live.executor == nullptr) return;
+void confirm_gone(State& state, LiveRun& live, Phrase message) {
+  if (!live.attachment) return;
   detach(state, live);
   if (!is_finished(live.run.state)) {
     return finish_run(state, live, RunState::lost, std::move(message));
   }
   drop_hold(state, live);
-  linger(state, live);
+  retain_or_close(state, live);
 }
 
 void accept_result(State& state, LiveRun& live, Result result) {
   Run& run = live.run;
   if (run.state == RunState::pending) return;
-  if (live.executor != nullptr && live.delivery == Delivery::unsent) return;
+  if (live.is_unsent()) return;
   if (result.outcome == Outcome::refused) {
-    if (live.executor == nullptr || (result.sequence != 0 && result.sequence != run.sequence))
-      return;
+    if (!live.attachment || (result.sequence != 0 && result.sequence != run.sequence)) return;
     if (is_finished(run.state)) return confirm_gone(state, live, {});
     live.refused_by.push_back(run.executor);
-    return recall(state, live, fmt::format("Refused by {}: {}", run.executor, result.message));
+    return recall(state, live,
+                  {"refused", "Refused by {executor}: {cause}", run.executor, result.message});
   }
-  if (result.outcome == Outcome::lost) return confirm_gone(state, live, std::move(result.message));
+  if (result.outcome == Outcome::lost)
+    return confirm_gone(state, live, Phrase::verbatim(std::move(result.message)));
 
   if (run.state == RunState::running) {
     detach(state, live);
     const RunState outcome = record_result(state, run, result);
-    return finish_run(state, live, outcome, std::move(result.message));
+    return finish_run(state, live, outcome, Phrase::verbatim(std::move(result.message)));
   }
   if (run.state != RunState::lost) return confirm_gone(state, live, {});
-  if (live.executor != nullptr) detach(state, live);
+  if (live.attachment) detach(state, live);
   drop_hold(state, live);
   replace_lost(state, live, result);
-  if (run.open) linger(state, live);
+  if (run.open) retain_or_close(state, live);
 }
 
 void release_hold(State& state, LiveRun& live) {
   drop_hold(state, live);
   // Its stop names the job, and would hit the next run.
-  if (live.executor != nullptr && live.executor->executor.protocol == Protocol::xxl_job) {
+  if (live.attachment && !live.attachment->executor.capabilities().stops_single_run) {
     detach(state, live);
   }
-  linger(state, live);
+  retain_or_close(state, live);
 }
 
-void linger(State& state, LiveRun& live, Duration hold) {
+void retain_or_close(State& state, LiveRun& live, Duration hold) {
   const Run& run = live.run;
   std::optional<Duration> wait;
   if (run.details->held) {
     wait = std::min(hold, state.settings.lost_hold);
-    if (run.state == RunState::lost && live.timeout > 0ms) {
-      wait = std::clamp(live.running_since + live.timeout - state.now.steady, 0ms, *wait);
+    if (run.state == RunState::lost && live.attachment->timeout > 0ms) {
+      wait = std::clamp(live.attachment->since + live.attachment->timeout - state.now.steady, 0ms,
+                        *wait);
     }
-  } else if (live.executor != nullptr) {
+  } else if (live.attachment) {
     wait = unconfirmed_memory;
   } else if (run.state == RunState::lost) {
     wait = confirmed_memory;
@@ -275,27 +274,34 @@ void linger(State& state, LiveRun& live, Duration hold) {
 
 void watch_running(State& state, LiveRun& live, Tick earliest) {
   std::optional<Duration> age =
-      live.reported_long ? std::nullopt : longest_usual_run(*live.fire->job);
-  if (live.timeout > 0ms) {
-    age = std::min(age.value_or(Duration::max()), live.timeout + timeout_allowance(*live.executor));
+      live.attachment->reported_long ? std::nullopt : longest_usual_run(*live.fire->job);
+  if (live.attachment->timeout > 0ms) {
+    age = std::min(
+        age.value_or(Duration::max()),
+        live.attachment->timeout + live.attachment->executor.capabilities().timeout_allowance);
   }
-  set_deadline(state, live,
-               age ? std::optional(std::max(live.running_since + *age, earliest)) : std::nullopt);
+  set_deadline(
+      state, live,
+      age ? std::optional(std::max(live.attachment->since + *age, earliest)) : std::nullopt);
 }
 
 void await_results(State& state, LiveExecutor& executor, Tick from) {
   for (LiveRun& live : executor.runs) {
-    if (live.run.state != RunState::running || live.timeout == 0ms) continue;
+    if (live.run.state != RunState::running || live.attachment->timeout == 0ms) continue;
     watch_running(state, live, from + state.settings.lost_after);
   }
 }
 
 void meet_deadline(State& state, LiveRun& live) {
   set_deadline(state, live, std::nullopt);
+  if (live.fire != nullptr && live.fire->job->set_aside && !is_finished(live.run.state)) {
+    return set_deadline(state, live, state.now.steady + 1s);
+  }
+  state.job_in_hand = live.run.job;
   if (live.run.state == RunState::pending) return end_wait(state, live);
   if (live.run.state == RunState::running) return meet_running_deadline(state, live);
   if (live.run.details->held) return release_hold(state, live);
-  if (live.executor != nullptr) detach(state, live);
+  if (live.attachment) detach(state, live);
   if (live.fire == nullptr) close_run(state, live);
 }
 

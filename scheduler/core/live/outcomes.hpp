@@ -11,19 +11,20 @@ namespace rota::core {
 
 /// Finishes an unfinished run, then retries it or ends its fire. A run that is still attached is
 /// held for at most `hold`.
-void finish_run(State& state, LiveRun& live, RunState outcome, std::string message,
+void finish_run(State& state, LiveRun& live, RunState outcome, Phrase message,
                 Duration hold = Duration::max());
-void cancel_run(State& state, LiveRun& live, std::string message);
-void cancel_fire(State& state, Fire& fire, const std::string& message);
+Phrase replaced_by(RunId newer);
+void cancel_run(State& state, LiveRun& live, Phrase message);
+void cancel_fire(State& state, Fire& fire, const Phrase& message);
 /// The executor certainly does not have the run any more. If it was running, it is lost.
-void confirm_gone(State& state, LiveRun& live, std::string message);
+void confirm_gone(State& state, LiveRun& live, Phrase message);
 /// Takes what the run's own executor says of it.
 void accept_result(State& state, LiveRun& live, Result result);
 
 /// Ends a hold before its time.
 void release_hold(State& state, LiveRun& live);
 /// Closes a finished run, or sets the deadline up to which it is kept.
-void linger(State& state, LiveRun& live, Duration hold = Duration::max());
+void retain_or_close(State& state, LiveRun& live, Duration hold = Duration::max());
 /// Sets a running run's deadline, to `earliest` or later.
 void watch_running(State& state, LiveRun& live, Tick earliest);
 /// The executor could deliver no results before `from`. A run that ended in time must not be timed

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "common/error.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
 namespace rota::core {
@@ -22,7 +23,8 @@ void keep_stored_secrets(TextMap& draft, const TextMap& stored, std::string_view
     if (!value.empty()) continue;
     const std::string* kept = find_value(stored, name);
     if (kept == nullptr) {
-      throw Error(Cause::invalid, "has no stored value to keep; give one",
+      throw Error(Cause::invalid,
+                  Phrase("no_stored_secret", "has no stored value to keep; give one"),
                   fmt::format("secrets.{}.{}", kind, name));
     }
     value = *kept;
@@ -96,13 +98,16 @@ class Outlook {
     const JobSpec& spec = job.draft.spec;
     if (!by_name_.emplace(Name(spec.group, spec.name), &job).second) {
       throw Error(Cause::invalid,
-                  fmt::format("\"{}\" appears twice in group {}", spec.name, spec.group), "name");
+                  Phrase("job_listed_twice", "\"{name}\" appears twice in group {group}", spec.name,
+                         spec.group),
+                  "name");
     }
     if (job.existing == nullptr && !job.draft.id) return;
     job.id = job.existing != nullptr ? job.existing->job.id : *job.draft.id;
     const bool taken = job.existing == nullptr && state_.find_job(job.id) != nullptr;
     if (taken || !by_id_.emplace(job.id, &job).second) {
-      throw Error(Cause::conflict, fmt::format("another job has the id {}", job.id), "id");
+      throw Error(Cause::conflict, Phrase("job_id_taken", "another job has the id {id}", job.id),
+                  "id");
     }
     next_id_ = std::max(next_id_, job.id + 1);
   }
@@ -110,22 +115,26 @@ class Outlook {
   void assign_id(PlannedJob& job) {
     if (job.id == 0) by_id_.emplace(job.id = next_id_++, &job);
     if (job.id > highest_job_id) {
-      throw Error(Cause::conflict, fmt::format("job ids end at {}", highest_job_id), "id");
+      throw Error(Cause::conflict,
+                  Phrase("job_ids_used_up", "job ids end at {most}", highest_job_id), "id");
     }
   }
 
   void check_and_fill(PlannedJob& job) {
     const JobSpec& spec = job.draft.spec;
     if (state_.find_group(spec.group) == nullptr && !plan_.new_groups.contains(spec.group)) {
-      throw Error(Cause::invalid,
-                  fmt::format("there is no group \"{}\"; create it first", spec.group), "group");
+      throw Error(
+          Cause::invalid,
+          Phrase("group_must_exist", "there is no group \"{group}\"; create it first", spec.group),
+          "group");
     }
     const LiveJob* namesake = state_.find_job(spec.group, spec.name);
     if (namesake != nullptr && namesake != job.existing) {
-      throw Error(Cause::conflict,
-                  fmt::format("group {} already has a job named \"{}\" (id {})", spec.group,
-                              spec.name, namesake->job.id),
-                  "name");
+      throw Error(
+          Cause::conflict,
+          Phrase("job_name_taken", "group {group} already has a job named \"{name}\" (id {id})",
+                 spec.group, spec.name, namesake->job.id),
+          "name");
     }
     static const JobSpec blank;
     const JobSpec& stored = job.existing != nullptr ? job.existing->spec() : blank;
@@ -134,7 +143,9 @@ class Outlook {
     const bool scheduled = spec.schedule.kind() != Schedule::Kind::manual && !spec.paused;
     if (scheduled && !(spec.schedule == stored.schedule) &&
         !first_due(state_, spec, job.existing == nullptr)) {
-      throw Error(Cause::invalid, "would never fire: it has no due time after now", "schedule");
+      throw Error(Cause::invalid,
+                  Phrase("never_fires", "would never fire: it has no due time after now"),
+                  "schedule");
     }
   }
 
@@ -143,19 +154,20 @@ class Outlook {
     if (spec.options->after.empty()) return;
     std::unordered_set<JobId> seen;
     for (Upstream& upstream : spec.options.edit().after) {
-      const auto refuse = [&](const std::string& message) {
+      const auto refuse = [&](const Phrase& message) {
         return Error(Cause::invalid, message, fmt::format("after[{}]", seen.size()));
       };
       if (upstream.group.empty()) upstream.group = spec.group;
       if (!upstream.name.empty()) upstream.job = id_of({upstream.group, upstream.name});
       const JobSpec* target = spec_of(upstream.job);
       if (target == nullptr) {
-        throw refuse(upstream.name.empty() ? fmt::format("there is no job {}", upstream.job)
-                                           : fmt::format("group {} has no job \"{}\"",
-                                                         upstream.group, upstream.name));
+        throw refuse(upstream.name.empty()
+                         ? phrases::job_not_found(upstream.job)
+                         : Phrase("no_such_job_name", "group {group} has no job \"{name}\"",
+                                  upstream.group, upstream.name));
       }
       if (!seen.insert(upstream.job).second) {
-        throw refuse(fmt::format("\"{}\" is listed twice", target->name));
+        throw refuse(Phrase("upstream_listed_twice", "\"{name}\" is listed twice", target->name));
       }
       upstream.group = target->group;
       upstream.name = target->name;
@@ -197,7 +209,8 @@ class Outlook {
       names.emplace_back(spec_of(step->first)->name);
     }
     names.push_back(names.front());
-    return {Cause::invalid, "would make a cycle: " + name_some(names, " → "), "after"};
+    return {Cause::invalid,
+            Phrase("makes_cycle", "would make a cycle: {jobs}", name_some(names, " → ")), "after"};
   }
 
   void refuse_orphans(const LiveJob& deleted) const {
@@ -208,10 +221,12 @@ class Outlook {
         waiting.emplace_back(spec_of(id)->name);
     }
     if (waiting.empty()) return;
-    throw Error(Cause::conflict,
-                fmt::format("\"{}\" cannot be deleted while other jobs wait for it: {}; take it "
-                            "out of their `after` first",
-                            deleted.spec().name, name_some(waiting, ", ")));
+    throw Error(
+        Cause::conflict,
+        Phrase("job_has_dependants",
+               "\"{name}\" cannot be deleted while other jobs wait for it: {dependants}; take it "
+               "out of their `after` first",
+               deleted.spec().name, name_some(waiting, ", ")));
   }
 
   State& state_;

@@ -10,6 +10,7 @@
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -27,6 +28,9 @@ void load_jobs(State& state, Snapshot& snapshot) {
   for (LiveJob* job : jobs) {
     link_upstream(state, *job);
     plan_alert_check(state, *job);
+  }
+  for (const JobId id : state.settings.set_aside) {
+    if (LiveJob* job = state.find_job(id)) set_aside(state, *job);
   }
   rebuild_timetable(state);
 }
@@ -47,16 +51,15 @@ void load_attachment(State& state, LiveRun& live, LiveJob* job) {
   Run& run = live.run;
   LiveExecutor* executor = state.find_executor(run.group, run.executor);
   if (run.sequence == 0 || executor == nullptr) return;
-  attach(live, *executor, job);
-  if (job != nullptr) live.spec = job->job.spec;
-  // A later revision's timeout is not this run's. Its executor still enforces the right one.
-  if (job != nullptr && job->job.revision == run.revision) live.timeout = live.spec->timeout;
-  if (job != nullptr && run.details->held) ++job->held_runs;
   const Duration age = state.now.wall - run.started_at.value_or(state.now.wall);
-  live.running_since = state.now.steady - std::max(age, Duration::zero());
+  Attachment& attachment =
+      attach(live, *executor, job, state.now.steady - std::max(age, Duration::zero()));
+  // A later revision's timeout is not this run's. Its executor still enforces the right one.
+  if (job != nullptr && job->job.revision == run.revision) attachment.timeout = job->spec().timeout;
+  if (job != nullptr && run.details->held) ++job->held_runs;
 
-  const bool resendable = executor->executor.protocol == Protocol::rota;
-  live.delivery = resendable ? Delivery::offered : Delivery::acknowledged;
+  const bool resendable = executor->capabilities().recognises_repeated_start;
+  attachment.delivery = resendable ? Delivery::offered : Delivery::acknowledged;
   if (run.state == RunState::running) {
     executor->given_up = false;
     if (resendable) executor->offered.push_back(live);
@@ -77,9 +80,8 @@ Fire& load_fire(LiveJob& job, const std::vector<LiveRun*>& runs) {
   const bool was_split = first.route == Route::broadcast && !first.executor.empty();
   if (runs.size() > 1 || was_split || first.state != RunState::pending ||
       first.choice == Choice::next) {
-    stop_waiting(fire);
-    unlink<InJob>(fire);
-    job.admitted.push_back(fire);
+    move_fire(fire, FirePhase::admitted);
+    move_fire(fire, FirePhase::started);
   }
   return fire;
 }
@@ -113,7 +115,7 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
     LiveJob& job = state.jobs.at(id);
     job.foldable.sort(by_due_time);
     if (!job.foldable.empty()) job.queued.sort(by_due_time);
-    revisit(state, job);
+    mark_for_admission(state, job);
   }
   for (auto& [name, group] : state.groups) {
     for (auto& [id, executor] : group.executors) {
@@ -136,8 +138,8 @@ void load_flow(State& state, FlowGraph graph) {
 
 void resume_run(State& state, LiveRun& live) {
   const Run& run = live.run;
-  if (is_finished(run.state)) return linger(state, live);
-  if (run.state == RunState::running) {
+  if (is_finished(run.state)) return retain_or_close(state, live);
+  if (live.attachment) {
     // Its result may be waiting for the scheduler to come back.
     return watch_running(state, live, state.now.steady + state.settings.lost_after);
   }
@@ -147,18 +149,19 @@ void resume_run(State& state, LiveRun& live) {
     const Duration longest = 2 * std::max<Duration>(live.fire->job->spec().retry.backoff, 1h);
     return set_deadline(state, live, state.now.steady + std::clamp(left, 0ms, longest));
   }
-  if (live.fire->started) live.fire->job->blocked.push_back(live);
+  if (live.fire->started()) live.fire->job->blocked.push_back(live);
 }
 
 /// Whatever was open or has come due since the backup may have run, so none of it runs again.
 void write_off_restored(State& state, const std::vector<LiveRun*>& runs) {
-  const std::string message(explain_skip(Reason::restored));
+  const Phrase message = explain_skip(Reason::restored);
   for (auto& [id, flow] : state.flows) abandon_steps(state, flow, RunState::skipped, message);
   for (LiveRun* live : runs) {
     if (live->fire != nullptr) live->fire->may_retry = false;
     if (live->run.state == RunState::pending) skip_run(state, *live, Reason::restored);
     if (live->run.state == RunState::running) {
-      finish_run(state, *live, RunState::lost, "It was running when the restored backup was taken");
+      finish_run(state, *live, RunState::lost,
+                 {"running_in_backup", "It was running when the restored backup was taken"});
     }
   }
   for (auto& [name, group] : state.groups) {

@@ -12,17 +12,6 @@ namespace {
 // Balancing takes about a microsecond a job, so this keeps it to a twentieth of the time.
 constexpr std::chrono::microseconds balance_pause_per_job{20};
 
-/// Jobs with the same needs can run on the same executors.
-std::string needs_of(const JobSpec& spec) {
-  std::string needs(name_of(spec.task.kind));
-  needs.append(1, '\0').append(spec.task.kind == TaskKind::handler ? spec.task.text
-                                                                   : spec.task.interpreter);
-  for (const auto& [name, value] : spec.options->executor_labels) {
-    needs.append(1, '\0').append(name).append(1, '\0').append(value);
-  }
-  return needs;
-}
-
 // An executor that drops out stays on the ring and is passed over, which gives the same owners.
 // So a restart of the executors rebuilds nothing.
 void refresh_ring(LiveGroup& group) {
@@ -145,19 +134,19 @@ auto& usage_of(LiveJob& job) {
 bool has_run_in_way(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
   const JobSpec& spec = job.spec();
   const bool exclusive =
-      executor.executor.protocol == Protocol::xxl_job || live.run.route == Route::busyover ||
+      !executor.capabilities().stops_single_run || live.run.route == Route::busyover ||
       (spec.overlap_scope == OverlapScope::executor && spec.overlap != Overlap::allow);
   return exclusive && std::any_of(job.placed.begin(), job.placed.end(), [&](const LiveRun& other) {
-           return other.executor == &executor && stands_in_way(other, live);
+           return other.is_on(executor) && stands_in_way(other, live);
          });
 }
 
 Placement placement_on(const LiveJob& job, const LiveRun& live, LiveExecutor* executor) {
   if (executor == nullptr) return {.wait = Reason::no_executor};
-  const Pool pool = pool_of(executor->executor, job.spec().task);
-  if (has_run_in_way(job, live, *executor)) return {executor, Reason::overlap, pool};
-  if (!executor->connected) return {executor, Reason::no_executor, pool};
-  return {executor, executor->has_room(pool) ? Reason::none : Reason::no_slot, pool};
+  const SlotKind slot_kind = slot_kind_of(executor->executor, job.spec().task);
+  if (has_run_in_way(job, live, *executor)) return {executor, Reason::overlap, slot_kind};
+  if (!executor->connected) return {executor, Reason::no_executor, slot_kind};
+  return {executor, executor->has_room(slot_kind) ? Reason::none : Reason::no_slot, slot_kind};
 }
 
 /// For the routes that insist on one executor, and wait for it if they must.
@@ -184,7 +173,7 @@ LiveExecutor* free_executor(State& state, LiveJob& job, const LiveRun& live) {
   const Candidates& candidates = *job.candidates;
   const Task& task = job.spec().task;
   const auto is_free = [&](const LiveExecutor& each) {
-    return may_use(live, each) && each.has_room(pool_of(each.executor, task)) &&
+    return may_use(live, each) && each.has_room(slot_kind_of(each.executor, task)) &&
            !has_run_in_way(job, live, each);
   };
   // Jobs start at successive turns, so those that fire together spread out.
@@ -199,8 +188,8 @@ LiveExecutor* free_executor(State& state, LiveJob& job, const LiveRun& live) {
     case Route::least_loaded:
       return lowest_from(candidates, job.turn, is_free, [&](std::size_t position) {
         const LiveExecutor& each = *candidates[position];
-        const Pool pool = pool_of(each.executor, task);
-        return static_cast<double>(each.used[pool]) / std::max(each.slots(pool), 1);
+        const SlotKind slot_kind = slot_kind_of(each.executor, task);
+        return static_cast<double>(each.used[slot_kind]) / std::max(each.slots(slot_kind), 1);
       });
     default:
       return lowest_from(candidates, job.turn, is_free, [&usage = usage_of(job)](std::size_t i) {
@@ -241,16 +230,18 @@ bool may_use(const LiveRun& live, const LiveExecutor& executor) {
   return !lists(live.refused_by) && (requested.empty() || lists(requested));
 }
 
-Pool pool_of(const Executor& executor, const Task& task) {
+SlotKind slot_kind_of(const Executor& executor, const Task& task) {
   const std::vector<std::string>& names = executor.profile.inline_handlers;
-  return task.kind == TaskKind::handler && std::ranges::find(names, task.text) != names.end()
-             ? inline_pool
-             : process_pool;
+  const auto* handler = std::get_if<HandlerTask>(&task);
+  return handler != nullptr && std::ranges::find(names, handler->name) != names.end()
+             ? inline_slot
+             : process_slot;
 }
 
 bool stands_in_way(const LiveRun& other, const LiveRun& live) {
   if (is_finished(other.run.state) && !other.run.details->held) return false;
-  return other.run.fire != live.run.fire || other.executor->executor.protocol == Protocol::xxl_job;
+  return other.run.fire != live.run.fire ||
+         !other.attachment->executor.capabilities().stops_single_run;
 }
 
 Placement choose_executor(State& state, LiveJob& job, const LiveRun& live) {
@@ -264,7 +255,7 @@ Placement choose_executor(State& state, LiveJob& job, const LiveRun& live) {
     return usable(each) && !has_run_in_way(job, live, each);
   });
   if (full == nullptr) return placement_on(job, live, first_from(candidates, job.turn, usable));
-  return {.wait = Reason::no_slot, .pool = pool_of(full->executor, job.spec().task)};
+  return {.wait = Reason::no_slot, .slot_kind = slot_kind_of(full->executor, job.spec().task)};
 }
 
 void note_routed(State& state, LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
@@ -286,7 +277,7 @@ void note_routed(State& state, LiveJob& job, const LiveRun& live, const LiveExec
 void membership_changed(State& state, LiveGroup& group) {
   ++group.routing_version;
   group.candidates.clear();
-  revisit(state, group);
+  mark_for_reroute(state, group);
 }
 
 }  // namespace rota::core

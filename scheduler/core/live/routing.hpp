@@ -11,7 +11,7 @@ struct Placement {
   LiveExecutor* executor = nullptr;
   /// `none` if it can go now. `overlap` means that the executor has another run of the job.
   Reason wait = Reason::none;
-  Pool pool = process_pool;
+  SlotKind slot_kind = process_slot;
 };
 
 /// Changes no route's memory: note_routed() does, once the run has really gone.
@@ -21,7 +21,7 @@ void note_routed(State& state, LiveJob& job, const LiveRun& live, const LiveExec
 const Candidates& candidates_of(LiveJob& job);
 /// Whether the run's trigger and its refusals so far leave it this executor.
 bool may_use(const LiveRun& live, const LiveExecutor& executor);
-Pool pool_of(const Executor& executor, const Task& task);
+SlotKind slot_kind_of(const Executor& executor, const Task& task);
 /// Whether `other`, which is on some executor, keeps `live` from starting there.
 bool stands_in_way(const LiveRun& other, const LiveRun& live);
 

@@ -27,45 +27,46 @@ void begin_stretch(State& state, LiveJob& job, LiveRun& record) {
 std::optional<Reason> reason_to_fold(const State& state, const LiveJob& job, const Run& oldest,
                                      std::optional<Time> successor, bool has_incoming) {
   const JobSpec& spec = job.spec();
-  const bool stranded = oldest.reason == Reason::no_executor;
-  const Reason reason = stranded ? Reason::no_executor : Reason::folded;
+  const bool lacks_executor = oldest.reason == Reason::no_executor;
+  const Reason reason = lacks_executor ? Reason::no_executor : Reason::folded;
   if (has_incoming && spec.overlap == Overlap::replace) return reason;
   if (spec.misfire == Misfire::run_all) return std::nullopt;
   if (has_incoming && spec.overlap == Overlap::skip) return reason;
-  if (has_incoming && queue_is_full(job)) return stranded ? reason : Reason::queue_full;
+  if (has_incoming && queue_is_full(job)) return lacks_executor ? reason : Reason::queue_full;
 
   if (!is_overdue(state, job, oldest.scheduled_at)) return std::nullopt;
   // Without an executor it is a misfire, and `run_once` keeps the last of the missed ones.
-  const bool goes =
-      stranded ? spec.misfire == Misfire::skip || (successor && is_overdue(state, job, *successor))
-               : successor.has_value();
+  const bool goes = lacks_executor ? spec.misfire == Misfire::skip ||
+                                         (successor && is_overdue(state, job, *successor))
+                                   : successor.has_value();
   return goes ? std::optional(reason) : std::nullopt;
 }
 
 }  // namespace
 
-std::string_view explain_skip(Reason reason) {
+Phrase explain_skip(Reason reason) {
   switch (reason) {
     case Reason::overlap:
-      return "An earlier run was still going, and overlap is skip";
+      return {"skipped_overlap", "An earlier run was still going, and overlap is skip"};
     case Reason::no_executor:
-      return "No executor that can run it was online";
+      return {"skipped_no_executor", "No executor that can run it was online"};
     case Reason::misfire:
-      return "The scheduler was down or behind for longer than misfire_grace";
+      return {"skipped_misfire", "The scheduler was down or behind for longer than misfire_grace"};
     case Reason::folded:
-      return "It was still waiting when a newer fire took its place";
+      return {"skipped_folded", "It was still waiting when a newer fire took its place"};
     case Reason::queue_full:
-      return "Too many fires of the job were waiting";
+      return {"skipped_queue_full", "Too many fires of the job were waiting"};
     case Reason::overload:
-      return "The scheduler had too many unfinished runs";
+      return {"skipped_overload", "The scheduler had too many unfinished runs"};
     case Reason::paused:
-      return "The job was paused";
+      return {"skipped_paused", "The job was paused"};
     case Reason::job_changed:
-      return "The job's schedule or group was changed";
+      return {"skipped_job_changed", "The job's schedule or group was changed"};
     case Reason::restored:
-      return "The database was restored from an earlier backup, so it may already have run";
+      return {"skipped_restored",
+              "The database was restored from an earlier backup, so it may already have run"};
     default:
-      return "";
+      return {};
   }
 }
 
@@ -107,15 +108,15 @@ void record_skips(State& state, LiveJob& job, const Stretch& stretch, Reason rea
   state.metrics.skipped[static_cast<std::size_t>(reason)] += further;
 }
 
-void skip_run(State& state, LiveRun& live, Reason reason, std::string message) {
+void skip_run(State& state, LiveRun& live, Reason reason, Phrase message) {
   Run& run = live.run;
-  if (run.trigger == Trigger::schedule && !live.fire->started) {
+  if (run.trigger == Trigger::schedule && !live.fire->started()) {
     begin_stretch(state, *live.fire->job, live);
   }
   run.reason = reason;
   ++state.metrics.skipped[static_cast<std::size_t>(reason)];
   finish_run(state, live, RunState::skipped,
-             message.empty() ? std::string(explain_skip(reason)) : std::move(message));
+             message.text.empty() ? explain_skip(reason) : std::move(message));
 }
 
 void fold_waiting_fires(State& state, LiveJob& job, std::optional<Time>& incoming) {

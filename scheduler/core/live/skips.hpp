@@ -7,12 +7,12 @@
 
 namespace rota::core {
 
-std::string_view explain_skip(Reason reason);
+Phrase explain_skip(Reason reason);
 
 /// Accounts for due times that have no run of their own.
 void record_skips(State& state, LiveJob& job, const Stretch& stretch, Reason reason);
 /// Finishes a pending run as skipped.
-void skip_run(State& state, LiveRun& live, Reason reason, std::string message = {});
+void skip_run(State& state, LiveRun& live, Reason reason, Phrase message = {});
 /// Whether skipping this due time would only add to the job's latest record.
 bool continues_stretch(const LiveJob& job, Time due, Reason reason);
 /// The job's latest record takes no more due times.

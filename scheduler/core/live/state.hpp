@@ -53,6 +53,17 @@ struct InGroup;
 struct OnExecutor;
 struct Foldable;
 
+/// phases.hpp has the rules for these. Only move_fire() changes one.
+enum class FirePhase : std::uint8_t {
+  /// `overlap` holds it back.
+  queued,
+  /// Let through, and waiting for an executor. It can still be folded or sent back.
+  admitted,
+  /// Handed to an executor, or split into shards.
+  started,
+  ended,
+};
+
 /// One due time or trigger of a job, from its first run until all its runs have finished.
 struct Fire : Link<InJob>, Link<Foldable> {
   LiveJob* job = nullptr;
@@ -61,47 +72,58 @@ struct Fire : Link<InJob>, Link<Foldable> {
   LiveFlow* flow = nullptr;
   std::int32_t step = 0;
   std::int32_t unfinished = 0;
-  /// It has been handed to an executor, or split into shards.
-  bool started = false;
+  FirePhase phase = FirePhase::ended;
   bool may_retry = true;
 
   LiveRun& first() const { return *runs.front(); }
+  bool started() const { return phase >= FirePhase::started; }
 };
 
 /// How far a run's start has got.
 enum class Delivery : std::uint8_t { unsent, offered, acknowledged };
 
 /// Processes and in-process handlers have separate slots.
-enum Pool : std::uint8_t { process_pool, inline_pool, pool_count };
+enum SlotKind : std::uint8_t { process_slot, inline_slot, slot_kind_count };
+
+/// What a run has for as long as it may be going on an executor, which can outlast its finish.
+struct Attachment {
+  LiveExecutor& executor;
+  /// The revision that its start describes. Null if the job has been deleted.
+  std::shared_ptr<const JobSpec> spec;
+  /// The one that it was started with, or zero if that is none or not known.
+  Duration timeout{};
+  Tick since;
+  /// The batch that must be committed before its start or its stop is sent.
+  std::int64_t batch = 0;
+  Delivery delivery = Delivery::unsent;
+  SlotKind slot_kind = process_slot;
+  bool stop_sent = false;
+  bool reported_long = false;
+};
 
 /// InLine is whichever line the run is in: for a slot or an executor while it is pending, and
-/// for the delivery of its start or its stop afterwards.
+/// for the delivery of its start or its stop afterwards. phases.hpp says what goes with what.
 struct LiveRun : Link<InLine>, Link<InJob>, Link<OnExecutor> {
   Run run;
   /// Null once the fire has ended.
   Fire* fire = nullptr;
   /// A fire lives in its first run.
   std::optional<Fire> own_fire;
-  /// Set for as long as the run may be going there, which can outlast its finish.
-  LiveExecutor* executor = nullptr;
-  /// The revision that its start describes.
-  std::shared_ptr<const JobSpec> spec;
-  /// The one that it was started with, or zero if that is none or not known.
-  Duration timeout{};
-  /// The batch that must be committed before its start or its stop is sent.
-  std::int64_t batch = 0;
+  /// Only attach() and detach() change whether it has one.
+  std::optional<Attachment> attachment;
   std::optional<Tick> deadline;
-  Tick running_since;
   std::vector<std::string> refused_by;
   std::uint8_t refusal_rounds = 0;
-  Delivery delivery = Delivery::unsent;
-  Pool pool = process_pool;
-  bool stop_sent = false;
-  bool reported_long = false;
   /// It is a job's latest skipped stretch, which may yet grow.
   bool pinned = false;
   bool stored = false;
   bool dirty = false;
+
+  bool is_on(const LiveExecutor& executor) const {
+    return attachment && &attachment->executor == &executor;
+  }
+  /// Its start has not left, so its task has certainly not begun.
+  bool is_unsent() const { return attachment && attachment->delivery == Delivery::unsent; }
 };
 
 using Line = List<LiveRun, InLine>;
@@ -152,6 +174,8 @@ struct LiveJob : Link<InGroup> {
 
   bool dirty = false;
   bool on_agenda = false;
+  /// See Settings::set_aside.
+  bool set_aside = false;
   Sparse<JobExtras> extras;
 
   const JobSpec& spec() const { return *job.spec; }
@@ -172,8 +196,8 @@ struct LiveExecutor {
   std::int64_t started = 0;
 
   List<LiveRun, OnExecutor> runs;
-  std::array<int, pool_count> used{};
-  std::array<Line, pool_count> waiting;
+  std::array<int, slot_kind_count> used{};
+  std::array<Line, slot_kind_count> waiting;
   /// Starts to send and starts that await acknowledgement, in order of sequence.
   Line outbox;
   Line offered;
@@ -181,11 +205,12 @@ struct LiveExecutor {
   std::int64_t newest_order_batch = 0;
   bool on_agenda = false;
 
-  int slots(Pool pool) const {
-    return pool == inline_pool ? executor.profile.inline_slots : executor.profile.slots;
+  int slots(SlotKind slot_kind) const {
+    return slot_kind == inline_slot ? executor.profile.inline_slots : executor.profile.slots;
   }
+  Capabilities capabilities() const { return capabilities_of(executor.protocol); }
   bool in_routing() const { return executor.state == ExecutorState::online; }
-  bool has_room(Pool pool) const { return used[pool] < slots(pool); }
+  bool has_room(SlotKind slot_kind) const { return used[slot_kind] < slots(slot_kind); }
   ExecutorKey key() const { return {executor.group, executor.id}; }
 };
 
@@ -197,8 +222,8 @@ struct LiveGroup {
   std::map<std::string, LiveExecutor, std::less<>> executors;
 
   /// Runs that any executor with room may take, and runs that no executor can.
-  std::array<Line, pool_count> waiting;
-  Line stranded;
+  std::array<Line, slot_kind_count> waiting;
+  Line without_executor;
   /// Runs that came back from an executor, to be routed again.
   Line recalled;
 
@@ -280,6 +305,8 @@ struct State {
   std::set<std::pair<Tick, RunId>> deadlines;
   Tick next_silence_check = Tick::max();
   Agenda agenda;
+  /// The job that a timer or the agenda is being worked off for, or zero.
+  JobId job_in_hand = 0;
 
   /// The batch being filled. Runs and job statuses join it when it is taken.
   Batch batch;
@@ -288,7 +315,7 @@ struct State {
   bool counters_dirty = false;
   std::int64_t committed_batch = 0;
   /// Executors with orders that wait for a batch, and, by protocol, with orders that are committed.
-  std::deque<std::pair<std::int64_t, ExecutorKey>> news;
+  std::deque<std::pair<std::int64_t, ExecutorKey>> uncommitted_orders;
   std::array<std::set<ExecutorKey>, 2> ready;
 
   LiveJob* find_job(JobId id) {

@@ -148,7 +148,8 @@ bool fire_next_due(State& state) {
   state.timetable.pop_back();
 
   LiveJob* job = state.find_job(timer.job);
-  if (job == nullptr || !job->status.next_due) return true;
+  if (job == nullptr || !job->status.next_due || job->set_aside) return true;
+  state.job_in_hand = timer.job;
   const Time due = *job->status.next_due;
   if (start_time(*job, due) != timer.at) return true;
   if (is_overdue(state, *job, due) && skip_missed(state, *job, due)) return true;

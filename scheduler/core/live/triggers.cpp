@@ -1,7 +1,5 @@
 #include "scheduler/core/live/triggers.hpp"
 
-#include <fmt/core.h>
-
 #include "common/error.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/fires.hpp"
@@ -14,9 +12,10 @@ constexpr std::size_t max_idempotency_keys = 1'000'000;
 void require_room(const State& state, std::size_t runs) {
   if (state.open_runs + runs <= state.settings.max_open_runs) return;
   throw Error(Cause::overloaded,
-              fmt::format("the scheduler already has {} unfinished runs; try again when some have "
-                          "finished",
-                          state.open_runs));
+              Phrase("too_many_runs",
+                     "the scheduler already has {count} unfinished runs; try again when some have "
+                     "finished",
+                     state.open_runs));
 }
 
 void expire_keys(State& state) {
@@ -53,7 +52,8 @@ Triggered trigger_job(State& state, LiveJob& job, TriggerRequest request) {
   for (const std::string& id : request.executors) {
     if (job.group->executors.contains(id)) continue;
     throw Error(Cause::invalid,
-                fmt::format("\"{}\" is not an executor of group {}", id, job.spec().group),
+                Phrase("not_executor_of_group", "\"{id}\" is not an executor of group {group}", id,
+                       job.spec().group),
                 "executors");
   }
   Run run = fire_now(state, job, Trigger::manual, state.now.wall,
@@ -73,10 +73,14 @@ std::vector<Run> backfill_job(State& state, LiveJob& job, Time from, Time to,
                               const std::string& actor) {
   const Schedule& schedule = job.spec().schedule;
   if (schedule.kind() == Schedule::Kind::manual || schedule.kind() == Schedule::Kind::delay) {
-    throw Error(Cause::conflict, "only a job with a cron, every or at schedule has past due times");
+    throw Error(Cause::conflict,
+                Phrase("no_past_due_times",
+                       "only a job with a cron, every or at schedule has past due times"));
   }
-  if (to > state.now.wall) throw Error(Cause::invalid, "must not be in the future", "to");
-  if (from > to) throw Error(Cause::invalid, "must not be after `to`", "from");
+  if (to > state.now.wall)
+    throw Error(Cause::invalid, Phrase("in_future", "must not be in the future"), "to");
+  if (from > to)
+    throw Error(Cause::invalid, Phrase("from_after_to", "must not be after `to`"), "from");
 
   // An `every` schedule keeps the phase of the job's coming due times.
   const Time anchor = job.status.next_due.value_or(from);
@@ -85,9 +89,10 @@ std::vector<Run> backfill_job(State& state, LiveJob& job, Time from, Time to,
        due = schedule.next_after(*due, anchor)) {
     if (job.open_fires + std::ssize(due_times) >= max_fires_of_a_job) {
       throw Error(Cause::invalid,
-                  fmt::format("would give the job more than {} unfinished fires; "
-                              "backfill a shorter range",
-                              max_fires_of_a_job),
+                  Phrase("backfill_too_long",
+                         "would give the job more than {most} unfinished fires; "
+                         "backfill a shorter range",
+                         max_fires_of_a_job),
                   "to");
     }
     due_times.push_back(*due);
@@ -109,7 +114,8 @@ std::vector<Run> backfill_job(State& state, LiveJob& job, Time from, Time to,
 
 Run rerun_of(State& state, LiveJob& job, const Run& finished, const std::string& actor) {
   if (!is_finished(finished.state)) {
-    throw Error(Cause::conflict, fmt::format("run {} has not finished yet", finished.id));
+    throw Error(Cause::conflict,
+                Phrase("run_unfinished", "run {run} has not finished yet", finished.id));
   }
   RunDetails details = overrides_of(finished);
   details.actor = actor;

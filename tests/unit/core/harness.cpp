@@ -19,6 +19,7 @@ Harness::Harness(const std::vector<std::string>& executors, Settings settings)
 
 void Harness::sync() {
   do {
+    core().check_phases();
     store.commit(core().take_batch());
     core().committed();
     for (const Protocol protocol : {Protocol::rota, Protocol::xxl_job}) {
@@ -122,13 +123,15 @@ void Harness::cancel(RunId run) {
   sync();
 }
 
-void Harness::join(const std::string& id, int slots, Protocol protocol) {
+void Harness::join(const std::string& id, int slots, Protocol protocol,
+                   std::vector<Ability> abilities) {
   Member& member = members_[id];
   member.protocol = protocol;
-  member.heartbeat = {.group = "g",
-                      .id = id,
-                      .incarnation = "1",
-                      .profile = {.slots = slots, .tasks = {TaskKind::command}}};
+  member.heartbeat = {
+      .group = "g",
+      .id = id,
+      .incarnation = "1",
+      .profile = {.slots = slots, .tasks = {TaskKind::command}, .abilities = std::move(abilities)}};
   wake();
 }
 

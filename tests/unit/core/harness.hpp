@@ -48,7 +48,8 @@ class Harness {
   RunId trigger(JobId job, TriggerRequest request = {});
   void cancel(RunId run);
 
-  void join(const std::string& id, int slots = 64, Protocol protocol = Protocol::rota);
+  void join(const std::string& id, int slots = 64, Protocol protocol = Protocol::rota,
+            std::vector<Ability> abilities = ExecutorProfile().abilities);
   /// It goes on with its runs, but says and hears nothing.
   void silence(const std::string& id, bool silent = true);
   /// It comes back as a new incarnation, without its runs.

@@ -217,20 +217,18 @@ TEST_CASE("max_load_factor shares a labelled job among the executors that can ru
 
 TEST_CASE("an executor can run what its profile offers") {
   Executor executor;
-  const auto runs = [&](TaskKind kind, const std::string& name) {
-    return can_run(executor, {.task = {kind, name, name}});
-  };
-  CHECK_FALSE(runs(TaskKind::command, ""));
+  const auto runs = [&](const Task& task) { return can_run(executor, {.task = task}); };
+  CHECK_FALSE(runs(CommandTask{}));
   executor.profile = {.tasks = {TaskKind::script}, .handlers = {"a"}, .inline_handlers = {"b"}};
-  CHECK(runs(TaskKind::script, "python3"));
-  CHECK_FALSE(runs(TaskKind::script, "groovy"));
-  CHECK_FALSE(runs(TaskKind::http, ""));
-  CHECK((runs(TaskKind::handler, "a") && runs(TaskKind::handler, "b")));
-  CHECK_FALSE(runs(TaskKind::handler, "c"));
+  CHECK(runs(ScriptTask{"", "python3"}));
+  CHECK_FALSE(runs(ScriptTask{"", "groovy"}));
+  CHECK_FALSE(runs(HttpTask{}));
+  CHECK((runs(HandlerTask{"a"}) && runs(HandlerTask{"b"})));
+  CHECK_FALSE(runs(HandlerTask{"c"}));
   executor.profile.interpreters = {"groovy"};
   executor.profile.handlers = {"*"};
-  CHECK((runs(TaskKind::script, "groovy") && runs(TaskKind::handler, "c")));
-  CHECK_FALSE(runs(TaskKind::script, "python3"));
+  CHECK((runs(ScriptTask{"", "groovy"}) && runs(HandlerTask{"c"})));
+  CHECK_FALSE(runs(ScriptTask{"", "python3"}));
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ TEST_CASE_METHOD(ThreeExecutors, "the ordered routes take the first or last exec
   const JobId first = add_routed(GENERATE("first", "failover"));
   const JobId last = add_routed("last");
   CHECK(fire(first, 2) + fire(last, 2) == "aacc");
-  core().disconnect({"g", "a"}, "test");
+  core().disconnect({"g", "a"}, Phrase::verbatim("test"));
   core().set_drained({"g", "c"}, true);
   CHECK(fire(first, 1) + fire(last, 1) == "aabccb");
 }
@@ -188,4 +188,20 @@ TEST_CASE_METHOD(Harness, "a second live executor with the same id is refused") 
 }
 
 }  // namespace
+TEST_CASE_METHOD(Harness, "a job waits for an executor that can honour all of it") {
+  core().set_drained({"g", "a"}, true);
+  join("c", 64, Protocol::rota, {Ability::env});
+  const JobId plain = add(R"("env": {"A": "1"})");
+  const JobId as_user = add(R"("env": {"A": "1"}, "user": "nobody")");
+  trigger(plain);
+  const RunId waiting = trigger(as_user);
+  CHECK(story(plain) == "running");
+  CHECK(story(as_user) == "pending:no_executor");
+  CHECK(run(waiting).details->message_arguments ==
+        TextMap{{"fields", "env, user"}, {"kind", "command"}});
+  join("b");
+  CHECK(route_taken(as_user) == "b");
+  CHECK(run(waiting).details->message_code.empty());
+}
+
 }  // namespace rota::test

@@ -23,7 +23,7 @@ TEST_CASE("every field of the protocol survives the wire") {
       R"({"group":"g","id":"a","incarnation":"i","replaces":"h","beat":2,"installation":"n",)"
       R"("epoch":3,"sequence":4,"presence":"draining","holding":[5],"profile":{"slots":1,)"
       R"("inline_slots":2,"weight":3,"labels":{"a":"b"},"tasks":["http"],"interpreters":["sh"],)"
-      R"("handlers":["x"],"inline_handlers":["noop"],"version":"1"}})";
+      R"("handlers":["x"],"inline_handlers":["noop"],"abilities":["env"],"version":"1"}})";
   CHECK(encode(decode_heartbeat(heartbeat)) == heartbeat);
 
   const std::string orders =
@@ -40,6 +40,27 @@ TEST_CASE("every field of the protocol survives the wire") {
       R"("outcome":"failed","started_at":3,"finished_at":4,"exit_code":0,"message":"m",)"
       R"("output":"o"}]})";
   CHECK(encode(decode_report(report)) == report);
+}
+
+TEST_CASE("a start that cannot be read spoils no other") {
+  const Orders orders = decode_orders(R"({"installation":"n","epoch":1,"starts":[
+      {"sequence":1,"run":11,"task":{"command":"a","shell":"zsh"}},
+      {"sequence":2,"run":12,"task":{"container":"b"}},
+      {"sequence":3,"run":13,"task":{"command":"c"},"colour":"red"}],"stops":[{"run":7}]})");
+  REQUIRE(orders.starts.size() == 3);
+  CHECK(orders.starts[0].unreadable.find("shell") != std::string::npos);
+  CHECK((orders.starts[1].run == 12 && !orders.starts[1].unreadable.empty()));
+  CHECK((orders.starts[2].unreadable.empty() && orders.starts[2].task == Task(CommandTask{"c"})));
+  CHECK(orders.stops.size() == 1);
+}
+
+TEST_CASE("a profile may offer what the scheduler has never heard of") {
+  const ExecutorProfile profile =
+      decode_profile(R"({"tasks":["container","http"],"abilities":["teleport","env"]})");
+  CHECK(profile.tasks == std::vector{TaskKind::http});
+  CHECK(profile.abilities == std::vector{Ability::env});
+  CHECK(decode_profile("{}").abilities.size() == 4);
+  CHECK(decode_profile(R"({"abilities":[]})").abilities.empty());
 }
 
 TEST_CASE("a long message is cut, and its report is taken") {

@@ -1,4 +1,4 @@
-#include "executor/run.hpp"
+#include "executor/execution.hpp"
 
 #include <fmt/core.h>
 
@@ -7,13 +7,13 @@
 
 namespace rota::executor {
 
-Run::Run(Start order, Spool& spool, bool stoppable)
+Execution::Execution(Start order, Spool& spool, bool stoppable)
     : start(std::move(order)),
       log(std::make_shared<RunLog>(spool, start.run, secrets_of(start))),
       stop_(stoppable ? std::stop_source() : std::stop_source(std::nostopstate)),
       result_{.run = start.run, .sequence = start.sequence} {}
 
-Result Run::perform(const Work& work) {
+Result Execution::perform(const Work& work) {
   std::optional<std::string> failure;
   if (!stop_.stop_requested()) {
     result_.started_at = wall_now();
@@ -40,7 +40,7 @@ Result Run::perform(const Work& work) {
   return std::move(result_);
 }
 
-void Run::stop(Outcome outcome, std::string message) {
+void Execution::stop(Outcome outcome, std::string message) {
   {
     const std::lock_guard lock(mutex_);
     if (settled_ || std::exchange(stopped_, true)) return;
@@ -50,12 +50,12 @@ void Run::stop(Outcome outcome, std::string message) {
   stop_.request_stop();
 }
 
-void Run::settle() {
+void Execution::settle() {
   const std::lock_guard lock(mutex_);
   settled_ = true;
 }
 
-void Run::set_output(std::string_view output) {
+void Execution::set_output(std::string_view output) {
   std::string text = log->clean(output);
   const std::lock_guard lock(mutex_);
   // Dependants take it as data, and half of it would be wrong data.
@@ -63,7 +63,7 @@ void Run::set_output(std::string_view output) {
   result_.output = output_too_long_ ? std::string() : std::move(text);
 }
 
-void Run::fail_with_log(const std::string& what) {
+void Execution::fail_with_log(const std::string& what) {
   log->close();
   const std::string line = log->last_line();
   throw std::runtime_error(line.empty() ? what : what + ": " + line);

@@ -14,12 +14,12 @@
 namespace rota::executor {
 
 /// One run on this executor, shared by the thread that does its work and the network thread.
-class Run {
+class Execution {
  public:
   /// Throwing fails the run.
-  using Work = std::function<void(Run&)>;
+  using Work = std::function<void(Execution&)>;
 
-  Run(Start order, Spool& spool, bool stoppable);
+  Execution(Start order, Spool& spool, bool stoppable);
 
   const Start start;
   const std::shared_ptr<RunLog> log;

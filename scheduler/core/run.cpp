@@ -1,0 +1,21 @@
+#include "scheduler/core/run.hpp"
+
+namespace rota {
+
+Phrase message_of(const Run& run) {
+  Phrase message = Phrase::verbatim(run.message);
+  message.code = run.details->message_code;
+  message.arguments = run.details->message_arguments;
+  return message;
+}
+
+void set_message(Run& run, Phrase message) {
+  run.message = std::move(message.text);
+  if (message.code.empty() && run.details->message_code.empty()) return;
+  RunDetails& details = run.details.edit();
+  details.message_code = std::move(message.code);
+  details.message_arguments = std::move(message.arguments);
+  if (details == RunDetails{}) run.details = {};
+}
+
+}  // namespace rota
