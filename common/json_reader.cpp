@@ -220,8 +220,6 @@ void JsonValue::fail(Phrase phrase) const {
   throw Error(Cause::invalid, std::move(phrase), std::move(field));
 }
 
-void JsonValue::fail(const std::string& message) const { fail(Phrase::verbatim(message)); }
-
 struct JsonDocument::Parser : dom::parser {};
 
 JsonDocument::JsonDocument() : parser_(std::make_unique<Parser>()) {

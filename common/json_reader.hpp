@@ -61,7 +61,6 @@ class JsonValue {
   std::string dump() const;
   /// Where the value is, such as `jobs[3].name`. It searches the document: use it for errors.
   std::string path() const;
-  [[noreturn]] void fail(const std::string& message) const;
   [[noreturn]] void fail(Phrase phrase) const;
 
   /// Calls `read`, and puts this value's path on an Error that it throws.

@@ -38,6 +38,8 @@ Phrase group_not_found(std::string_view group) {
   return Phrase("group_not_found", "there is no group \"{group}\"", group);
 }
 
+Phrase group_deleted() { return Phrase("group_deleted", "group deleted"); }
+
 Phrase method_not_allowed(std::string_view methods) {
   return Phrase("method_not_allowed", "this path takes {methods}", methods);
 }

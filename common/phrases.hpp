@@ -21,6 +21,7 @@ Phrase too_many_items(std::size_t limit);
 Phrase too_many_entries(std::size_t limit);
 Phrase job_not_found(std::int64_t job);
 Phrase group_not_found(std::string_view group);
+Phrase group_deleted();
 Phrase method_not_allowed(std::string_view methods);
 Phrase too_many_calls();
 Phrase stopping();

@@ -59,11 +59,13 @@ int run_agent(const Options& options, const Commands& commands) {
 void read_handlers(rota::JsonValue handlers, Commands& commands) {
   if (handlers.is_null()) return;
   handlers.each_member([&commands](std::string_view name, rota::JsonValue handler) {
-    if (name == "noop") handler.fail("is built in; choose another name");
+    if (name == "noop") handler.fail(rota::Phrase::verbatim("is built in; choose another name"));
     if (handler.is_object()) handler.allow_only({"command"});
     const rota::JsonValue command = handler.is_object() ? handler.at("command") : handler;
-    if (!command.is_text() || command.view().empty()) command.fail("must be a shell command");
-    if (!commands.emplace(name, command.text()).second) handler.fail("appears twice");
+    if (!command.is_text() || command.view().empty())
+      command.fail(rota::Phrase::verbatim("must be a shell command"));
+    if (!commands.emplace(name, command.text()).second)
+      handler.fail(rota::Phrase::verbatim("appears twice"));
   });
 }
 

@@ -86,9 +86,10 @@ class Manifest {
     root.each_member([&](std::string_view key, JsonValue value) {
       if (key.starts_with("x-")) return;
       if (key != "groups" && key != "jobs") {
-        value.fail("unknown field; the top level has groups, jobs and, for anchors, x-NAME");
+        value.fail(Phrase::verbatim(
+            "unknown field; the top level has groups, jobs and, for anchors, x-NAME"));
       }
-      if (!seen.insert(key).second) value.fail("appears twice");
+      if (!seen.insert(key).second) value.fail(Phrase::verbatim("appears twice"));
     });
     if (seen.empty()) throw Error(Cause::invalid, shown_path(path) + " has no groups and no jobs");
   }

@@ -35,7 +35,7 @@ std::string sign_client(const std::string& secret, std::string_view client) {
 /// Whether the scheduler that answered so has done nothing with the call.
 bool refused_as_follower(const http::Response& response) {
   return response.status == static_cast<int>(Cause::unavailable) &&
-         http::response_error(response).message() == not_leading_error().message();
+         http::response_error(response).phrase().code == "not_leading";
 }
 
 Phrase nobody_leads() {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/phrases.hpp"
+
 namespace rota::xxl_job {
 namespace {
 
@@ -185,8 +187,7 @@ void Fleet::probe_all(Scheduler& core) {
   for (auto next = peers_.begin(); next != peers_.end();) {
     auto& [key, peer] = *next;
     const Group* group = core.find_group(key.group);
-    const Phrase cause =
-        group == nullptr ? Phrase("group_deleted", "group deleted") : peer.expiry(*group, now);
+    const Phrase cause = group == nullptr ? phrases::group_deleted() : peer.expiry(*group, now);
     if (cause.text.empty()) {
       if (results_pending) peer.await_resent_results(core);
       peer.probe(core);

@@ -11,17 +11,18 @@ const sourcesIn = (folder) =>
     return entry.isDirectory() ? sourcesIn(path) : /\.[ch]pp$/.test(path) ? [path] : [];
   });
 
-/** Each `Phrase("code", "English", …)`. */
+/** Each `Phrase("code", …)`, and each `{"code", "English words", …}`. */
 const phrases = ['common', 'scheduler']
   .flatMap((folder) => sourcesIn(join(root, folder)))
   .flatMap((file) => {
     const source = readFileSync(file, 'utf8').replaceAll(/^\s*\/\/.*/gm, '');
-    const definition = /\bPhrase(?: \w+)?[({]\s*"(\w+)",/g;
+    const definition = /(?:\bPhrase(?: \w+)?\(|\{(?=[^,]*,\s*"(?:[A-Z]|[^"]* )))\s*"([a-z]\w*)",/g;
     return [...source.matchAll(definition)].map(([, code]) => ({ code, file }));
   });
 
 test('no code is defined twice', () => {
   assert.ok(phrases.some(({ code }) => code === 'job_not_found'));
+  assert.ok(phrases.some(({ code }) => code === 'skipped_overlap'));
   const repeated = phrases.filter((one) =>
     phrases.some((other) => other !== one && other.code === one.code),
   );

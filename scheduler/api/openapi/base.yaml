@@ -37,7 +37,7 @@ components:
   schemas:
     Problem:
       type: object
-      required: [title, status, detail]
+      required: [title, status, detail, code, arguments]
       additionalProperties: true
       properties:
         title: { type: string }

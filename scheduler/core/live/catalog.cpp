@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/dispatch.hpp"
@@ -158,7 +159,7 @@ LiveGroup& put_group(State& state, Group group) {
 
 void delete_group(State& state, LiveGroup& group) {
   for (auto& [id, executor] : group.executors)
-    disconnect(state, executor, {"group_deleted", "group deleted"});
+    disconnect(state, executor, phrases::group_deleted());
   while (!group.executors.empty()) forget_executor(state, group.executors.begin()->second);
   settle(state);  // The agenda may point at it.
   state.batch.deleted_groups.push_back(group.group.name);
