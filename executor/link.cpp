@@ -14,7 +14,8 @@ Link::Link(http::Loop& loop, const Options& options)
     clients_.push_back(std::make_unique<http::Client>(
         loop, url,
         http::ClientOptions{.ca_file = options.ca_file,
-                            .connect_timeout = options.schedulers.size() > 1 ? 1500ms : 3s}));
+                            .connect_timeout = options.schedulers.size() > 1 ? 1500ms : 3s,
+                            .use_proxy = true}));
   }
 }
 

@@ -1,17 +1,18 @@
 #include "common/http/client.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include <algorithm>
+#include <boost/beast/http/read.hpp>
 #include <boost/url/parse.hpp>
 #include <charconv>
 #include <future>
 
 #include "common/http/connection.hpp"
-#include "common/http/wire.hpp"
+#include "common/http/proxy.hpp"
 
 namespace rota::http {
-
 namespace {
 
 bool is_port(std::string_view digits) {
@@ -20,9 +21,15 @@ bool is_port(std::string_view digits) {
   return port != 0;
 }
 
-}  // namespace
+std::string describe_fault(const Fault& fault) {
+  const Fault too_large = beast::http::error::header_limit;
+  if (is_end_of_input(fault)) return "it closed the connection";
+  if (fault == too_large) return "its headers are too large";
+  return (fault.category() == too_large.category() ? "it does not speak HTTP: " : "") +
+         fault.message();
+}
 
-class Channel;
+class Outbound;
 
 /// The server that a client calls, and the idle connections to it.
 struct Origin {
@@ -32,177 +39,277 @@ struct Origin {
   std::string host;
   std::string port;
   std::string authority;
-  std::string path_prefix;
-  std::shared_ptr<TlsContext> tls;
+  /// What comes before each request's target: the base path, or for a proxy the base URL.
+  std::string target_prefix;
+  std::optional<asio::ssl::context> tls;
+  std::optional<Proxy> proxy;
   /// The most recently used comes last.
-  std::vector<Channel*> idle;
+  std::vector<Outbound*> idle;
   bool client_destroyed = false;
 };
 
-struct OpenCall {
+/// A request from send() until its `done`.
+struct Transfer {
   Loop& loop;
-  OutgoingRequest call;
+  OutgoingRequest outgoing;
   std::function<void(Reply)> done;
-  Channel* channel = nullptr;
+  Outbound* connection = nullptr;
+  bool sent = false;
+  bool paused = false;
 };
 
-/// The client's end of one connection. It keeps reading while idle, to see the server close.
-class Channel final : public Connection {
+/// The client's end of one connection.
+class Outbound final : public Connection {
  public:
-  explicit Channel(std::shared_ptr<Origin> origin)
-      : Connection(origin->loop, origin->tls), origin_(std::move(origin)) {}
+  explicit Outbound(std::shared_ptr<Origin> origin)
+      : Connection(origin->loop), origin_(std::move(origin)) {}
 
-  static void start(const std::shared_ptr<Origin>& origin, std::shared_ptr<OpenCall> call) {
+  static void start(const std::shared_ptr<Origin>& origin, std::shared_ptr<Transfer> transfer) {
     while (!origin->idle.empty()) {
-      Channel& channel = *origin->idle.back();
+      Outbound& connection = *origin->idle.back();
       origin->idle.pop_back();
-      if (channel.is_quiet()) {
-        channel.take(std::move(call));
-        return channel.send_request();
-      }
-      channel.close();
+      if (connection.is_quiet()) return connection.carry(std::move(transfer));
+      connection.close();
     }
-    const auto channel = std::make_shared<Channel>(origin);
-    channel->expire_after(std::min(origin->options.connect_timeout, call->call.timeout));
-    channel->take(std::move(call));
-    channel->connect(origin->host, origin->port);
+    std::make_shared<Outbound>(origin)->carry(std::move(transfer));
   }
 
-  /// From any thread: runs `action` on the loop, if the call is still in progress by then.
-  static void on_channel(const std::weak_ptr<OpenCall>& weak, void (*action)(Channel&)) {
-    std::shared_ptr<OpenCall> call = weak.lock();
-    if (!call) return;
-    Loop& loop = call->loop;
-    loop.post([call = std::move(call), action] {
-      if (call->channel != nullptr) action(*call->channel);
+  /// From any thread: runs `action` on the loop, if the transfer is still in progress by then.
+  static void on_loop(const std::weak_ptr<Transfer>& weak, void (*action)(Outbound&)) {
+    std::shared_ptr<Transfer> transfer = weak.lock();
+    if (!transfer) return;
+    Loop& loop = transfer->loop;
+    loop.post([transfer = std::move(transfer), action] {
+      if (transfer->connection != nullptr) action(*transfer->connection);
     });
   }
 
+  /// Reports at once rather than through the coroutine, since a name lookup cannot be interrupted.
   void fail(const std::string& why) {
-    const auto keep = shared_from_this();
-    const auto call = release();
+    const auto transfer = release();
     close();
-    if (!call) return;
-    call->done({sent_ ? Reply::Delivery::unknown : Reply::Delivery::not_sent,
-                {},
-                fmt::format("{} {}: {}", sent_ ? "no answer from" : "cannot connect to",
-                            origin_->authority, why)});
+    if (!transfer) return;
+    const auto& proxy = origin_->proxy;
+    transfer->done(
+        {transfer->sent ? Reply::Delivery::unknown : Reply::Delivery::not_sent,
+         {},
+         fmt::format("{} {}{}: {}", transfer->sent ? "no answer from" : "cannot connect to",
+                     origin_->authority,
+                     proxy ? fmt::format(" through the proxy {}:{}", proxy->host, proxy->port) : "",
+                     why)});
   }
 
  private:
-  void take(std::shared_ptr<OpenCall> call) {
-    call_ = std::move(call);
-    call_->channel = this;
-    started_ = read_clocks().steady;
-    sent_ = paused_ = false;
+  void carry(std::shared_ptr<Transfer> transfer) {
+    transfer_ = transfer;
+    transfer_->connection = this;
+    asio::co_spawn(get_executor(), call(std::move(transfer)),
+                   [this, keep = shared_from_this()](const std::exception_ptr& failure) {
+                     try {
+                       if (failure) std::rethrow_exception(failure);
+                     } catch (const boost::system::system_error& error) {
+                       return fail(describe_fault(error.code()));
+                     } catch (const std::exception& error) {
+                       return fail(error.what());
+                     }
+                     complete();
+                   });
   }
 
-  std::shared_ptr<OpenCall> release() {
-    if (call_) call_->channel = nullptr;
-    return std::move(call_);
+  std::shared_ptr<Transfer> release() {
+    if (transfer_) transfer_->connection = nullptr;
+    return std::move(transfer_);
   }
 
-  void on_ready() override { send_request(); }
+  /// A step may have succeeded just before the transfer timed out or was cancelled.
+  void check(const Fault& fault = {}) const {
+    if (is_closed()) throw boost::system::system_error(asio::error::operation_aborted);
+    if (fault) throw boost::system::system_error(fault);
+  }
 
-  void send_request() {
-    Request& request = call_->call.request;
-    std::string head;
-    head.reserve(512 + std::min<std::size_t>(request.body.size(), 32768));
-    head.append(request.method).append(" ").append(origin_->path_prefix);
+  Async<> call(std::shared_ptr<Transfer> transfer) {
+    OutgoingRequest& outgoing = transfer->outgoing;
+    const Tick deadline = read_clocks().steady + outgoing.timeout;
+    if (!socket_.is_open()) {
+      expire_after(std::min(origin_->options.connect_timeout, outgoing.timeout));
+      co_await connect();
+      if (origin_->tls && origin_->proxy) co_await open_tunnel();
+      if (origin_->tls) co_await shake_hands();
+      check();
+    }
+    expire_after(deadline - read_clocks().steady);
+    const bool has_body = outgoing.request.method != "HEAD";
+    write_request(std::move(outgoing.request), origin_->target_prefix, !origin_->tls);
+    transfer->sent = true;
+
+    co_await read_head(has_body);
+    if (outgoing.on_head) outgoing.on_head(parser_->message);
+    std::string& body = parser_->message.body;
+    const std::size_t limit = origin_->options.max_response_bytes;
+    while (!parser_->is_done()) {
+      Fault fault;
+      if (!parse_buffered(*parser_, fault)) {
+        co_await beast::http::async_read_some(stream(), input_, *parser_, into(fault));
+      }
+      if (is_end_of_input(fault) && parser_->need_eof()) parser_->put_eof(fault);
+      check(fault);
+      if (body.size() > limit)
+        throw std::runtime_error(fmt::format("its body is over {} bytes", limit));
+      if (body.size() >= 1024) expect_large_input();
+      if (!outgoing.on_piece || body.empty()) continue;
+      hand_over(std::exchange(body, std::string()));
+      while (transfer->paused && !parser_->is_done() && !is_closed()) co_await wait();
+      expire_after(outgoing.timeout);
+    }
+  }
+
+  /// Tries each address of the host, or of its proxy.
+  Async<> connect() {
+    const std::string& host = origin_->proxy ? origin_->proxy->host : origin_->host;
+    const std::string& port = origin_->proxy ? origin_->proxy->port : origin_->port;
+    Tcp::resolver resolver(get_executor());
+    Fault fault;
+    // Lookups share one thread, and an address must not wait there behind a slow name.
+    auto found = resolver.resolve(
+        host, port, Tcp::resolver::numeric_host | Tcp::resolver::numeric_service, fault);
+    if (fault)
+      found = co_await resolver.async_resolve(host, port, Tcp::resolver::numeric_service, or_throw);
+    for (const auto& entry : found) {
+      check();
+      socket_.close(fault);
+      // Asio's own sockets would leak into the processes that tasks start.
+      const Tcp protocol = entry.endpoint().protocol();
+      const int descriptor = ::socket(protocol.family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+      fault.assign(errno, boost::system::system_category());
+      if (descriptor < 0) continue;
+      socket_.assign(protocol, descriptor);
+      co_await socket_.async_connect(entry.endpoint(), into(fault));
+      if (!fault) break;
+    }
+    check(fault);
+    socket_.set_option(Tcp::no_delay(true));
+  }
+
+  Async<> open_tunnel() {
+    const bool ipv6 = origin_->host.find(':') != std::string::npos;
+    Request request{.method = "CONNECT"};
+    request.target = (ipv6 ? "[" + origin_->host + "]" : origin_->host) + ":" + origin_->port;
+    request.headers.emplace_back("Host", request.target);
+    write_request(std::move(request), "", true);
+    co_await read_head(false);
+    const Response& head = parser_->message;
+    // Whatever the proxy sent after its head must not pass for an answer that came over TLS.
+    input_.clear();
+    if (head.status < 300) co_return;
+    throw std::runtime_error(
+        fmt::format("the proxy answered HTTP {} {}", head.status, reason_phrase(head.status)));
+  }
+
+  Async<> shake_hands() {
+    const std::string& host = origin_->host;
+    SSL* const ssl = tls_.emplace(socket_, *origin_->tls).native_handle();
+    SSL_set1_host(ssl, host.c_str());
+    Fault is_name;
+    asio::ip::make_address(host, is_name);
+    if (is_name) SSL_set_tlsext_host_name(ssl, host.c_str());
+    Fault fault;
+    co_await tls_->async_handshake(asio::ssl::stream_base::client, into(fault));
+    if (!fault) co_return;
+    const long verdict = SSL_get_verify_result(ssl);
+    throw std::runtime_error(verdict == X509_V_OK
+                                 ? "the TLS handshake failed: " + fault.message()
+                                 : fmt::format("its TLS certificate is not trusted: {}",
+                                               X509_verify_cert_error_string(verdict)));
+  }
+
+  /// Is not awaited: a server that refuses an upload answers before it has read it all, so the
+  /// read has the last word.
+  void write_request(Request request, std::string_view prefix, bool proxy_reads_it) {
+    auto bytes = std::make_unique<std::pair<std::string, std::string>>("", std::move(request.body));
+    auto& [head, body] = *bytes;
+    head.reserve(512);
+    head.append(request.method).append(" ").append(prefix);
     for (const char c : request.target) {
       const auto byte = static_cast<unsigned char>(c);
       byte > ' ' && byte < 127 ? head += c : head += url_encode({&c, 1});
     }
     head.append(" HTTP/1.1\r\n");
-    if (request.header("Host").empty()) {
-      head.append("Host: ").append(origin_->authority).append("\r\n");
+    if (request.header("Host").empty()) head.append("Host: ").append(origin_->authority) += "\r\n";
+    if (proxy_reads_it && origin_->proxy && !origin_->proxy->authorization.empty()) {
+      request.headers.emplace_back("Proxy-Authorization", origin_->proxy->authorization);
     }
     append_headers(head, request.headers);
-    if (!request.body.empty() || (request.method != "GET" && request.method != "HEAD")) {
-      head.append("Content-Length: ").append(std::to_string(request.body.size())).append("\r\n");
+    if (!body.empty() || request.method == "POST" || request.method == "PUT" ||
+        request.method == "PATCH") {
+      head.append("Content-Length: ").append(std::to_string(body.size())) += "\r\n";
     }
-    head.append("\r\n");
-    sent_ = true;
-    await_response();
-    expire_after(started_ + call_->call.timeout - read_clocks().steady);
-    write_message(std::move(head), std::move(request.body));
-    read();
+    const std::array buffers{asio::buffer(head += "\r\n"), asio::buffer(body)};
+    ++unfinished_writes_;
+    asio::async_write(stream(), buffers,
+                      [this, keep = shared_from_this(), bytes = std::move(bytes)](
+                          const Fault& fault, std::size_t) {
+                        if (!fault) --unfinished_writes_;
+                      });
   }
 
-  void await_response() {
-    response_ = {};
-    parser_.expect(response_, call_->call.request.method != "HEAD");
+  /// Passes over interim responses.
+  Async<> read_head(bool has_body) {
+    do {
+      parser_.emplace().skip(!has_body);
+      Fault fault;
+      const std::size_t bytes =
+          co_await beast::http::async_read_header(stream(), input_, *parser_, into(fault));
+      check(bytes > max_head_bytes ? beast::http::error::header_limit : fault);
+    } while (parser_->message.status < 200);
   }
 
-  void on_input() override {
-    if (!call_) return close();
-    Parser::Step step = parser_.feed(input());
-    while (step == Parser::Step::head) {
-      if (response_.status < 200) {
-        await_response();
-      } else if (call_->call.on_head) {
-        call_->call.on_head(response_);
-      }
-      step = parser_.feed(input());
-    }
-    if (step == Parser::Step::malformed) return fail("it does not speak HTTP: " + parser_.fault());
-    if (step == Parser::Step::head_too_large) return fail("its headers are too large");
-    if (response_.body.size() > origin_->options.max_response_bytes) {
-      return fail(fmt::format("its body is over {} bytes", origin_->options.max_response_bytes));
-    }
-    if (call_->call.on_piece && !response_.body.empty()) hand_over_piece();
-    if (step == Parser::Step::complete) return complete(parser_.keep_alive());
-    if (!paused_) read();
-  }
-
-  void hand_over_piece() {
-    paused_ = true;
+  void hand_over(std::string piece) {
+    transfer_->paused = true;
     never_expire();
-    call_->call.on_piece(std::exchange(response_.body, {}), [weak = std::weak_ptr(call_)] {
-      on_channel(weak, [](Channel& channel) { channel.resume(); });
+    transfer_->outgoing.on_piece(std::move(piece), [weak = std::weak_ptr(transfer_)] {
+      on_loop(weak, [](Outbound& connection) {
+        connection.transfer_->paused = false;
+        connection.wake();
+      });
     });
   }
 
-  void resume() {
-    paused_ = false;
-    expire_after(call_->call.timeout);
-    read();
-  }
-
-  void complete(bool keep_alive) {
-    const auto call = release();
-    Reply reply{Reply::Delivery::answered, std::move(response_)};
-    if (keep_alive && !is_writing() && input().empty() && !origin_->client_destroyed) {
+  void complete() {
+    const auto transfer = release();
+    if (!transfer) return;
+    if (parser_->keep_alive() && unfinished_writes_ == 0 && input_.size() == 0 &&
+        !origin_->client_destroyed) {
       origin_->idle.push_back(this);
       expire_after(origin_->options.max_idle);
-      read();
     } else {
       close();
     }
-    call->done(std::move(reply));
+    transfer->done({Reply::Delivery::answered, std::move(parser_->message)});
   }
 
-  void on_end(const std::string& failure) override {
-    if (call_ && sent_ && failure.empty() && parser_.finish()) return complete(false);
-    fail(failure.empty() ? "it closed the connection" : failure);
+  /// Asks the kernel whether the connection is open, with nothing waiting to be read.
+  bool is_quiet() {
+    char byte = 0;
+    return ::recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 &&
+           errno == EAGAIN;
   }
 
   void on_deadline() override {
-    if (!call_) return close();
-    const Duration limit = sent_ ? call_->call.timeout : origin_->options.connect_timeout;
-    fail("timed out after " + format_duration(std::min(limit, call_->call.timeout)));
+    if (!transfer_) return close();
+    const Duration timeout = transfer_->outgoing.timeout;
+    const Duration limit = transfer_->sent ? timeout : origin_->options.connect_timeout;
+    fail("timed out after " + format_duration(std::min(limit, timeout)));
   }
 
   void on_closed() override { std::erase(origin_->idle, this); }
 
   std::shared_ptr<Origin> origin_;
-  std::shared_ptr<OpenCall> call_;
-  Parser parser_;
-  Response response_;
-  Tick started_;
-  bool sent_ = false;
-  bool paused_ = false;
+  std::shared_ptr<Transfer> transfer_;
+  std::optional<Parser<Response>> parser_;
+  int unfinished_writes_ = 0;
 };
+
+}  // namespace
 
 struct Client::State : Origin {};
 
@@ -224,9 +331,11 @@ Client::Client(Loop& loop, std::string_view base_url, ClientOptions options) {
   origin->host = url->host_address();
   origin->port = url->has_port() ? std::to_string(url->port_number()) : secure ? "443" : "80";
   origin->authority = std::string(url->encoded_host_and_port());
-  origin->path_prefix = std::string(url->encoded_path());
-  while (origin->path_prefix.ends_with('/')) origin->path_prefix.pop_back();
   if (secure) origin->tls = client_tls(origin->options.ca_file);
+  if (origin->options.use_proxy) origin->proxy = proxy_from_environment(origin->host, secure);
+  if (origin->proxy && !secure) origin->target_prefix = "http://" + origin->authority;
+  origin->target_prefix += std::string(url->encoded_path());
+  while (origin->target_prefix.ends_with('/')) origin->target_prefix.pop_back();
   state_ = std::move(origin);
 }
 
@@ -237,24 +346,26 @@ Client::~Client() {
   });
 }
 
-Client::Cancel Client::send(OutgoingRequest call, std::function<void(Reply)> done) {
+Client::Cancel Client::send(OutgoingRequest outgoing, std::function<void(Reply)> done) {
   Loop& loop = state_->loop;
-  auto open = std::make_shared<OpenCall>(OpenCall{loop, std::move(call), std::move(done)});
-  Cancel cancel = [weak = std::weak_ptr(open)] {
-    Channel::on_channel(weak, [](Channel& channel) { channel.fail("the call was cancelled"); });
+  auto transfer = std::make_shared<Transfer>(Transfer{loop, std::move(outgoing), std::move(done)});
+  Cancel cancel = [weak = std::weak_ptr(transfer)] {
+    Outbound::on_loop(weak,
+                      [](Outbound& connection) { connection.fail("the call was cancelled"); });
   };
   if (loop.is_current()) {
-    Channel::start(state_, std::move(open));
+    Outbound::start(state_, std::move(transfer));
   } else {
-    loop.post([origin = state_, open = std::move(open)] { Channel::start(origin, open); });
+    loop.post(
+        [origin = state_, transfer = std::move(transfer)] { Outbound::start(origin, transfer); });
   }
   return cancel;
 }
 
-Reply Client::fetch(OutgoingRequest call) {
+Reply Client::fetch(OutgoingRequest outgoing) {
   const auto promise = std::make_shared<std::promise<Reply>>();
   std::future<Reply> reply = promise->get_future();
-  send(std::move(call), [promise](Reply result) { promise->set_value(std::move(result)); });
+  send(std::move(outgoing), [promise](Reply result) { promise->set_value(std::move(result)); });
   while (reply.wait_for(100ms) != std::future_status::ready) {
     if (state_->loop.stopped()) return {Reply::Delivery::unknown, {}, "shutting down"};
   }

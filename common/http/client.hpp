@@ -38,6 +38,8 @@ struct ClientOptions {
   /// A pooled connection that has been idle for longer is closed instead of reused.
   Duration max_idle = 30s;
   std::size_t max_response_bytes = std::size_t{512} << 20;
+  /// Whether to go through the proxy that the environment names. See proxy_from_environment().
+  bool use_proxy = false;
 };
 
 struct OutgoingRequest {
@@ -63,9 +65,9 @@ class Client {
   ~Client();
 
   /// `done` runs once, on the loop, even if the client has been destroyed meanwhile.
-  Cancel send(OutgoingRequest call, std::function<void(Reply)> done);
+  Cancel send(OutgoingRequest outgoing, std::function<void(Reply)> done);
   /// Blocks, so it must not be called on the loop.
-  Reply fetch(OutgoingRequest call);
+  Reply fetch(OutgoingRequest outgoing);
 
   const std::string& base_url() const;
 

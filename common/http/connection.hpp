@@ -1,74 +1,122 @@
 #pragma once
 
-#include <chrono>
-#include <cstddef>
-#include <functional>
+// Asio's coroutine headers use std::exchange without including this.
+#include <utility>
+//
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/error.hpp>
 #include <memory>
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "common/http/loop.hpp"
+#include "common/http/parser.hpp"
 #include "common/time.hpp"
 
-// Bytes over TCP or TLS. Private to the server and the client, and confined to the loop's thread.
+// What the server and the client share. Private to them, and confined to the loop's thread.
 
 namespace rota::http {
 
-/// The certificates and settings that TLS connections share.
-struct TlsContext;
-/// Both throw an Error that names the file at fault.
-std::shared_ptr<TlsContext> server_tls(const std::string& certificate, const std::string& key);
-std::shared_ptr<TlsContext> client_tls(const std::string& ca_file);
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+using Tcp = asio::ip::tcp;
+using Fault = boost::system::error_code;
+using LoopExecutor = asio::io_context::executor_type;
+template <class Result = void>
+using Async = asio::awaitable<Result, LoopExecutor>;
 
-/// One socket with an input buffer, an output queue and a deadline. Its pending operations keep
-/// it alive until close().
+/// Makes an operation throw its fault.
+inline constexpr asio::use_awaitable_t<LoopExecutor> or_throw;
+/// Makes an operation store its fault.
+inline auto into(Fault& fault) { return asio::redirect_error(or_throw, fault); }
+/// Whether the peer has closed the connection, as opposed to its having failed.
+bool is_end_of_input(const Fault& fault);
+
+/// Appends header lines, except Date and those about framing, which the connection sets. Heads are
+/// not left to Beast's serialiser, for speed: docs/architecture.md has the measurement.
+void append_headers(std::string& head, const Fields& headers);
+
+/// Both throw an Error that names the file at fault.
+asio::ssl::context server_tls(const std::string& certificate, const std::string& key);
+asio::ssl::context client_tls(const std::string& ca_file);
+
+/// A stream for Beast, over TCP or TLS, with a deadline. Its timer keeps it alive until close().
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  /// The most input that is buffered. Reading stops there until some is consumed.
-  static constexpr std::size_t max_input = 131072;
+  using executor_type = LoopExecutor;
+  template <class Token>
+  using Result = typename asio::async_result<Token, void(Fault, std::size_t)>::return_type;
 
-  /// Plain without `tls`.
-  Connection(Loop& loop, std::shared_ptr<TlsContext> tls);
-  virtual ~Connection();
+  explicit Connection(Loop& loop);
+  virtual ~Connection() = default;
 
-  /// Takes over an accepted socket.
-  void adopt(int descriptor, bool ipv6);
-  /// Tries each address of the host, and verifies its certificate.
-  void connect(const std::string& host, const std::string& port);
-  /// No on_… member is called afterwards, apart from on_closed().
+  executor_type get_executor() { return socket_.get_executor(); }
+
+  template <class Buffers, class Token>
+  Result<Token> async_read_some(const Buffers& buffers, Token token) {
+    if (tls_) return tls_->async_read_some(buffers, std::move(token));
+    return socket_.async_read_some(buffers, std::move(token));
+  }
+
+  template <class Buffers, class Token>
+  Result<Token> async_write_some(const Buffers& buffers, Token token) {
+    if (tls_) return tls_->async_write_some(buffers, std::move(token));
+    return socket_.async_write_some(buffers, std::move(token));
+  }
+
+  /// Ends every operation that is pending.
   void close();
-  bool is_closed() const;
+  bool is_closed() const { return closed_; }
 
  protected:
-  virtual void on_ready() = 0;
-  virtual void on_input() = 0;
-  /// Everything that was queued has been written.
-  virtual void on_drained() {}
-  /// The peer has closed (`failure` is empty), or the connection has failed.
-  virtual void on_end(const std::string& failure) = 0;
+  using Socket = asio::basic_stream_socket<Tcp, LoopExecutor>;
+  using Clock = std::chrono::steady_clock;
+  using Timer = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, LoopExecutor>;
+
   virtual void on_deadline() = 0;
   virtual void on_closed() = 0;
 
-  /// Asks for one call of on_input() or on_end(), unless that has been asked for already.
-  void read();
-  /// What has been read and not consumed. Consume by removing a prefix.
-  std::string_view& input();
-
-  void write(std::string bytes, std::function<void()> written = {});
-  /// A small body shares its head's packet, and a large one is not copied.
-  void write_message(std::string head, std::string body);
-  bool is_writing() const;
-  void shut_down_writing();
+  Connection& stream() { return *this; }
 
   /// Cheap enough for every request: the timer is only touched when the deadline comes closer.
   void expire_after(Duration delay);
-  void never_expire();
-  /// Asks the kernel whether the connection is open, with nothing waiting to be read.
-  bool is_quiet();
+  void never_expire() { expire_after(std::chrono::years(100)); }
+
+  /// Suspends until wake() or close(). The caller then checks what it was waiting for.
+  Async<> wait();
+  void wake() { signal_.cancel(); }
+
+  /// Beast reads only as much at a time as the buffer has room for.
+  void expect_large_input() { input_.reserve(65536); }
+
+  /// False if more must be read first. It saves a small body a turn of the loop.
+  template <class Message>
+  bool parse_buffered(Parser<Message>& parser, Fault& fault) {
+    if (input_.size() == 0) return false;
+    input_.consume(parser.put(input_.data(), fault));
+    return fault != beast::http::error::need_more;
+  }
+
+  Socket socket_;
+  std::optional<asio::ssl::stream<Socket&>> tls_;
+  beast::flat_buffer input_{131072};
 
  private:
-  struct Socket;
-  std::unique_ptr<Socket> socket_;
+  void arm_timer();
+
+  Timer timer_;
+  Timer signal_;
+  Clock::time_point deadline_;
+  bool timer_armed_ = false;
+  bool closed_ = false;
 };
 
 }  // namespace rota::http

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/beast/http/status.hpp>
 #include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
-#include "common/http/wire.hpp"
 #include "common/json_reader.hpp"
 #include "common/json_writer.hpp"
 
@@ -44,6 +45,24 @@ void each_part(std::string_view text, char separator, Visit visit) {
   }
 }
 
+/// Turns `http://HOST/PATH`, as sent to a proxy, into `/PATH` and a Host header.
+void to_origin_form(Request& request) {
+  using boost::urls::scheme;
+  std::string& target = request.target;
+  const std::size_t path =
+      std::min(target.size(), target.find_first_of("/?", target.find("//") + 2));
+  const auto origin = boost::urls::parse_uri(std::string_view(target).substr(0, path));
+  if (!origin || (origin->scheme_id() != scheme::http && origin->scheme_id() != scheme::https) ||
+      origin->encoded_host().empty()) {
+    throw Error(Cause::invalid, Phrase("bad_request_path", "the request path must start with /"));
+  }
+  std::erase_if(request.headers,
+                [](const auto& header) { return same_name(header.first, "Host"); });
+  request.headers.emplace_back("Host", std::string(origin->encoded_host_and_port()));
+  target.erase(0, path);
+  if (!target.starts_with('/')) target.insert(0, "/");
+}
+
 Cause cause_of(int status) {
   for (const Cause cause :
        {Cause::unauthenticated, Cause::forbidden, Cause::not_found, Cause::conflict, Cause::stale,
@@ -77,9 +96,7 @@ std::string_view Request::bearer_token() const {
 }
 
 void Request::parse_target() {
-  if (!target.starts_with('/')) {
-    throw Error(Cause::invalid, Phrase("bad_request_path", "the request path must start with /"));
-  }
+  if (!target.starts_with('/')) to_origin_form(*this);
   const std::string_view whole = target;
   const std::string_view raw_path = whole.substr(0, whole.find('?'));
   path = url_decode(raw_path, false);
@@ -93,6 +110,10 @@ std::string_view Response::header(std::string_view name) const {
   return find_header(headers, name);
 }
 
+std::string_view reason_phrase(int status) {
+  return boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(status));
+}
+
 Response json_response(std::string body, int status) {
   return {status, {{"Content-Type", "application/json"}}, std::move(body)};
 }
@@ -104,10 +125,6 @@ Response problem_response(int status, const Phrase& phrase, const std::string& f
   if (!phrase.code.empty()) json.field("code", phrase.code).field("arguments", phrase.arguments);
   json.field_if_set("field", field).end_object();
   return {status, {{"Content-Type", "application/problem+json"}}, json.take()};
-}
-
-Response problem_response(int status, std::string_view detail) {
-  return problem_response(status, Phrase::verbatim(std::string(detail)));
 }
 
 Response problem_response(const Error& error) {

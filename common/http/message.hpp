@@ -32,7 +32,8 @@ struct Request {
   std::optional<std::string_view> parameter(std::string_view name) const;
   /// The token of `Authorization: Bearer TOKEN`, or empty.
   std::string_view bearer_token() const;
-  /// Decodes `target` into `path`, `segments` and `query`. Throws Error.
+  /// Decodes `target` into `path`, `segments` and `query`. One that is a whole URL is first split
+  /// into a path and a Host header. Throws Error.
   void parse_target();
 };
 
@@ -47,13 +48,15 @@ struct Response {
 /// Whether two header names are the same, in any letter case.
 bool same_name(std::string_view a, std::string_view b);
 
+/// Such as "Not Found".
+std::string_view reason_phrase(int status);
+
 Response json_response(std::string body, int status = 200);
 /// `application/problem+json` with `title`, `status`, `detail`, `code`, `arguments` and, if there
 /// is one, `field`. Words that are not Rota's own have no `code` and no `arguments`.
 Response problem_response(const Error& error);
 /// For a status that is no Cause.
 Response problem_response(int status, const Phrase& phrase, const std::string& field = {});
-Response problem_response(int status, std::string_view detail);
 /// The Error that a problem response reports, or one that describes any other failed response.
 Error response_error(const Response& response);
 

@@ -3,21 +3,17 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <charconv>
 #include <future>
 #include <thread>
 
-#include "common/http/session.hpp"
+#include "common/http/inbound.hpp"
 #include "common/log.hpp"
 
 namespace rota::http {
 namespace {
 
-using boost::asio::ip::tcp;
-
-tcp::endpoint listen_endpoint(Loop& loop, const std::string& listen) {
+Tcp::endpoint listen_endpoint(Loop& loop, const std::string& listen) {
   const std::size_t colon = listen.rfind(':');
   const char* const end = listen.data() + listen.size();
   std::uint16_t port = 0;
@@ -32,20 +28,12 @@ tcp::endpoint listen_endpoint(Loop& loop, const std::string& listen) {
   std::string host = colon == 0 ? "0.0.0.0" : listen.substr(0, colon);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   const auto found =
-      tcp::resolver(loop.context()).resolve(host, std::to_string(port), tcp::resolver::passive);
+      Tcp::resolver(loop.context()).resolve(host, std::to_string(port), Tcp::resolver::passive);
   // `localhost` often lists ::1 first, but most clients try 127.0.0.1.
   for (const auto& entry : found) {
     if (entry.endpoint().address().is_v4()) return entry.endpoint();
   }
   return found.begin()->endpoint();
-}
-
-std::string peer_address(const tcp::endpoint& peer) {
-  namespace ip = boost::asio::ip;
-  const ip::address address = peer.address();
-  const bool mapped = address.is_v6() && address.to_v6().is_v4_mapped();
-  return mapped ? ip::make_address_v4(ip::v4_mapped, address.to_v6()).to_string()
-                : address.to_string();
 }
 
 }  // namespace
@@ -59,7 +47,7 @@ struct Server::State : std::enable_shared_from_this<State> {
       address = listen_endpoint(site->loop, site->options.listen);
       acceptor.assign(address.protocol(),
                       ::socket(address.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
-      acceptor.set_option(tcp::acceptor::reuse_address(true));
+      acceptor.set_option(Tcp::acceptor::reuse_address(true));
       acceptor.non_blocking(true);
       acceptor.bind(address);
       acceptor.listen();
@@ -73,18 +61,17 @@ struct Server::State : std::enable_shared_from_this<State> {
   void accept_waiting() {
     if (!acceptor.is_open()) return;
     for (int turn = 0; turn < 64; ++turn) {
-      if (site->sessions.size() >= site->options.max_connections) {
-        return pause(fmt::format("{} are open, which is the limit", site->sessions.size()));
+      if (site->connections.size() >= site->options.max_connections) {
+        return pause(fmt::format("{} are open, which is the limit", site->connections.size()));
       }
-      tcp::endpoint peer;
+      Tcp::endpoint peer;
       auto size = static_cast<socklen_t>(peer.capacity());
       const int descriptor = ::accept4(acceptor.native_handle(), peer.data(), &size, SOCK_CLOEXEC);
       if (descriptor < 0 && (errno == EAGAIN || errno == ECONNABORTED)) break;
       if (descriptor < 0) return pause(std::generic_category().message(errno));
-      std::make_shared<Session>(site, peer_address(peer))
-          ->serve(descriptor, peer.address().is_v6());
+      std::make_shared<Inbound>(site, peer, descriptor)->start();
     }
-    acceptor.async_wait(tcp::acceptor::wait_read,
+    acceptor.async_wait(Tcp::acceptor::wait_read,
                         [self = shared_from_this()](const auto&) { self->accept_waiting(); });
   }
 
@@ -103,7 +90,7 @@ struct Server::State : std::enable_shared_from_this<State> {
     acceptor.close(ignored);
   }
 
-  /// Runs `work` where it cannot race with the sessions, and waits for it.
+  /// Runs `work` where it cannot race with the connections, and waits for it.
   void exclusively(const std::function<void()>& work) const {
     Loop& loop = site->loop;
     if (loop.is_current()) return work();
@@ -116,8 +103,8 @@ struct Server::State : std::enable_shared_from_this<State> {
   }
 
   std::shared_ptr<Site> site;
-  tcp::acceptor acceptor;
-  tcp::endpoint address;
+  Tcp::acceptor acceptor;
+  Tcp::endpoint address;
   Tick next_warning;
 };
 
@@ -125,10 +112,11 @@ Server::Server(Loop& loop, ServerOptions options, Handler handler) {
   if (options.tls_certificate.empty() != options.tls_key.empty()) {
     throw Error(Cause::invalid, "TLS needs both a certificate file and a key file");
   }
-  auto tls =
-      options.tls_key.empty() ? nullptr : server_tls(options.tls_certificate, options.tls_key);
-  state_ = std::make_shared<State>(
-      std::make_shared<Site>(loop, std::move(options), std::move(handler), std::move(tls)));
+  std::shared_ptr<Site> site(new Site{loop, std::move(options), std::move(handler)});
+  if (!site->options.tls_key.empty()) {
+    site->tls = server_tls(site->options.tls_certificate, site->options.tls_key);
+  }
+  state_ = std::make_shared<State>(std::move(site));
   state_->listen();
   loop.post([state = state_] { state->accept_waiting(); });
 }
@@ -136,8 +124,8 @@ Server::Server(Loop& loop, ServerOptions options, Handler handler) {
 Server::~Server() {
   state_->exclusively([this] {
     state_->stop_accepting();
-    const auto& sessions = state_->site->sessions;
-    while (!sessions.empty()) (*sessions.begin())->abandon();
+    const auto& connections = state_->site->connections;
+    while (!connections.empty()) (*connections.begin())->abandon();
   });
 }
 

@@ -36,6 +36,10 @@ using Responder = std::shared_ptr<Exchange>;
 /// response, and any other exception a 500. A HEAD request arrives as a GET.
 using Handler = std::function<void(Request, Responder)>;
 
+/// A load balancer answers 502 when the server closes a connection that it is about to reuse. The
+/// one that keeps them longest, Google Cloud's, does so for 10 minutes.
+inline constexpr Duration default_idle_timeout = 11min;
+
 struct ServerOptions {
   /// HOST:PORT. Port 0 picks a free one.
   std::string listen = "127.0.0.1:8080";
@@ -48,7 +52,8 @@ struct ServerOptions {
   Duration header_timeout = 10s;
   /// For a body in either direction, plus a second for every 64 KiB of it.
   Duration body_timeout = 30s;
-  Duration idle_timeout = 75s;
+  /// Between the requests of one connection.
+  Duration idle_timeout = default_idle_timeout;
   std::size_t max_connections = 20000;
   /// The bodies of all unanswered requests together. Past it, large requests get a 429.
   std::size_t max_body_bytes_in_flight = std::size_t{1} << 30;

@@ -46,7 +46,7 @@ Client::Client(ClientSettings settings) : settings_(std::move(settings)) {
   }
   for (const std::string& url : settings_.urls) {
     schedulers_.push_back(std::make_unique<http::Client>(
-        loop_, url, http::ClientOptions{.ca_file = settings_.ca_file}));
+        loop_, url, http::ClientOptions{.ca_file = settings_.ca_file, .use_proxy = true}));
   }
 }
 

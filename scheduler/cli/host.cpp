@@ -36,6 +36,8 @@ void add_serve_options(flags::Command& command, ServeOptions& options) {
   command.option("tls-certificate", options.tls_certificate, "The listener's certificate chain")
       .value_name("FILE");
   command.option("tls-key", options.tls_key, "Its private key").value_name("FILE");
+  command.option("idle-timeout", flags::at_least(options.idle_timeout, 1s),
+                 "How long an idle connection stays open; longer than at your load balancer");
   command
       .option("ca-file", options.ca_file,
               "Certificates to trust when calling other schedulers and XXL-JOB executors")

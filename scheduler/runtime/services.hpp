@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/http/loop.hpp"
+#include "common/http/server.hpp"
 #include "scheduler/core/scheduler.hpp"
 #include "scheduler/runtime/called_executors.hpp"
 #include "scheduler/runtime/engine.hpp"
@@ -18,6 +18,7 @@ struct ServeOptions {
   std::string listen = "127.0.0.1:8080";
   std::string tls_certificate;
   std::string tls_key;
+  Duration idle_timeout = http::default_idle_timeout;
   /// Certificates to trust when calling other schedulers and XXL-JOB executors.
   std::string ca_file;
   /// Where people reach the dashboard, for links in alerts. The listener's URL by default.

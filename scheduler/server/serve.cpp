@@ -74,7 +74,8 @@ class Node {
             .listen = options_.listen,
             .tls_certificate = options_.tls_certificate,
             .tls_key = options_.tls_key,
-            .body_limit = [this](const http::Request& head) { return body_limit(head); }},
+            .body_limit = [this](const http::Request& head) { return body_limit(head); },
+            .idle_timeout = options_.idle_timeout},
         [this](http::Request request, http::Responder responder) {
           route(std::move(request), std::move(responder));
         });

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common/http/client.hpp"
+#include "common/http/proxy.hpp"
 #include "common/http/server.hpp"
 #include "tests/support/catch.hpp"
 
@@ -14,7 +15,9 @@ namespace rota::http {
 namespace {
 
 void echo(const Request& request, const Responder& responder) {
-  if (request.path == "/refuse") throw Error(Cause::conflict, "is taken", "name");
+  if (request.path == "/refuse") {
+    throw Error(Cause::conflict, Phrase("taken", "is taken by {owner}", "ann"), "name");
+  }
   if (request.path == "/drop") return;
   responder->send({200,
                    {{"X-Echo", std::string(request.parameter("q").value_or(""))}},
@@ -94,7 +97,9 @@ TEST_CASE("a handler's refusal or silence becomes a problem") {
   const Error error = response_error(site.fetch({.target = "/refuse"}).response);
   CHECK(error.cause() == Cause::conflict);
   CHECK(error.field() == "name");
-  CHECK(error.message() == "is taken");
+  CHECK(error.message() == "is taken by ann");
+  CHECK(error.phrase().code == "taken");
+  CHECK(error.phrase().arguments == TextMap{{"owner", "ann"}});
   CHECK(site.fetch({.target = "/drop"}).response.status == 500);
 }
 
@@ -113,6 +118,92 @@ TEST_CASE("pipelined, HEAD, chunked and 100-continue requests are served") {
   CHECK(client.receive("\r\n\r\n") == "HTTP/1.1 100 Continue\r\n\r\n");
   client.send("1\r\na\r\n2\r\nbc\r\n0\r\n\r\nGET /four HTTP/1.0\r\n\r\n");
   CHECK_THAT(client.receive(), mentions("/3abcHTTP/1.1 200") && mentions("/four"));
+}
+
+TEST_CASE("a target may be a whole URL, whose host replaces the Host header") {
+  TestSite site([](const Request& request, const Responder& responder) {
+    responder->send({.body = std::string(request.header("Host")) + " " + request.target});
+  });
+  const auto answer_to = [&](const std::string& target) {
+    return RawClient(site).send("GET " + target + " HTTP/1.0\r\nHost: other\r\n\r\n").receive();
+  };
+  CHECK(answer_to("http://rota:81/a%20b?ids[]=1").ends_with("\nrota:81 /a%20b?ids[]=1"));
+  CHECK(answer_to("HTTPS://rota?q=/").ends_with("\nrota /?q=/"));
+  CHECK(answer_to("/a?u=http://rota/").ends_with("\nother /a?u=http://rota/"));
+  for (const char* target : {"ftp://rota/", "http:///a", "rota", "*"}) {
+    CHECK_THAT(answer_to(target), mentions("bad_request_path"));
+  }
+}
+
+TEST_CASE("a response has one Date, the present, even if the handler passes on another") {
+  TestSite site([](const Request&, const Responder& responder) {
+    responder->send({.headers = {{"Date", "Sun, 06 Nov 1994 08:49:37 GMT"}}});
+  });
+  const std::time_t before = std::time(nullptr);
+  const Response response = site.fetch({}).response;
+  std::tm date{};
+  REQUIRE(::strptime(std::string(response.header("Date")).c_str(), "%a, %d %b %Y %T GMT", &date) !=
+          nullptr);
+  CHECK(::timegm(&date) >= before);
+  CHECK(::timegm(&date) <= std::time(nullptr));
+  CHECK(std::ranges::count(response.headers, "Date", &Fields::value_type::first) == 1);
+}
+
+TEST_CASE("a stream is chunked, bare for HTTP/1.0, and only a head for HEAD") {
+  TestSite site([](const Request&, const Responder& responder) {
+    responder->begin_stream({});
+    responder->write("one", {});
+    responder->end_stream();
+  });
+  RawClient client(site);
+  client.send("GET / HTTP/1.1\r\n\r\nGET / HTTP/1.0\r\n\r\n");
+  CHECK_THAT(client.receive("0\r\n\r\n"), mentions("chunked\r\n\r\n3\r\none\r\n0\r\n\r\n"));
+  CHECK(client.receive().ends_with("close\r\n\r\none"));
+  CHECK(RawClient(site).send("HEAD / HTTP/1.1\r\n\r\n").receive().ends_with("chunked\r\n\r\n"));
+}
+
+TEST_CASE("a stream's head does not wait for its first piece") {
+  std::promise<Responder> held;
+  TestSite site([&](const Request&, const Responder& responder) {
+    responder->begin_stream({});
+    held.set_value(responder);
+  });
+  RawClient client(site);
+  CHECK_THAT(client.send("GET / HTTP/1.1\r\n\r\n").receive("\r\n\r\n"), mentions("200 OK"));
+  const Responder responder = awaited(held);
+  responder->end_stream();
+  CHECK(client.receive("\r\n\r\n") == "0\r\n\r\n");
+}
+
+TEST_CASE("a response over the client's limit is a failure") {
+  TestSite site;
+  Client client(site.loop, site.server->url(), {.max_response_bytes = 4});
+  CHECK(client.fetch({{.target = "/123"}}).answered());
+  CHECK_THAT(client.fetch({{.target = "/1234"}}).failure, mentions("over 4 bytes"));
+}
+
+TEST_CASE("no_proxy and loopback decide which hosts are reached directly") {
+  ::setenv("https_proxy", "ann:p%40ss@proxy.test:3128", 1);
+  ::setenv("no_proxy", "Corp.test, .inner.test,10.1.0.0/16,192.0.2.7,fd00::/8,", 1);
+  for (const char* host : {"corp.test", "a.corp.test", "inner.test", "10.1.2.3", "192.0.2.7",
+                           "fd00::1", "localhost", "127.0.0.2", "::1"}) {
+    CHECK_FALSE(proxy_from_environment(host, true));
+  }
+  for (const char* host :
+       {"notcorp.test", "corp.test.other", "10.2.0.1", "192.0.2.70", "fe00::1"}) {
+    CHECK(proxy_from_environment(host, true));
+  }
+  const Proxy proxy = proxy_from_environment("rota.test", true).value();
+  CHECK(proxy.host + " " + proxy.port == "proxy.test 3128");
+  CHECK(proxy.authorization == "Basic YW5uOnBAc3M=");
+
+  ::setenv("https_proxy", "socks5://ann:hidden@proxy.test", 1);
+  CHECK_THROWS_WITH(proxy_from_environment("rota.test", true),
+                    mentions("https_proxy") && !mentions("hidden"));
+  ::setenv("no_proxy", "*", 1);
+  CHECK_FALSE(proxy_from_environment("rota.test", true));
+  ::unsetenv("https_proxy");
+  ::unsetenv("no_proxy");
 }
 
 TEST_CASE("bad, huge and slow requests are refused with the cause") {
@@ -134,8 +225,9 @@ TEST_CASE("bad, huge and slow requests are refused with the cause") {
       {"408", post},
       {"408", post + "Content-Length: 5\r\n\r\nab"}};
   for (const auto& [status, request] : cases) {
-    CHECK_THAT(RawClient(site).send(request).receive(),
-               mentions("HTTP/1.1 " + status) && mentions("application/problem+json"));
+    CHECK_THAT(RawClient(site).send(request).receive(), mentions("HTTP/1.1 " + status) &&
+                                                            mentions("application/problem+json") &&
+                                                            mentions("\"code\":"));
   }
   CHECK(site.fetch({.method = "PUT", .body = std::string(9 << 20, 'a')}).response.status == 413);
 }
