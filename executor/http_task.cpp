@@ -40,7 +40,7 @@ http::Fields request_headers(const Start& start, const std::string& executor_id)
   }
   put("Rota-Job-Id", std::to_string(start.job));
   put("Rota-Job-Name", http::url_encode(start.job_name));
-  put("Rota-Execution-Id", std::to_string(start.run));
+  put("Rota-Run-Id", std::to_string(start.run));
   put("Rota-Attempt", std::to_string(start.attempt));
   put("Rota-Scheduled-At", format_time(start.scheduled_at));
   put("Rota-Executor-Id", http::url_encode(executor_id));
