@@ -25,5 +25,6 @@ Phrase group_deleted();
 Phrase method_not_allowed(std::string_view methods);
 Phrase too_many_calls();
 Phrase stopping();
+Phrase internal_error();
 
 }  // namespace rota::phrases
