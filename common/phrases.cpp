@@ -51,7 +51,8 @@ Phrase too_many_calls() {
 Phrase stopping() { return Phrase("stopping", "the scheduler is stopping; try again"); }
 
 Phrase internal_error() {
-  return Phrase("internal_error", "the call failed unexpectedly; the scheduler's log has the cause");
+  return Phrase("internal_error",
+                "the call failed unexpectedly; the scheduler's log has the cause");
 }
 
 }  // namespace rota::phrases

@@ -4,9 +4,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <boost/beast/http/read.hpp>
 #include <boost/url/parse.hpp>
-#include <charconv>
 #include <future>
 
 #include "common/http/connection.hpp"
@@ -14,12 +12,6 @@
 
 namespace rota::http {
 namespace {
-
-bool is_port(std::string_view digits) {
-  std::uint16_t port = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), port);
-  return port != 0;
-}
 
 std::string describe_fault(const Fault& fault) {
   const Fault too_large = beast::http::error::header_limit;
@@ -107,7 +99,7 @@ class Outbound final : public Connection {
                    [this, keep = shared_from_this()](const std::exception_ptr& failure) {
                      try {
                        if (failure) std::rethrow_exception(failure);
-                     } catch (const boost::system::system_error& error) {
+                     } catch (const Thrown& error) {
                        return fail(describe_fault(error.code()));
                      } catch (const std::exception& error) {
                        return fail(error.what());
@@ -119,12 +111,6 @@ class Outbound final : public Connection {
   std::shared_ptr<Transfer> release() {
     if (transfer_) transfer_->connection = nullptr;
     return std::move(transfer_);
-  }
-
-  /// A step may have succeeded just before the transfer timed out or was cancelled.
-  void check(const Fault& fault = {}) const {
-    if (is_closed()) throw boost::system::system_error(asio::error::operation_aborted);
-    if (fault) throw boost::system::system_error(fault);
   }
 
   Async<> call(std::shared_ptr<Transfer> transfer) {
@@ -142,25 +128,21 @@ class Outbound final : public Connection {
     write_request(std::move(outgoing.request), origin_->target_prefix, !origin_->tls);
     transfer->sent = true;
 
-    co_await read_head(has_body);
-    if (outgoing.on_head) outgoing.on_head(parser_->message);
-    std::string& body = parser_->message.body;
+    co_await read_final_head(has_body);
+    if (outgoing.on_head) outgoing.on_head(response_);
+    std::string& body = parser_->get().body();
     const std::size_t limit = origin_->options.max_response_bytes;
-    while (!parser_->is_done()) {
-      Fault fault;
-      if (!parse_buffered(*parser_, fault)) {
-        co_await beast::http::async_read_some(stream(), input_, *parser_, into(fault));
-      }
-      if (is_end_of_input(fault) && parser_->need_eof()) parser_->put_eof(fault);
-      check(fault);
-      if (body.size() > limit)
-        throw std::runtime_error(fmt::format("its body is over {} bytes", limit));
-      if (body.size() >= 1024) expect_large_input();
+    // Beast reserves as much memory as the peer announces.
+    const std::uint64_t announced = has_body ? parser_->content_length().value_or(0) : 0;
+    while (std::max<std::uint64_t>(announced, body.size()) <= limit) {
+      if (parser_->is_done()) co_return;
+      co_await read_more(*parser_);
       if (!outgoing.on_piece || body.empty()) continue;
       hand_over(std::exchange(body, std::string()));
       while (transfer->paused && !parser_->is_done() && !is_closed()) co_await wait();
       expire_after(outgoing.timeout);
     }
+    throw std::runtime_error(fmt::format("its body is over {} bytes", limit));
   }
 
   /// Tries each address of the host, or of its proxy.
@@ -196,13 +178,13 @@ class Outbound final : public Connection {
     request.target = (ipv6 ? "[" + origin_->host + "]" : origin_->host) + ":" + origin_->port;
     request.headers.emplace_back("Host", request.target);
     write_request(std::move(request), "", true);
-    co_await read_head(false);
-    const Response& head = parser_->message;
+    co_await read_final_head(false);
+    const int status = response_.status;
     // Whatever the proxy sent after its head must not pass for an answer that came over TLS.
     input_.clear();
-    if (head.status < 300) co_return;
+    if (status < 300) co_return;
     throw std::runtime_error(
-        fmt::format("the proxy answered HTTP {} {}", head.status, reason_phrase(head.status)));
+        fmt::format("the proxy answered HTTP {} {}", status, reason_phrase(status)));
   }
 
   Async<> shake_hands() {
@@ -253,14 +235,12 @@ class Outbound final : public Connection {
   }
 
   /// Passes over interim responses.
-  Async<> read_head(bool has_body) {
+  Async<> read_final_head(bool has_body) {
     do {
       parser_.emplace().skip(!has_body);
-      Fault fault;
-      const std::size_t bytes =
-          co_await beast::http::async_read_header(stream(), input_, *parser_, into(fault));
-      check(bytes > max_head_bytes ? beast::http::error::header_limit : fault);
-    } while (parser_->message.status < 200);
+      response_.headers = co_await read_head(*parser_);
+      response_.status = static_cast<int>(parser_->get().result_int());
+    } while (response_.status < 200);
   }
 
   void hand_over(std::string piece) {
@@ -284,7 +264,8 @@ class Outbound final : public Connection {
     } else {
       close();
     }
-    transfer->done({Reply::Delivery::answered, std::move(parser_->message)});
+    response_.body = std::move(parser_->get().body());
+    transfer->done({Reply::Delivery::answered, std::exchange(response_, {})});
   }
 
   /// Asks the kernel whether the connection is open, with nothing waiting to be read.
@@ -305,7 +286,8 @@ class Outbound final : public Connection {
 
   std::shared_ptr<Origin> origin_;
   std::shared_ptr<Transfer> transfer_;
-  std::optional<Parser<Response>> parser_;
+  std::optional<Parser<false>> parser_;
+  Response response_;
   int unfinished_writes_ = 0;
 };
 
@@ -321,7 +303,8 @@ Client::Client(Loop& loop, std::string_view base_url, ClientOptions options) {
     throw Error(Cause::invalid, "the URL must not contain a user name or password");
   }
   if (!url || (!secure && url->scheme_id() != scheme::http) || url->encoded_host().empty() ||
-      url->has_query() || url->has_fragment() || (url->has_port() && !is_port(url->port()))) {
+      url->has_query() || url->has_fragment() ||
+      (url->has_port() && (url->port_number() == 0 || !has_valid_port(url->authority())))) {
     throw Error(
         Cause::invalid,
         fmt::format("\"{}\" is not a URL such as http://HOST:PORT or https://HOST", base_url));

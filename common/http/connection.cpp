@@ -37,6 +37,10 @@ bool is_end_of_input(const Fault& fault) {
          fault == beast::http::error::end_of_stream || fault == beast::http::error::partial_message;
 }
 
+bool has_valid_port(const boost::urls::authority_view& authority) {
+  return authority.port() == std::to_string(authority.port_number());
+}
+
 void append_headers(std::string& head, const Fields& headers) {
   for (const auto& [name, value] : headers) {
     if (same_name(name, "Content-Length") || same_name(name, "Transfer-Encoding") ||

@@ -12,13 +12,15 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/error.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/url/authority_view.hpp>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "common/http/loop.hpp"
-#include "common/http/parser.hpp"
+#include "common/http/message.hpp"
 #include "common/time.hpp"
 
 // What the server and the client share. Private to them, and confined to the loop's thread.
@@ -29,9 +31,14 @@ namespace asio = boost::asio;
 namespace beast = boost::beast;
 using Tcp = asio::ip::tcp;
 using Fault = boost::system::error_code;
+using Thrown = boost::system::system_error;
 using LoopExecutor = asio::io_context::executor_type;
 template <class Result = void>
 using Async = asio::awaitable<Result, LoopExecutor>;
+template <bool is_request>
+using Parser = beast::http::parser<is_request, beast::http::string_body>;
+
+inline constexpr std::size_t max_head_bytes = 32768;
 
 /// Makes an operation throw its fault.
 inline constexpr asio::use_awaitable_t<LoopExecutor> or_throw;
@@ -39,6 +46,9 @@ inline constexpr asio::use_awaitable_t<LoopExecutor> or_throw;
 inline auto into(Fault& fault) { return asio::redirect_error(or_throw, fault); }
 /// Whether the peer has closed the connection, as opposed to its having failed.
 bool is_end_of_input(const Fault& fault);
+
+/// Boost.URL 1.81 lets a port over 65535 wrap around.
+bool has_valid_port(const boost::urls::authority_view& authority);
 
 /// Appends header lines, except Date and those about framing, which the connection sets. Heads are
 /// not left to Beast's serialiser, for speed: docs/architecture.md has the measurement.
@@ -94,20 +104,44 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Async<> wait();
   void wake() { signal_.cancel(); }
 
-  /// Beast reads only as much at a time as the buffer has room for.
-  void expect_large_input() { input_.reserve(65536); }
+  /// Throws the fault. A step may also have succeeded just before the connection was closed.
+  void check(const Fault& fault = {}) const {
+    if (closed_ || fault) throw Thrown(closed_ ? asio::error::operation_aborted : fault);
+  }
 
-  /// False if more must be read first. It saves a small body a turn of the loop.
-  template <class Message>
-  bool parse_buffered(Parser<Message>& parser, Fault& fault) {
-    if (input_.size() == 0) return false;
-    input_.consume(parser.put(input_.data(), fault));
-    return fault != beast::http::error::need_more;
+  /// Returns the headers. The body's size is left for the caller to judge.
+  template <bool is_request>
+  Async<Fields> read_head(Parser<is_request>& parser) {
+    parser.header_limit(max_head_bytes);
+    parser.body_limit(boost::none);
+    const auto bytes = co_await beast::http::async_read_header(stream(), input_, parser, or_throw);
+    // Beast's own limit counts only the lines that it has yet to parse.
+    check(bytes > max_head_bytes ? beast::http::error::header_limit : Fault());
+    Fields headers;
+    headers.reserve(8);
+    for (const auto& field : parser.get()) headers.emplace_back(field.name_string(), field.value());
+    co_return headers;
+  }
+
+  /// Adds to the parser's body.
+  template <bool is_request>
+  Async<> read_more(Parser<is_request>& parser) {
+    Fault fault = beast::http::error::need_more;
+    // This saves a small body a turn of the loop.
+    if (input_.size() > 0) input_.consume(parser.put(input_.data(), fault = {}));
+    if (fault == beast::http::error::need_more) {
+      // Beast reads only as much at a time as the buffer has room for.
+      if (parser.get().body().size() >= 1024) input_.reserve(input_.max_size());
+      co_await beast::http::async_read_some(stream(), input_, parser, into(fault));
+    }
+    if (is_end_of_input(fault) && parser.need_eof()) parser.put_eof(fault);
+    check(fault);
   }
 
   Socket socket_;
   std::optional<asio::ssl::stream<Socket&>> tls_;
-  beast::flat_buffer input_{131072};
+  /// No larger, since Beast throws on a trailer that does not fit in 16 bits.
+  beast::flat_buffer input_{65000};
 
  private:
   void arm_timer();

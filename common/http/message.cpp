@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/beast/core/string.hpp>
 #include <boost/beast/http/status.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
@@ -11,6 +12,7 @@
 
 #include "common/json_reader.hpp"
 #include "common/json_writer.hpp"
+#include "common/text.hpp"
 
 namespace rota::http {
 namespace {
@@ -34,15 +36,6 @@ std::string url_decode(std::string_view text, bool plus_is_space) {
   boost::urls::encoding_opts options;
   options.space_as_plus = plus_is_space;
   return escaped->decode(options);
-}
-
-template <class Visit>
-void each_part(std::string_view text, char separator, Visit visit) {
-  while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find(separator));
-    if (!part.empty()) visit(part);
-    text.remove_prefix(std::min(text.size(), part.size() + 1));
-  }
 }
 
 /// Turns `http://HOST/PATH`, as sent to a proxy, into `/PATH` and a Host header.
@@ -74,10 +67,7 @@ Cause cause_of(int status) {
 
 }  // namespace
 
-bool same_name(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c; };
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
+bool same_name(std::string_view a, std::string_view b) { return boost::beast::iequals(a, b); }
 
 std::string_view Request::header(std::string_view name) const { return find_header(headers, name); }
 
@@ -101,8 +91,9 @@ void Request::parse_target() {
   const std::string_view raw_path = whole.substr(0, whole.find('?'));
   path = url_decode(raw_path, false);
   segments.clear();
-  segments.reserve(std::ranges::count(raw_path, '/'));
-  each_part(raw_path, '/', [&](auto segment) { segments.push_back(url_decode(segment, false)); });
+  for (const std::string_view segment : split_at(raw_path, '/')) {
+    if (!segment.empty()) segments.push_back(url_decode(segment, false));
+  }
   query = parse_form(whole.substr(std::min(whole.size(), raw_path.size() + 1)));
 }
 
@@ -159,17 +150,18 @@ std::string url_encode(std::string_view text) {
 }
 
 Fields parse_form(std::string_view text) {
-  constexpr std::size_t max_fields = 10000;
+  constexpr std::ptrdiff_t max_fields = 10000;
+  if (std::ranges::count(text, '&') >= max_fields) {
+    throw Error(Cause::too_large, Phrase("too_many_form_fields",
+                                         "a form may have {limit} fields at most", max_fields));
+  }
   Fields fields;
-  each_part(text, '&', [&](std::string_view pair) {
-    if (fields.size() == max_fields) {
-      throw Error(Cause::too_large, Phrase("too_many_form_fields",
-                                           "a form may have {limit} fields at most", max_fields));
-    }
+  for (const std::string_view pair : split_at(text, '&')) {
+    if (pair.empty()) continue;
     const std::string_view name = pair.substr(0, pair.find('='));
     const std::string_view value = pair.substr(std::min(pair.size(), name.size() + 1));
     fields.emplace_back(url_decode(name, true), url_decode(value, true));
-  });
+  }
   return fields;
 }
 

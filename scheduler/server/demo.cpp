@@ -85,6 +85,7 @@ class Stage {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    closefrom(STDERR_FILENO + 1);  // Or the executor would hold the scheduler's sockets open.
     execl("/bin/sh", "sh", "-c", script.c_str(), nullptr);
     _exit(127);
   }

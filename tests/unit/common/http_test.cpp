@@ -269,6 +269,34 @@ TEST_CASE("cancelling a held call aborts it on the server") {
   awaited(aborted_earlier);
 }
 
+TEST_CASE("a client that closes is noticed behind a request that it has pipelined") {
+  std::promise<Responder> held;
+  std::promise<void> aborted;
+  TestSite site([&](const Request&, const Responder& responder) {
+    responder->on_abort([&] { aborted.set_value(); });
+    held.set_value(responder);
+  });
+  RawClient(site).send("GET /held HTTP/1.1\r\n\r\nGET /next HTTP/1.1\r\n\r\n");
+  const Responder responder = awaited(held);
+  awaited(aborted);
+}
+
+TEST_CASE("a trailer is not taken for a header, and one of any size gets an answer") {
+  TestSite site([](const Request& request, const Responder& responder) {
+    responder->send({.body = "[" + std::string(request.header("X-Late")) + "]"});
+  });
+  const auto answer_to = [&](std::size_t size) {
+    return RawClient(site)
+        .send(
+            "POST / HTTP/1.1\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n"
+            "0\r\nX-Late: " +
+            std::string(size, 'a') + "\r\n\r\n")
+        .receive();
+  };
+  CHECK(answer_to(1).ends_with("[]"));
+  CHECK_THAT(answer_to(70000), mentions("HTTP/1.1 400"));
+}
+
 TEST_CASE("a stream arrives piece by piece, and a dropped one is not taken for complete") {
   const bool ended = GENERATE(true, false);
   TestSite site([&](const Request&, const Responder& responder) {
@@ -313,6 +341,15 @@ TEST_CASE("the client tells a request that was not sent from one that may have a
   const Reply refused = awaited(reply);
   CHECK(refused.delivery == Reply::Delivery::not_sent);
   CHECK_THAT(refused.failure, mentions("refused"));
+}
+
+TEST_CASE("a server listens on a name, or on an IPv4 address") {
+  Loop loop;
+  for (const char* listen : {"localhost:0", "127.0.0.1:0"}) {
+    const Server server(loop, {.listen = listen}, echo);
+    CHECK(server.url().starts_with("http://127.0.0.1:"));
+    CHECK(Client(loop, server.url()).fetch({}).answered());
+  }
 }
 
 TEST_CASE("unusable addresses are named") {
