@@ -68,6 +68,34 @@ describe('XXL-JOB executors', { concurrency: 6 }, () => {
     assert.deepEqual(all.sort(), runs.map((run) => run.id).sort());
   });
 
+  test('a start whose reply is cut off or garbled is not sent again', async (t) => {
+    const cluster = await startCluster(t);
+    const executor = await startXxlJobExecutor(cluster);
+    const mishaps = [
+      (socket) => socket.end(),
+      (socket) => socket.resetAndDestroy(),
+      (socket) => socket.end('HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{"code":500'),
+      (socket) => socket.end('HTTP/1.1 200 OK\r\nContent-Length: 9000000000000\r\n\r\n'),
+      (socket) => socket.end('not HTTP\r\n\r\n'),
+    ];
+    for (const mishap of mishaps) {
+      const received = [];
+      executor.intercept = ({ path, body, response }) => {
+        if (path !== 'run' || body.executorHandler !== 'hold') return false;
+        received.push(body.logId);
+        mishap(response.socket);
+        return true;
+      };
+      const run = await trigger(cluster, 'hold');
+      await until('the start arrives', () => received.length > 0);
+      // This gives a repeat time to arrive, and leaves a pooled connection for the next start.
+      assert.equal((await outcome(cluster, trigger(cluster, 'ok'))).state, 'succeeded');
+      await executor.callBack(run.id, 200);
+      assert.equal((await outcome(cluster, run)).state, 'succeeded');
+      assert.deepEqual(received, [run.id]);
+    }
+  });
+
   test('an executor may call a follower, and carries on after a takeover', async (t) => {
     const cluster = await PostgresCluster.start(t, 2);
     const leader = await cluster.leader();
