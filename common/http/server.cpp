@@ -141,12 +141,14 @@ class Inbound final : public Connection {
           serial_(inbound.serial_) {}
 
     ~Answer() override {
-      if (!complete_) fail(unexpected_failure());
+      if (!complete_) send(unexpected_failure());
     }
 
+    /// Cuts short a stream that has begun.
     void send(Response response) override {
       complete_ = true;
       on_loop([response = std::move(response)](Inbound& inbound) mutable {
+        if (inbound.phase_ == Phase::streaming) return inbound.abandon();
         if (inbound.phase_ == Phase::handling) inbound.respond(std::move(response));
       });
     }
@@ -185,15 +187,6 @@ class Inbound final : public Connection {
         if (inbound.phase_ != Phase::handling && inbound.phase_ != Phase::streaming) return;
         if (inbound.is_closed()) return inbound.site_->loop.post(std::move(aborted));
         inbound.aborted_ = std::move(aborted);
-      });
-    }
-
-    /// Answers with the problem, or cuts short a stream that has begun.
-    void fail(Response problem) {
-      complete_ = true;
-      on_loop([problem = std::move(problem)](Inbound& inbound) mutable {
-        if (inbound.phase_ == Phase::handling) return inbound.respond(std::move(problem));
-        if (inbound.phase_ == Phase::streaming) inbound.abandon();
       });
     }
 
@@ -341,10 +334,10 @@ class Inbound final : public Connection {
     try {
       site_->handler(std::move(request), answer);
     } catch (const Error& error) {
-      answer->fail(problem_response(error));
+      answer->send(problem_response(error));
     } catch (const std::exception& error) {
       log::error("a request failed: {}", error.what());
-      answer->fail(unexpected_failure());
+      answer->send(unexpected_failure());
     }
   }
 

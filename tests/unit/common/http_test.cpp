@@ -320,6 +320,14 @@ TEST_CASE("a stream arrives piece by piece, and a dropped one is not taken for c
   CHECK(reply.answered() == ended);
 }
 
+TEST_CASE("a refusal that comes after a stream has begun cuts the stream") {
+  TestSite site([](const Request&, const Responder& responder) {
+    responder->begin_stream({});
+    responder->write("one", [=] { responder->send({.status = 503}); });
+  });
+  CHECK_THAT(site.fetch({}).failure, mentions("closed the connection"));
+}
+
 TEST_CASE("the client tells a request that was not sent from one that may have arrived") {
   std::vector<Responder> held;
   Loop loop;
