@@ -94,15 +94,27 @@ void Call::visit(std::function<void(const Scheduler&)> step) {
                                  refusal());
 }
 
+std::function<Engine::Answer(Turn&)> Call::turn_for(std::function<Step(Change&)> decide) {
+  return [self = shared_from_this(), decide = std::move(decide)](Turn& turn) -> Engine::Answer {
+    Change change{turn.core()};
+    Step next = decide(change);
+    self->write(turn, std::move(change));
+    return [self, next = std::move(next)] { self->run(next); };
+  };
+}
+
+std::size_t Call::subject() const {
+  return subject_of(caller_ ? caller_->name : "", request_.path);
+}
+
 void Call::change(std::function<Step(Change&)> decide) {
-  context_.services.engine.submit(
-      [self = shared_from_this(), decide = std::move(decide)](Turn& turn) -> Engine::Answer {
-        Change change{turn.core()};
-        Step next = decide(change);
-        self->write(turn, std::move(change));
-        return [self, next = std::move(next)] { self->run(next); };
-      },
-      refusal(), subject_of(caller_ ? caller_->name : "", request_.path));
+  context_.services.engine.submit(turn_for(std::move(decide)), refusal(), subject());
+}
+
+void Call::change(std::function<Lookup(const Scheduler&)> prepare,
+                  std::function<Step(Change&)> decide) {
+  context_.services.engine.submit_with_lookup(std::move(prepare), turn_for(std::move(decide)),
+                                              refusal(), subject());
 }
 
 void Call::change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,

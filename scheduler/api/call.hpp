@@ -99,6 +99,9 @@ class Call : public std::enable_shared_from_this<Call> {
   void visit(std::function<void(const Scheduler&)> step);
   /// Runs `decide` on the core's thread, and the step that it returns once that is committed.
   void change(std::function<Step(Change&)> decide);
+  /// The same, once the core has in memory what `prepare` asks for. Both run on its thread, with
+  /// other calls in between. See Scheduler::look_up().
+  void change(std::function<Lookup(const Scheduler&)> prepare, std::function<Step(Change&)> decide);
   /// Commits a change to users, tokens or sessions, and runs `next` once it is in force.
   void change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
                        Step next);
@@ -121,6 +124,8 @@ class Call : public std::enable_shared_from_this<Call> {
 
  private:
   Engine::Refuse refusal();
+  std::function<Engine::Answer(Turn&)> turn_for(std::function<Step(Change&)> decide);
+  std::size_t subject() const;
   void write(Turn& turn, Change change) const;
 
   Context& context_;

@@ -23,11 +23,12 @@ enum class AlertEvent : std::uint8_t {
   no_success,
   executor_offline,
   no_executors,
+  backlog_too_old,
 };
 constexpr auto names_of(AlertEvent) {
   return std::to_array<std::string_view>({"failed", "timed_out", "lost", "recovered",
                                           "running_too_long", "skipped", "no_success",
-                                          "executor_offline", "no_executors"});
+                                          "executor_offline", "no_executors", "backlog_too_old"});
 }
 
 /// The `alerts` of a group or a job. What a job leaves out comes from its group.
@@ -37,6 +38,7 @@ struct AlertRules {
   std::optional<std::vector<AlertEvent>> events;
   std::optional<Duration> running_longer_than;
   std::optional<Duration> no_success_within;
+  std::optional<Duration> backlog_older_than;
   /// One hour by default.
   std::optional<Duration> summary_every;
 

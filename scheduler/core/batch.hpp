@@ -6,10 +6,12 @@
 
 #include "common/protocol.hpp"
 #include "scheduler/core/alert.hpp"
+#include "scheduler/core/backlog.hpp"
 #include "scheduler/core/executor.hpp"
 #include "scheduler/core/flow.hpp"
 #include "scheduler/core/group.hpp"
 #include "scheduler/core/job.hpp"
+#include "scheduler/core/pool.hpp"
 #include "scheduler/core/run.hpp"
 
 namespace rota {
@@ -18,6 +20,7 @@ namespace rota {
 struct Counters {
   JobId next_job = 1;
   RunId next_run = 1;
+  /// Numbers starts, and also lanes and idempotent calls.
   std::int64_t next_sequence = 1;
   /// The wall clock at the last commit.
   Time clock;
@@ -30,15 +33,6 @@ struct JobChange {
   /// False when only the names of upstream jobs changed, which makes no revision.
   bool new_revision = true;
 };
-
-/// A trigger's `Idempotency-Key`, which is honoured for a day.
-struct IdempotencyKey {
-  JobId job = 0;
-  std::string key;
-  RunId run = 0;
-  Time at;
-};
-inline constexpr Duration idempotency_window = 24h;
 
 /// What to add to a group's chart counters for one minute.
 struct Tally {
@@ -63,6 +57,9 @@ struct Batch {
   std::vector<JobId> deleted_jobs;
   /// Only `group` and `id` are set.
   std::vector<Executor> deleted_executors;
+  std::vector<std::string> deleted_pools;
+  /// They are empty.
+  std::vector<LaneId> deleted_lanes;
 
   // A key may appear more than once in these, and then the last one holds. Names may pass from
   // one job to another, so that they are unique only once all of `jobs` is applied.
@@ -76,15 +73,26 @@ struct Batch {
   std::vector<JobStatus> job_statuses;
   /// In order of id. Each run appears at most once in the two lists.
   std::vector<Run> new_runs;
-  /// A change never touches `job`, `fire`, `previous`, `number`, `attempt`, `trigger` or `group`.
+  /// A change never touches `job`, `fire`, `previous`, `number`, `attempt` or `trigger`.
   std::vector<Run> changed_runs;
   /// Never overlapping what is stored.
   std::vector<LogChunk> logs;
 
-  std::vector<IdempotencyKey> idempotency_keys;
+  /// Each appears at most once in its list.
+  std::vector<StoredPool> pools;
+  std::vector<Lane> lanes;
+  /// They apply after `lanes`, in order.
+  std::vector<LaneChange> lane_changes;
+  std::vector<LaneCancellation> lane_cancellations;
+
+  std::vector<IdempotentCall> idempotent_calls;
   std::vector<MembershipChange> membership_changes;
   std::vector<Alert> alerts;
   std::vector<Tally> tallies;
+
+  Questions questions;
+  /// It changes nothing that must last, so it need not be synced to disk.
+  bool only_asks = false;
 };
 
 /// The stored state that a core starts from.
@@ -102,11 +110,12 @@ struct Snapshot {
   std::vector<Job> jobs;
   std::vector<JobStatus> job_statuses;
   std::vector<Executor> executors;
-  /// In order of id.
+  std::vector<StoredPool> pools;
+  /// In order of id. The runs in lanes are left out.
   std::vector<Run> open_runs;
+  /// Those that are not cancelled, in order of id.
+  std::vector<Lane> lanes;
   std::vector<FlowGraph> running_flows;
-  /// Those within the window, oldest first.
-  std::vector<IdempotencyKey> idempotency_keys;
 };
 
 }  // namespace rota

@@ -12,6 +12,9 @@ namespace {
 constexpr std::size_t max_path_bytes = 4096;
 constexpr std::size_t max_hash_key_bytes = 1024;
 constexpr std::size_t max_upstreams = 10'000;
+constexpr std::size_t max_pools_of_job = 16;
+constexpr std::int64_t max_concurrency = 10'000;
+constexpr std::size_t max_key_bytes = 255;
 constexpr std::size_t max_labels = 64;
 constexpr std::size_t max_label_bytes = 512;
 constexpr std::size_t max_variables = 1000;
@@ -139,6 +142,12 @@ Retry read_retry(JsonValue json) {
   return retry;
 }
 
+std::int16_t read_priority(JsonValue json) {
+  return static_cast<std::int16_t>(json.integer(-highest_priority, highest_priority));
+}
+
+Duration read_expiry(JsonValue json) { return duration_between(json, 100ms, longest_delay); }
+
 void read_policies(const JsonMembers& job, JobSpec& spec) {
   if (const auto v = job.find("route")) spec.route = v->choice<Route>();
   if (const auto v = job.find("overlap")) spec.overlap = v->choice<Overlap>();
@@ -146,6 +155,8 @@ void read_policies(const JsonMembers& job, JobSpec& spec) {
   if (const auto v = job.find("max_queued")) {
     spec.max_queued = static_cast<std::int32_t>(v->integer(1, 100'000));
   }
+  if (const auto v = job.find("concurrency")) spec.concurrency = static_cast<std::int32_t>(v->integer(1, max_concurrency));
+  if (const auto v = job.find("priority")) spec.priority = read_priority(*v);
   if (const auto v = job.find("misfire")) spec.misfire = v->choice<Misfire>();
   if (const auto v = job.find("misfire_grace")) spec.misfire_grace = duration_between(*v, 100ms);
   if (const auto v = job.find("timeout")) spec.timeout = v->duration();
@@ -165,6 +176,8 @@ void read_options(const JsonMembers& job, Sparse<JobOptions>& options) {
   if (const auto v = job.find("workdir")) options.edit().workdir = read_line(*v, max_path_bytes);
   if (const auto v = job.find("user")) options.edit().user = read_line(*v, max_name_bytes);
   if (const auto v = job.find("alerts")) options.edit().alerts = read_alert_rules(*v);
+  if (const auto v = job.find("expires_after")) options.edit().expires_after = read_expiry(*v);
+  if (const auto v = job.find("pools")) options.edit().pools = read_distinct(*v, max_pools_of_job, read_group_name);
   if (const auto v = job.find("after")) {
     each_item_up_to(*v, max_upstreams,
                     [&](JsonValue item) { options.edit().after.push_back(read_upstream(item)); });
@@ -189,6 +202,8 @@ void write_options(JsonWriter& json, const JobOptions& options, JobForm form) {
   field("hash_key", options.hash_key);
   field("workdir", options.workdir);
   field("user", options.user);
+  field("pools", options.pools);
+  field("expires_after", options.expires_after);
   if (wanted(options.after)) write_upstreams(json.key("after"), options.after);
   if (wanted(options.alerts)) write_alert_rules(json.key("alerts"), options.alerts);
 }
@@ -201,7 +216,7 @@ JobDraft read_job(JsonValue json) {
       "name", "group", "schedule", "task", "params", "route", "overlap", "overlap_scope",
       "max_queued", "misfire", "misfire_grace", "timeout", "retry", "paused", "description",
       "owner", "labels", "env", "secrets", "executor_labels", "hash_key", "workdir", "user",
-      "after", "alerts", "import_id",
+      "after", "alerts", "priority", "concurrency", "pools", "expires_after", "import_id",
       "id", "revision", "created_at", "updated_at", "next_fire_at", "status"});
   // clang-format on
   JobDraft draft;
@@ -222,6 +237,29 @@ JobDraft read_job(JsonValue json) {
   return draft;
 }
 
+std::string read_trigger_key(JsonValue json) {
+  if (json.view().empty()) json.fail(phrases::empty());
+  return read_line(json, max_key_bytes);
+}
+
+TriggerRequest read_trigger(const JsonMembers& members) {
+  TriggerRequest request;
+  if (const auto v = members.find("params")) request.params = v->text();
+  if (const auto v = members.find("hash_key")) request.hash_key = v->text(max_hash_key_bytes);
+  if (const auto v = members.find("executors")) {
+    each_item_up_to(*v, 1000, [&](JsonValue id) { request.executors.push_back(id.text(255)); });
+  }
+  if (const auto v = members.find("key")) request.key = read_trigger_key(*v);
+  if (const auto v = members.find("at")) request.at = v->time();
+  if (const auto v = members.find("delay")) {
+    if (request.at) v->fail(Phrase("at_and_delay", "cannot be given together with `at`"));
+    request.delay = v->duration();
+  }
+  if (const auto v = members.find("priority")) request.priority = read_priority(*v);
+  if (const auto v = members.find("expires_after")) request.expires_after = read_expiry(*v);
+  return request;
+}
+
 void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form) {
   static const JobSpec usual;
   const bool full = form == JobForm::full;
@@ -239,6 +277,8 @@ void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form) {
   field("route", &JobSpec::route);
   field("overlap", &JobSpec::overlap);
   field("overlap_scope", &JobSpec::overlap_scope);
+  field("concurrency", &JobSpec::concurrency);
+  field("priority", &JobSpec::priority);
   field("max_queued", &JobSpec::max_queued);
   field("misfire", &JobSpec::misfire);
   field("misfire_grace", &JobSpec::misfire_grace);

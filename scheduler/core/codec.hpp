@@ -10,6 +10,9 @@
 #include "common/json_writer.hpp"
 #include "scheduler/core/group.hpp"
 #include "scheduler/core/job.hpp"
+#include "scheduler/core/members.hpp"
+#include "scheduler/core/pool.hpp"
+#include "scheduler/core/requests.hpp"
 
 namespace rota {
 
@@ -36,13 +39,21 @@ enum class JobForm : std::uint8_t {
 /// Entries of `after` come out as {"job": name, "group", "id", "on"}.
 void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form);
 
-/// Reads `name`, `description`, `token` (left empty if absent), `ring`, `alerts` and `addresses`.
-/// It ignores `created_at` and `status`, which the API adds.
+/// Reads `name`, `description`, `token` (left empty if absent), `ring`, `alerts`, `addresses`,
+/// `max_waiting` and `max_waiting_bytes`. It ignores `created_at` and `status`, which the API adds.
 Group read_group(JsonValue json);
 /// Writes the same but `token`.
 void write_group_members(JsonWriter& json, const Group& group);
 /// A token that someone chose for a group.
 std::string read_group_token(JsonValue json);
+
+/// It ignores `status`, which the API adds.
+Pool read_pool(JsonValue json);
+void write_pool_members(JsonWriter& json, const Pool& pool);
+
+/// Reads `params`, `hash_key`, `executors`, `key`, `at`, `delay`, `priority` and `expires_after`.
+TriggerRequest read_trigger(const JsonMembers& members);
+std::string read_trigger_key(JsonValue json);
 
 RingSpec read_ring(JsonValue json);
 void write_ring(JsonWriter& json, const RingSpec& ring);

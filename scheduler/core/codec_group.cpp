@@ -36,7 +36,7 @@ std::string read_group_token(JsonValue json) {
 }
 
 Group read_group(JsonValue json) {
-  const JsonMembers members(json, {"name", "description", "token", "ring", "alerts", "addresses",
+  const JsonMembers members(json, {"name", "description", "token", "ring", "alerts", "addresses", "max_waiting", "max_waiting_bytes",
                                    "created_at", "status"});
   Group group;
   group.name = read_group_name(members.at("name"));
@@ -48,6 +48,8 @@ Group read_group(JsonValue json) {
   if (const auto v = members.find("addresses")) {
     group.addresses = read_distinct(*v, max_addresses, read_address);
   }
+  if (const auto v = members.find("max_waiting")) group.max_waiting = v->integer(1, 1'000'000'000);
+  if (const auto v = members.find("max_waiting_bytes")) group.max_waiting_bytes = v->integer(1024, std::int64_t{1} << 48);
   return group;
 }
 
@@ -55,7 +57,8 @@ void write_group_members(JsonWriter& json, const Group& group) {
   json.field("name", group.name).field("description", group.description);
   write_ring(json.key("ring"), group.ring);
   write_alert_rules(json.key("alerts"), group.alerts);
-  json.field("addresses", group.addresses);
+  json.field("addresses", group.addresses).field("max_waiting", group.waiting_limit());
+  json.field("max_waiting_bytes", group.waiting_bytes_limit());
 }
 
 RingSpec read_ring(JsonValue json) {

@@ -47,7 +47,7 @@ std::string read_group_name(JsonValue json) {
 
 AlertRules read_alert_rules(JsonValue json) {
   const JsonMembers members(
-      json, {"channels", "events", "running_longer_than", "no_success_within", "summary_every"});
+      json, {"channels", "events", "running_longer_than", "no_success_within", "backlog_older_than", "summary_every"});
   AlertRules rules;
   if (const auto list = members.find("channels")) {
     rules.channels = read_distinct(*list, 32, read_name);
@@ -61,6 +61,7 @@ AlertRules read_alert_rules(JsonValue json) {
   };
   rules.running_longer_than = period("running_longer_than");
   rules.no_success_within = period("no_success_within");
+  rules.backlog_older_than = period("backlog_older_than");
   rules.summary_every = period("summary_every");
   return rules;
 }
@@ -69,6 +70,7 @@ void write_alert_rules(JsonWriter& json, const AlertRules& rules) {
   json.begin_object().field_if_set("channels", rules.channels).field_if_set("events", rules.events);
   json.field_if_set("running_longer_than", rules.running_longer_than);
   json.field_if_set("no_success_within", rules.no_success_within);
+  json.field_if_set("backlog_older_than", rules.backlog_older_than);
   json.field_if_set("summary_every", rules.summary_every).end_object();
 }
 

@@ -43,6 +43,7 @@ struct Flow {
   std::string name;
   /// `running`, `succeeded`, `failed` or `cancelled`.
   RunState state = RunState::running;
+  FireKind kind = FireKind::scheduled;
   std::int32_t step_count = 0;
   Time scheduled_at;
   Time started_at;

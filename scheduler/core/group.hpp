@@ -22,7 +22,13 @@ struct Group {
   AlertRules alerts;
   /// XXL-JOB executors that belong to the group without registering.
   std::vector<std::string> addresses;
+  /// Bounds on its jobs' backlogs together. In a draft, one that is absent keeps the stored value.
+  std::optional<std::int64_t> max_waiting;
+  std::optional<std::int64_t> max_waiting_bytes;
   Time created_at;
+
+  std::int64_t waiting_limit() const { return max_waiting.value_or(10'000'000); }
+  std::int64_t waiting_bytes_limit() const { return max_waiting_bytes.value_or(std::int64_t{4} << 30); }
 
   bool accepts(std::string_view presented, Time now) const {
     return same_secret(presented, token) ||

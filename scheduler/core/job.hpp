@@ -78,6 +78,8 @@ struct JobOptions {
   std::string workdir;
   std::string user;
   std::vector<Upstream> after;
+  std::vector<std::string> pools;
+  std::optional<Duration> expires_after;
   AlertRules alerts;
 
   bool operator==(const JobOptions&) const = default;
@@ -100,6 +102,8 @@ struct JobSpec {
   Duration timeout{};
   Retry retry;
   bool paused = false;
+  std::int16_t priority = 0;
+  std::int32_t concurrency = 1;
   Sparse<JobOptions> options;
 
   bool operator==(const JobSpec&) const = default;
@@ -113,6 +117,10 @@ struct JobDraft {
   /// For imports: the id that the job must have, if it is new.
   std::optional<JobId> id;
 };
+
+inline Phrase job_name_not_found(std::string_view group, std::string_view name) {
+  return {"job_name_not_found", "group {group} has no job \"{name}\"", group, name};
+}
 
 /// One revision of a job.
 struct Job {

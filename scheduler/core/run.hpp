@@ -42,6 +42,19 @@ constexpr auto names_of(Trigger) {
   return std::to_array<std::string_view>({"schedule", "manual", "flow", "backfill", "rerun"});
 }
 
+/// What becomes of a fire that cannot start. A flow's steps are of the kind of its first fire.
+enum class FireKind : std::uint8_t {
+  /// A newer one can stand in for it.
+  scheduled,
+  /// It waits in the backlog, unless `overlap` skips or replaces it.
+  triggered,
+  /// A backfill or a rerun, which waits in the backlog whatever `overlap` says.
+  replayed,
+};
+
+using LaneId = std::int64_t;
+inline constexpr std::int32_t highest_priority = 100;
+
 /// Why a run waits or was skipped.
 enum class Reason : std::uint8_t {
   none,
@@ -57,11 +70,15 @@ enum class Reason : std::uint8_t {
   job_changed,
   upstream,
   restored,
+  delayed,
+  pool,
+  expired,
+  flows,
 };
 constexpr auto names_of(Reason) {
   return std::to_array<std::string_view>({"none", "overlap", "no_slot", "no_executor", "backoff",
                                           "misfire", "folded", "queue_full", "overload", "paused",
-                                          "job_changed", "upstream", "restored"});
+                                          "job_changed", "upstream", "restored", "delayed", "pool", "expired", "flows"});
 }
 
 /// Why a run went to its executor: the route's own choice, or the next one after a failure to
@@ -94,6 +111,12 @@ struct RunDetails {
   std::optional<std::string> hash_key;
   /// A trigger's restriction to these executors.
   std::vector<std::string> executors;
+  std::optional<std::int32_t> priority;
+  /// A trigger's `key`. It names the fire only until that starts.
+  std::string key;
+  std::optional<Time> expires_at;
+  /// The pools in which it has a slot.
+  std::vector<std::string> pools;
   /// Who triggered it.
   std::string actor;
   TextMap inputs;
@@ -102,7 +125,7 @@ struct RunDetails {
   /// Set when the run's `message` is Rota's own. See Phrase.
   std::string message_code;
   TextMap message_arguments;
-  /// For a back-off: when it may start.
+  /// When it may start, if that is not `scheduled_at`: for a retry, a backfill or a rerun.
   std::optional<Time> not_before;
   /// For a skipped stretch: how many due times it stands for, and the last of them.
   std::int64_t count = 1;
@@ -127,6 +150,8 @@ struct Run {
   std::int64_t number = 0;
   /// The sequence of its start, or zero while it has none.
   std::int64_t sequence = 0;
+  /// The lane of the backlog in which it waits, or zero.
+  LaneId lane = 0;
   std::int64_t log_size = 0;
   std::int32_t revision = 0;
   std::int32_t attempt = 1;
@@ -138,10 +163,12 @@ struct Run {
   Reason reason = Reason::none;
   Route route = Route::consistent_hash;
   Choice choice = Choice::first;
-  /// The core still has business with it, so it is loaded at start and never pruned. Every
-  /// unfinished run is open.
+  /// The core still has business with it, so it is never pruned, and is loaded at start unless it
+  /// is in a lane. Every unfinished run is open.
   bool open = true;
   Time scheduled_at;
+  /// For a run that entered the backlog: when it was made.
+  std::optional<Time> accepted_at;
   std::optional<Time> started_at;
   std::optional<Time> finished_at;
   std::string group;
@@ -150,6 +177,8 @@ struct Run {
   Sparse<RunDetails> details;
 };
 
+Phrase cancelled_by(std::string_view actor);
+Phrase waits_for_earlier_run();
 Phrase message_of(const Run& run);
 void set_message(Run& run, Phrase message);
 

@@ -6,16 +6,21 @@
 
 #include "common/error.hpp"
 #include "common/phrases.hpp"
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/catalog.hpp"
+#include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/membership.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/paging.hpp"
 #include "scheduler/core/live/phases.hpp"
+#include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/recovery.hpp"
 #include "scheduler/core/live/timetable.hpp"
 #include "scheduler/core/live/triggers.hpp"
@@ -39,6 +44,11 @@ core::LiveExecutor& require_executor(core::State& state, const ExecutorKey& key)
                                        key.group, key.id));
 }
 
+core::LivePool& require_pool(core::State& state, std::string_view name) {
+  if (core::LivePool* pool = state.find_pool(name)) return *pool;
+  throw Error(Cause::not_found, pool_not_found(name));
+}
+
 const Job& put_job(core::State& state, core::LiveJob* existing, JobDraft draft,
                    const std::string& actor) {
   core::Plan plan;
@@ -50,7 +60,7 @@ const Job& put_job(core::State& state, core::LiveJob* existing, JobDraft draft,
 }
 
 core::Plan plan_apply(core::State& state, ApplyRequest& request) {
-  core::Plan plan{.is_list = true};
+  core::Plan plan{.pools = std::move(request.pools), .is_list = true};
   for (std::size_t i = 0; i < request.groups.size(); ++i) {
     try {
       check_group(state, request.groups[i]);
@@ -76,10 +86,6 @@ core::Plan plan_apply(core::State& state, ApplyRequest& request) {
   }
   complete_plan(state, plan);
   return plan;
-}
-
-Phrase cancelled_by(const std::string& actor) {
-  return {"cancelled_by", "Cancelled by {actor}", actor};
 }
 
 }  // namespace
@@ -123,6 +129,10 @@ void Scheduler::advance(std::size_t max_fires) {
     settle(state);
   }
   for (std::size_t fired = 0; fired < max_fires && fire_next_due(state); ++fired) settle(state);
+  expire_due_runs(state);
+  run_backlog_timers(state);
+  run_pool_timers(state);
+  settle(state);
   run_alert_checks(state);
   state.job_in_hand = 0;
 }
@@ -135,6 +145,9 @@ Tick Scheduler::next_wake() const {
   };
   if (!state.deadlines.empty()) wake = std::min(wake, state.deadlines.begin()->first);
   if (!state.timetable.empty()) wake_by(state.timetable.front().at);
+  if (!state.backlog_timers.empty()) wake_by(state.backlog_timers.begin()->at);
+  if (!state.expiries.empty()) wake_by(state.expiries.begin()->first);
+  if (!state.pool_timers.empty()) wake = std::min(wake, state.pool_timers.begin()->first);
   if (!state.alert_checks.empty()) wake_by(state.alert_checks.begin()->at);
   return std::max(wake, state.now.steady);
 }
@@ -148,9 +161,11 @@ std::size_t Scheduler::uncommitted() const { return uncommitted_rows(*state_); }
 
 Batch Scheduler::take_batch() { return core::take_batch(*state_); }
 
-void Scheduler::committed() {
+void Scheduler::committed(Answers answers) {
   state_->committed_batch = state_->batch.number - 1;
   release_orders(*state_);
+  take_answers(*state_, std::move(answers));
+  settle(*state_);
 }
 
 const Group* Scheduler::find_group(std::string_view name) const {
@@ -243,21 +258,57 @@ std::vector<Applied> Scheduler::apply(ApplyRequest request) {
   std::vector<Applied> changes = preview_plan(*state_, plan);
   if (request.dry_run) return changes;
   for (Group& group : request.groups) core::put_group(*state_, std::move(group));
+  for (Pool& pool : plan.pools) core::put_pool(*state_, std::move(pool));
   carry_out(*state_, changes, request.actor);
   settle(*state_);
   return changes;
 }
 
-Triggered Scheduler::trigger(JobId id, TriggerRequest request) {
-  return trigger_job(*state_, require_job(*state_, id), std::move(request));
+bool Scheduler::look_up(Lookup& lookup) { return core::look_up(*state_, lookup); }
+
+Triggered Scheduler::trigger(TriggerCall call) {
+  Triggered triggered = trigger_jobs(*state_, std::move(call));
+  settle(*state_);
+  return triggered;
+}
+
+std::vector<RunId> Scheduler::cancel_waiting(const std::vector<JobKey>& keys,
+                                             const std::string& actor) {
+  for (const JobKey& key : keys) require_job(*state_, key.job);
+  const Phrase message = cancelled_by(actor);
+  std::vector<RunId> cancelled;
+  for (const JobKey& key : keys) {
+    core::Fire* fire = find_waiting(state_->jobs.at(key.job), key.key);
+    cancelled.push_back(fire != nullptr ? fire->first().run.id : 0);
+    if (fire != nullptr) cancel_fire(*state_, *fire, message);
+  }
+  settle(*state_);
+  return cancelled;
 }
 
 std::vector<Run> Scheduler::backfill(JobId id, Time from, Time to, const std::string& actor) {
-  return backfill_job(*state_, require_job(*state_, id), from, to, actor);
+  const std::vector<RunId> ids = backfill_job(*state_, require_job(*state_, id), from, to, actor);
+  settle(*state_);
+  std::vector<Run> runs;
+  runs.reserve(ids.size());
+  for (const RunId run : ids) runs.push_back(*show_run(run));
+  return runs;
 }
 
 Run Scheduler::rerun(const Run& finished, const std::string& actor) {
-  return rerun_of(*state_, require_job(*state_, finished.job), finished, actor);
+  const RunId id = rerun_of(*state_, require_job(*state_, finished.job), finished, actor);
+  settle(*state_);
+  return *show_run(id);
+}
+
+std::optional<Run> Scheduler::show_run(RunId id) const {
+  const auto found = state_->runs.find(id);
+  if (found == state_->runs.end()) return std::nullopt;
+  const core::LiveRun& live = found->second;
+  Run run = live.run;
+  if (live.fire != nullptr && live.fire->lane != nullptr)
+    explain_waiting(run, live.fire->lane->lane, state_->now.wall);
+  return run;
 }
 
 const Run* Scheduler::find_run(RunId id) const {
@@ -265,14 +316,12 @@ const Run* Scheduler::find_run(RunId id) const {
   return live != nullptr ? &live->run : nullptr;
 }
 
-Run Scheduler::cancel(RunId id, const std::string& actor) {
-  core::LiveRun* live = state_->find_open_run(id);
-  if (live == nullptr || live->fire == nullptr) {
-    throw Error(Cause::conflict, Phrase("run_finished", "run {run} has already finished", id));
-  }
-  cancel_fire(*state_, *live->fire, cancelled_by(actor));
+void Scheduler::cancel(RunId fire, const std::string& actor) {
+  core::Fire* live = find_fire(*state_, fire);
+  if (live == nullptr)
+    throw Error(Cause::conflict, Phrase("run_finished", "run {run} has already finished", fire));
+  cancel_fire(*state_, *live, cancelled_by(actor));
   settle(*state_);
-  return live->run;
 }
 
 Run Scheduler::release(RunId id) {
@@ -291,6 +340,70 @@ Run Scheduler::release(RunId id) {
 void Scheduler::raise_run_ids(RunId floor) {
   state_->counters.next_run = std::max(state_->counters.next_run, floor + 1);
   state_->counters_dirty = true;
+}
+
+BacklogStatus Scheduler::backlog(JobId id) const {
+  return status_of(*state_, require_job(*state_, id));
+}
+
+std::vector<BacklogStatus> Scheduler::backlogs() const {
+  std::vector<BacklogStatus> statuses;
+  for (const JobId id : state_->jobs_with_backlog) {
+    if (const BacklogStatus status = backlog(id); status.waiting > 0) statuses.push_back(status);
+  }
+  return statuses;
+}
+
+std::pair<std::int64_t, std::int64_t> Scheduler::waiting_in(std::string_view group) const {
+  const core::LiveGroup& live = require_group(*state_, group);
+  return {live.backlog_count, live.backlog_bytes};
+}
+
+std::int64_t Scheduler::cancel_backlog(JobId id, const std::string& actor) {
+  const std::int64_t count = core::cancel_backlog(*state_, require_job(*state_, id), actor);
+  settle(*state_);
+  return count;
+}
+
+const Pool* Scheduler::find_pool(std::string_view name) const {
+  const core::LivePool* pool = state_->find_pool(name);
+  return pool != nullptr ? &pool->pool : nullptr;
+}
+
+std::vector<PoolStatus> Scheduler::pools() const {
+  std::vector<PoolStatus> statuses;
+  for (const auto& [name, pool] : state_->pools) statuses.push_back(status_of(*state_, pool));
+  return statuses;
+}
+
+PoolStatus Scheduler::pool_status(std::string_view name) const {
+  return status_of(*state_, require_pool(*state_, name));
+}
+
+PoolUsers Scheduler::pool_users(std::string_view name, std::size_t most) const {
+  return users_of(*state_, require_pool(*state_, name), most);
+}
+
+const Pool& Scheduler::put_pool(Pool pool) {
+  core::Plan plan{.pools = {std::move(pool)}};
+  complete_plan(*state_, plan);
+  const core::LivePool& live = core::put_pool(*state_, std::move(plan.pools.front()));
+  settle(*state_);
+  return live.pool;
+}
+
+void Scheduler::delete_pool(std::string_view name) {
+  core::LivePool& pool = require_pool(*state_, name);
+  if (!pool.jobs.empty()) {
+    const JobSpec& user = *job(*pool.jobs.begin()).spec;
+    throw Error(
+        Cause::conflict,
+        Phrase(
+            "pool_in_use",
+            "{count} job(s) use the pool, such as {group}/{job}; take it out of their pools first",
+            pool.jobs.size(), user.group, user.name));
+  }
+  core::delete_pool(*state_, pool);
 }
 
 const FlowGraph* Scheduler::find_flow(RunId id) const {
@@ -392,6 +505,16 @@ void Scheduler::check_phases() const { core::check_phases(*state_); }
 Metrics Scheduler::metrics() const {
   Metrics metrics = state_->metrics;
   metrics.jobs = std::ssize(state_->jobs);
+  for (const BacklogStatus& status : backlogs()) {
+    metrics.backlog += status.waiting;
+    metrics.backlog_bytes += status.bytes;
+    if (!status.oldest || job(status.job).spec->paused) continue;
+    metrics.backlog_age = std::max(metrics.backlog_age, state_->now.wall - *status.oldest);
+  }
+  for (const auto& [name, pool] : state_->pools)
+    metrics.pool_slots_used += std::ssize(pool.holders);
+  for (const auto& [name, group] : state_->groups)
+    metrics.pool_waiters += std::ssize(group.waiting_for_pools);
   for (const auto& [name, group] : state_->groups) {
     for (const auto& [id, live] : group.executors) {
       ++metrics.executors[static_cast<std::size_t>(live.executor.state)];

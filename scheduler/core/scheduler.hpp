@@ -13,6 +13,7 @@
 #include "common/protocol.hpp"
 #include "common/time.hpp"
 #include "scheduler/core/batch.hpp"
+#include "scheduler/core/requests.hpp"
 
 namespace rota {
 
@@ -28,7 +29,8 @@ struct Settings {
   Duration lost_after = 30s;
   /// How long a run that may still be going counts for `overlap`.
   Duration lost_hold = 5min;
-  /// The most runs that may be open at once. Past it, fires are skipped and triggers refused.
+  /// The most runs that a group may have in memory, outside the backlog. It gets fewer while other
+  /// groups have many. Past that, its scheduled fires are skipped and its requested ones wait.
   std::size_t max_open_runs = 500'000;
   std::uint64_t seed = 0;
   /// Jobs that made earlier cores fail. Nothing of theirs starts until they are edited, and their
@@ -43,24 +45,11 @@ struct LoadFault : std::runtime_error {
   JobId job;
 };
 
-struct TriggerRequest {
-  std::optional<std::string> params;
-  std::optional<std::string> hash_key;
-  /// Restricts the run to these executors, which must be known in the job's group.
-  std::vector<std::string> executors;
-  std::string idempotency_key;
-  std::string actor;
-};
-
-struct Triggered {
-  RunId id = 0;
-  /// Absent when the idempotency key names an earlier run, which the store then has.
-  std::optional<Run> run;
-};
-
 struct ApplyRequest {
   /// Created or replaced first. An empty token keeps the stored one, and a new group needs one.
   std::vector<Group> groups;
+  /// Created or replaced next.
+  std::vector<Pool> pools;
   std::vector<JobDraft> jobs;
   /// Groups whose jobs are deleted unless `jobs` names them.
   std::vector<std::string> prune;
@@ -104,6 +93,14 @@ struct Metrics {
   std::int64_t jobs = 0;
   std::int64_t pending = 0;
   std::int64_t running = 0;
+  /// Requested fires that have not started, and how long the oldest that is due has waited.
+  /// Paused jobs are left out of the age.
+  std::int64_t backlog = 0;
+  std::int64_t backlog_bytes = 0;
+  Duration backlog_age{};
+  /// Over all pools.
+  std::int64_t pool_slots_used = 0;
+  std::int64_t pool_waiters = 0;
   std::array<std::int64_t, names_of(ExecutorState{}).size()> executors{};
 };
 
@@ -138,8 +135,9 @@ class Scheduler {
   std::size_t uncommitted() const;
   /// Hands over the decisions so far. The batch before it must have been committed.
   Batch take_batch();
-  /// Says that the batch last taken is on disk, which releases its orders.
-  void committed();
+  /// Says that the batch last taken is on disk, which releases its orders, and gives the
+  /// answers to its questions.
+  void committed(Answers answers);
 
   // Groups
 
@@ -173,19 +171,52 @@ class Scheduler {
 
   // Runs
 
-  Triggered trigger(JobId id, TriggerRequest request);
-  /// Fires the due times in [from, to], at most 10,000 of them, and returns their first runs.
+  /// Whether a call may be decided now, with all that it needs from the backlog in memory. If not,
+  /// a batch asks for that: call again, with the same object, right after each committed(). The
+  /// members that say so need a `true` with no take_batch() since.
+  bool look_up(Lookup& lookup);
+
+  /// All or nothing. Needs look_up(call.lookup()).
+  Triggered trigger(TriggerCall call);
+  /// Returns for each key the run that it cancelled, or zero if none was waiting. Needs look_up().
+  std::vector<RunId> cancel_waiting(const std::vector<JobKey>& keys, const std::string& actor);
+  /// Fires the due times in [from, to], and returns their first runs.
   std::vector<Run> backfill(JobId id, Time from, Time to, const std::string& actor);
   /// A new fire with the due time, overrides and inputs of a finished run.
   Run rerun(const Run& finished, const std::string& actor);
-  /// An open run. Any other is only in the store.
+  /// An open run that is in memory. Any other is only in the store.
   const Run* find_run(RunId id) const;
-  /// Cancels every unfinished run of this run's fire. Refused if there is none.
-  Run cancel(RunId id, const std::string& actor);
+  /// A run that is in memory, as all are that this turn has changed, as the store will show it.
+  std::optional<Run> show_run(RunId id) const;
+  /// Cancels every unfinished run of a fire. Refused if there is none. Needs look_up().
+  void cancel(RunId fire, const std::string& actor);
   /// Stops a run that may still be going from counting for `overlap`.
   Run release(RunId id);
   /// Makes every later run id higher than `floor`.
   void raise_run_ids(RunId floor);
+
+  // Backlogs
+
+  BacklogStatus backlog(JobId id) const;
+  /// Of the jobs that have one, in order of id.
+  std::vector<BacklogStatus> backlogs() const;
+  /// How many fires and bytes count toward the group's `max_waiting` and `max_waiting_bytes`.
+  std::pair<std::int64_t, std::int64_t> waiting_in(std::string_view group) const;
+  /// Cancels the job's requested fires that have not started, and returns how many. The time that
+  /// it takes does not depend on that.
+  std::int64_t cancel_backlog(JobId id, const std::string& actor);
+
+  // Pools
+
+  const Pool* find_pool(std::string_view name) const;
+  /// In order of name.
+  std::vector<PoolStatus> pools() const;
+  PoolStatus pool_status(std::string_view name) const;
+  PoolUsers pool_users(std::string_view name, std::size_t most) const;
+  /// Creates or replaces. Refused if it names an unknown group, or shuts out a job that uses it.
+  const Pool& put_pool(Pool pool);
+  /// Refused while a job uses it.
+  void delete_pool(std::string_view name);
 
   // Flows
 

@@ -134,7 +134,7 @@ void Committer::commit_until_stored(Commit& commit) {
   for (;;) {
     const auto began = std::chrono::steady_clock::now();
     try {
-      store_.commit(commit.batch, commit.writes);
+      commit.answers = store_.commit(commit.batch, commit.writes);
       commit.seconds =
           std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
       return;

@@ -17,6 +17,7 @@ namespace rota {
 struct Commit {
   Batch batch;
   std::vector<store::Write> writes;
+  Answers answers;
   /// How long the try that succeeded took.
   double seconds = 0;
 };

@@ -24,6 +24,8 @@ constexpr Duration suspension_threshold = 2s;
 // How long callers wait for a commit that keeps failing, and how long a stop does.
 constexpr Duration commit_patience = 3s;
 constexpr std::size_t max_waiting_calls = 50'000;
+// What the large calls that wait for a batch of their own may add up to. See Lookup::rows.
+constexpr std::size_t max_deferred_rows = 400'000;
 // Small steps let a burst's first runs be committed and sent while its last are still decided.
 constexpr std::size_t fires_per_round = 1024;
 // Past this, due times wait for the store. They become late, and in the end are skipped. It is high
@@ -49,6 +51,14 @@ struct Caller {
   std::size_t end_write = 0;
 };
 
+/// A call that waits for its lookup.
+struct Deferred {
+  FaultyCalls::Source source;
+  Lookup lookup;
+  std::function<Engine::Answer(Turn&)> decide;
+  Engine::Refuse refuse;
+};
+
 /// An answer's exception must not take the core's thread down with it.
 template <class Work>
 void refusing_on_error(const Engine::Refuse& refuse, Work work) {
@@ -62,8 +72,9 @@ void refusing_on_error(const Engine::Refuse& refuse, Work work) {
   }
 }
 
-void refuse_all(std::vector<Caller>& callers, const Error& error) {
-  for (const Caller& caller : std::exchange(callers, {})) {
+template <class Waiter>
+void refuse_all(std::vector<Waiter>& callers, const Error& error) {
+  for (const Waiter& caller : std::exchange(callers, {})) {
     if (caller.refuse) caller.refuse(error);
   }
 }
@@ -103,6 +114,8 @@ struct Engine::State final : Turn, Committer::Events {
   std::vector<store::Write> writes;
   std::vector<Caller> callers;
   std::vector<Caller> callers_in_flight;
+  std::vector<Deferred> deferred;
+  std::size_t deferred_rows = 0;
   bool in_flight = false;
   std::optional<Tick> failing_since;
   std::string failure;
@@ -122,6 +135,22 @@ struct Engine::State final : Turn, Committer::Events {
     wake.notify_one();
   }
 
+  /// Refuses the call if it throws, and passes on any exception that is not a refusal.
+  template <class Work>
+  void run_call(const FaultyCalls::Source& source, Work& work, Refuse& refuse) {
+    try {
+      if (!scheduler || stop_by) throw not_leading_error();
+      if (faulty_calls.is_barred(source, scheduler->now().steady)) throw failed_unexpectedly();
+      work(refuse);
+    } catch (const Error& error) {
+      if (refuse) refuse(error);
+    } catch (const std::exception&) {
+      faulty_calls.bar(source, scheduler->now().steady);
+      if (refuse) refuse(failed_unexpectedly());
+      throw;
+    }
+  }
+
   /// Posts `work(refuse)`, to run if this scheduler then leads.
   template <class Work>
   void post_call(const FaultyCalls::Source& source, Work work, Refuse refuse) {
@@ -132,21 +161,8 @@ struct Engine::State final : Turn, Committer::Events {
       if (refuse) refuse(error);
       return;
     }
-    inbox.emplace_back(
-        [this, source, work = std::move(work), refuse = std::move(refuse)]() mutable {
-          try {
-            if (!scheduler || stop_by) throw not_leading_error();
-            if (faulty_calls.is_barred(source, scheduler->now().steady))
-              throw failed_unexpectedly();
-            work(refuse);
-          } catch (const Error& error) {
-            if (refuse) refuse(error);
-          } catch (const std::exception&) {
-            faulty_calls.bar(source, scheduler->now().steady);
-            if (refuse) refuse(failed_unexpectedly());
-            throw;
-          }
-        });
+    inbox.emplace_back([this, source, work = std::move(work),
+                        refuse = std::move(refuse)]() mutable { run_call(source, work, refuse); });
     const bool was_empty = inbox.size() == 1;
     lock.unlock();
     if (was_empty) wake.notify_one();
@@ -154,11 +170,13 @@ struct Engine::State final : Turn, Committer::Events {
 
   static Error overloaded() { return {Cause::overloaded, phrases::too_many_calls()}; }
 
+  Error cannot_store() const {
+    return {Cause::unavailable,
+            Phrase("cannot_store", "nothing can be stored at the moment: {cause}", failure)};
+  }
+
   void take_turn(const std::function<Answer(Turn&)>& decide, Refuse& refuse) {
-    if (failing_since) {
-      throw Error(Cause::unavailable,
-                  Phrase("cannot_store", "nothing can be stored at the moment: {cause}", failure));
-    }
+    if (failing_since) throw cannot_store();
     if (callers.size() >= max_waiting_calls) throw overloaded();
     const std::size_t first_write = writes.size();
     try {
@@ -168,6 +186,27 @@ struct Engine::State final : Turn, Committer::Events {
       writes.resize(first_write);
       throw;
     }
+  }
+
+  void take_turn_or_defer(Deferred& call, Refuse& refuse) {
+    if (failing_since) throw cannot_store();
+    if (scheduler->look_up(call.lookup)) return take_turn(call.decide, refuse);
+    deferred_rows += call.lookup.rows;
+    deferred.push_back(
+        {call.source, std::move(call.lookup), std::move(call.decide), std::move(refuse)});
+  }
+
+  void resume_deferred() {
+    deferred_rows = 0;
+    for (Deferred& call : std::exchange(deferred, {})) {
+      auto resume = [&](Refuse& refuse) { take_turn_or_defer(call, refuse); };
+      guarding_core([&] { run_call(call.source, resume, call.refuse); });
+    }
+  }
+
+  void refuse_deferred(const Error& error) {
+    deferred_rows = 0;
+    refuse_all(deferred, error);
   }
 
   void publish_status() {
@@ -220,10 +259,11 @@ struct Engine::State final : Turn, Committer::Events {
         if (!scheduler) return;
         // Heartbeats got through, but results were refused.
         if (recovered) scheduler->excuse_silence(0ms);
-        scheduler->committed();
+        scheduler->committed(std::move(commit->answers));
         for (Listener* listener : listeners) listener->on_commit(*scheduler, commit->batch);
       });
       answer_all(callers_in_flight, commit->writes);
+      resume_deferred();
     });
   }
 
@@ -251,6 +291,7 @@ struct Engine::State final : Turn, Committer::Events {
     is_leading = false;
     for (Listener* listener : listeners) listener->on_follow();
     refuse_all(callers, not_leading_error());
+    refuse_deferred(not_leading_error());
     scheduler.reset();
     writes.clear();
     publish_status();
@@ -335,6 +376,7 @@ struct Engine::State final : Turn, Committer::Events {
       if (failing_since && now.steady - *failing_since > commit_patience) {
         refuse_all(callers_in_flight, unconfirmed(failure));
         refuse_all(callers, unconfirmed(failure));
+        refuse_deferred(cannot_store());
       }
       if (stop_by && (!in_flight || now.steady > *stop_by)) return stop_leading();
     }
@@ -379,6 +421,23 @@ void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::siz
       source,
       [&state = *state_, decide = std::move(decide)](Refuse& own_refuse) {
         state.take_turn(decide, own_refuse);
+      },
+      std::move(refuse));
+}
+
+void Engine::submit_with_lookup(std::function<Lookup(const Scheduler&)> prepare,
+                                std::function<Answer(Turn&)> decide, Refuse refuse,
+                                std::size_t subject) {
+  const FaultyCalls::Source source(decide.target_type(), subject);
+  state_->post_call(
+      source,
+      [&state = *state_, prepare = std::move(prepare),
+       call = Deferred{source, {}, std::move(decide)}](Refuse& own_refuse) mutable {
+        call.lookup = prepare(state.core());
+        const bool crowded = state.deferred.size() >= max_waiting_calls ||
+                             (state.deferred_rows >= max_deferred_rows && call.lookup.is_large());
+        if (crowded) throw State::overloaded();
+        state.take_turn_or_defer(call, own_refuse);
       },
       std::move(refuse));
 }

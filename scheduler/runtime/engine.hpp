@@ -81,6 +81,12 @@ class Engine {
   /// and a new one is loaded. Calls from the same place in the code with the same `subject`, a hash
   /// of whom or what they concern, are then refused for a while.
   void submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject = 0);
+  /// Like submit(), for a call that needs something from the backlog or writes many rows. `prepare`
+  /// runs on the core's thread too, and may refuse. `decide` runs once Scheduler::look_up() agrees,
+  /// which can be a few commits later, so what `prepare` has seen may have changed by then.
+  void submit_with_lookup(std::function<Lookup(const Scheduler&)> prepare,
+                          std::function<Answer(Turn&)> decide, Refuse refuse,
+                          std::size_t subject = 0);
   /// Runs `visit` without waiting for a commit, even while commits fail. It is for reading, and
   /// for liveness and orders, which the core itself holds back until they are committed.
   void visit(std::function<void(Scheduler&)> visit, Refuse refuse, std::size_t subject = 0);

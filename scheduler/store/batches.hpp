@@ -7,7 +7,7 @@
 
 namespace rota::store {
 
-/// Writes all of a batch but its number and counters.
+/// Writes all of a batch but its number, its counters and what BacklogStore indexes.
 void write_batch(Database& db, const Batch& batch);
 Snapshot read_snapshot(Database& db);
 

@@ -53,6 +53,8 @@ class Database : public Connection {
   virtual void post(std::string_view statement, std::initializer_list<sql::Parameter> values) = 0;
   /// Like post(). `values` holds row after row, and no key twice.
   virtual void put(const Table& table, std::span<const sql::Parameter> values) = 0;
+  /// Like put(), for a table whose columns are its key: deletes those rows.
+  virtual void erase(const Table& table, std::span<const sql::Parameter> values) = 0;
   /// Whether an error has left the transaction good for nothing but rolling back.
   virtual bool aborted() const = 0;
 

@@ -32,15 +32,31 @@ std::unique_ptr<Store> Store::open(const Options& options) {
 }
 
 DatabaseStore::DatabaseStore(std::unique_ptr<Database> writer, Retention retention)
-    : writer_(std::move(writer)), pruner_(*writer_, retention, [this] {
-        if (writer_->execute("UPDATE installation SET id = id WHERE epoch = $1", {epoch_}) == 0) {
-          throw LeadLost(superseded);
-        }
-      }) {}
+    : writer_(std::move(writer)),
+      backlog_(*writer_),
+      pruner_(*writer_, backlog_, retention,
+              [this](const std::function<void()>& work) { transact_fenced(work); }) {}
+
+void DatabaseStore::transact(Access access, const std::function<void()>& work) {
+  try {
+    writer_->transact(access, work);
+  } catch (...) {
+    backlog_.forget();
+    throw;
+  }
+}
+
+void DatabaseStore::transact_fenced(const std::function<void()>& work) {
+  transact(Access::lazy_write, [&] {
+    if (writer_->execute("UPDATE installation SET id = id WHERE epoch = $1", {epoch_}) == 0)
+      throw LeadLost(superseded);
+    work();
+  });
+}
 
 std::int64_t DatabaseStore::begin_epoch() {
   std::int64_t epoch = 0;
-  writer_->transact(Access::write, [&] {
+  transact(Access::write, [&] {
     if (writer_->execute(jump_past_original, {to_millis(wall_now()), clock_allowance.count()}) >
         0) {
       log::warning(
@@ -50,6 +66,7 @@ std::int64_t DatabaseStore::begin_epoch() {
     epoch = query_integer(*writer_,
                           "UPDATE installation SET epoch = epoch + 1, batch = 0 RETURNING epoch")
                 .value();
+    backlog_.open();
   });
   return epoch_ = epoch;
 }
@@ -101,18 +118,25 @@ void DatabaseStore::apply(Write& write) {
   writer_->post("RELEASE one_write", {});
 }
 
-void DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
+Answers DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
   check_lead();
-  writer_->transact(Access::write, [&] {
-    if (!claim(batch)) return;
-    write_batch(*writer_, batch);
-    for (Write& write : writes) apply(write);
+  Answers answers;
+  transact(batch.only_asks && writes.empty() ? Access::lazy_write : Access::write, [&] {
+    if (claim(batch)) {
+      write_batch(*writer_, batch);
+      backlog_.index(batch);
+      for (Write& write : writes) apply(write);
+    }
+    answers = backlog_.answer(batch.questions);
   });
+  return answers;
 }
 
 bool DatabaseStore::prune(Now now) {
   check_lead();
-  return pruner_.step(now);
+  const bool tidying = backlog_.needs_tidying();
+  if (tidying) transact_fenced([this] { backlog_.tidy(); });
+  return pruner_.step(now) || tidying;
 }
 
 void DatabaseStore::read(const std::function<void(Connection&)>& use) {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "scheduler/store/backlog_store.hpp"
 #include "scheduler/store/database.hpp"
 #include "scheduler/store/retention.hpp"
 #include "scheduler/store/store.hpp"
@@ -14,7 +15,7 @@ namespace rota::store {
 class DatabaseStore : public Store {
  public:
   Snapshot load() override;
-  void commit(const Batch& batch, std::span<Write> writes) override;
+  Answers commit(const Batch& batch, std::span<Write> writes) override;
   bool prune(Now now) override;
   void read(const std::function<void(Connection&)>& use) override;
 
@@ -32,8 +33,13 @@ class DatabaseStore : public Store {
   /// False if an earlier try has stored the batch.
   bool claim(const Batch& batch);
   void apply(Write& write);
+  /// A transaction of the writer, which memory must not get ahead of.
+  void transact(Access access, const std::function<void()>& work);
+  /// The same for work outside a batch, which throws LeadLost unless the epoch is still ours.
+  void transact_fenced(const std::function<void()>& work);
 
   std::unique_ptr<Database> writer_;
+  BacklogStore backlog_;
   Pruner pruner_;
   std::int64_t epoch_ = 0;
   std::mutex readers_mutex_;

@@ -53,10 +53,6 @@ Trouble decode_trouble(std::string_view text) {
           from_millis(json.at("last_alert_at").integer())};
 }
 
-sql::Parameter millis_or_null(std::optional<Time> time) {
-  return time ? sql::Parameter(to_millis(*time)) : nullptr;
-}
-
 }  // namespace
 
 std::optional<std::int64_t> Fields::maybe_number() {

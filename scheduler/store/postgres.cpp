@@ -69,6 +69,13 @@ void check_url(const std::string& url) {
               "database");
 }
 
+/// Makes rows of one array for each column.
+std::string select_arrays(const Table& table) {
+  std::string select = "SELECT unnest($1)";
+  for (std::size_t i = 2; i <= table.columns.size(); ++i) select += fmt::format(", unnest(${})", i);
+  return select;
+}
+
 Error error_of(const PGresult* result, bool held_back) {
   const char* code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   const char* primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
@@ -90,7 +97,6 @@ Error error_of(const PGresult* result, bool held_back) {
 }  // namespace
 
 struct Postgres::Arguments {
-  Arguments() = default;
   explicit Arguments(std::span<const sql::Parameter> parameters) {
     for (const sql::Value& value : parameters) {
       if (std::holds_alternative<std::nullptr_t>(value)) {
@@ -100,6 +106,13 @@ struct Postgres::Arguments {
         add(wire::type_of(number ? ColumnType::integer : ColumnType::text).element,
             wire::encode(value));
       }
+    }
+  }
+
+  /// An array for each column.
+  Arguments(const Table& table, std::span<const sql::Parameter> rows) {
+    for (std::size_t i = 0; i < table.columns.size(); ++i) {
+      add(wire::type_of(table.columns[i].type).array, wire::encode_column(table, i, rows));
     }
   }
 
@@ -251,15 +264,21 @@ void Postgres::post(std::string_view statement, std::initializer_list<sql::Param
 }
 
 void Postgres::put(const Table& table, std::span<const sql::Parameter> values) {
-  Arguments arrays;
-  std::string columns;
-  for (std::size_t i = 0; i < table.columns.size(); ++i) {
-    arrays.add(wire::type_of(table.columns[i].type).array, wire::encode_column(table, i, values));
-    columns += fmt::format("{}unnest(${})", i == 0 ? "" : ", ", i + 1);
-  }
-  send(fmt::format("INSERT INTO {} ({}) SELECT {} {}", table.name, table.column_list(), columns,
-                   table.on_conflict),
-       arrays);
+  send(fmt::format("INSERT INTO {} ({}) {} {}", table.name, table.column_list(),
+                   select_arrays(table), table.on_conflict),
+       Arguments(table, values));
+  collect_if_many();
+}
+
+void Postgres::erase(const Table& table, std::span<const sql::Parameter> values) {
+  // A join could be planned as a walk of the whole index. This looks up each row.
+  std::string given;
+  for (const Column& column : table.columns)
+    given += (given.empty() ? "given." : ", given.") + column.name;
+  send(fmt::format(R"(DELETE FROM {0} WHERE ctid = ANY (ARRAY(
+                        SELECT (SELECT ctid FROM {0} WHERE ({1}) = ({2})) FROM ({3}) AS given ({1}))))",
+                   table.name, table.column_list(), given, select_arrays(table)),
+       Arguments(table, values));
   collect_if_many();
 }
 

@@ -26,6 +26,7 @@ class Postgres final : public Database {
                    const sql::RowVisitor& visit) override;
   void post(std::string_view statement, std::initializer_list<sql::Parameter> values) override;
   void put(const Table& table, std::span<const sql::Parameter> values) override;
+  void erase(const Table& table, std::span<const sql::Parameter> values) override;
   bool aborted() const override;
   /// While this is off, post() and put() wait, and throw their own failures with the true cause.
   void hold_back(bool allowed) { holds_back_ = allowed; }

@@ -35,7 +35,7 @@ class PostgresStore final : public DatabaseStore {
   void resign() override { lease_.give_up(); }
   std::optional<Leader> leader() override { return lease_.holder(); }
 
-  void commit(const Batch& batch, std::span<Write> writes) override {
+  Answers commit(const Batch& batch, std::span<Write> writes) override {
     check_lead();
     const bool repeated = std::exchange(unsettled_, true);
     // The server may not know that the connection of the last try is gone.
@@ -43,9 +43,10 @@ class PostgresStore final : public DatabaseStore {
     // A held-back failure passes for an outage, so a refused batch would be tried for ever.
     auto& db = static_cast<Postgres&>(writer());
     db.hold_back(!repeated);
-    DatabaseStore::commit(batch, writes);
+    Answers answers = DatabaseStore::commit(batch, writes);
     db.hold_back(true);
     unsettled_ = false;
+    return answers;
   }
 
  private:

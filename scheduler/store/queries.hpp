@@ -102,6 +102,8 @@ struct RunFilter {
   /// `from` <= `scheduled_at` < `to`.
   std::optional<Time> from;
   std::optional<Time> to;
+  /// The first runs of the fires that were triggered with this key. It needs `job`.
+  std::optional<std::string> key;
 };
 
 struct ListedRun {

@@ -55,15 +55,6 @@ void read_running_flows(Database& db, Snapshot& snapshot) {
            });
 }
 
-void read_idempotency_keys(Database& db, Snapshot& snapshot) {
-  const Time now = std::min(wall_now(), snapshot.counters.clock);
-  db.query("SELECT job, name, run, at FROM idempotency_keys WHERE at > $1 ORDER BY run",
-           {to_millis(now - idempotency_window)}, [&](const sql::Row& row) {
-             snapshot.idempotency_keys.push_back({row.integer(0), std::string(row.text(1)),
-                                                  row.integer(2), from_millis(row.integer(3))});
-           });
-}
-
 }  // namespace
 
 Snapshot read_snapshot(Database& db) {
@@ -84,7 +75,8 @@ Snapshot read_snapshot(Database& db) {
   snapshot.open_runs = read_rows(db, tables::new_runs(), run_from, "open IS NOT NULL ORDER BY id");
   read_jobs(db, snapshot);
   read_running_flows(db, snapshot);
-  read_idempotency_keys(db, snapshot);
+  snapshot.pools = read_rows(db, tables::pools(), pool_from, "TRUE ORDER BY name");
+  snapshot.lanes = read_rows(db, tables::lanes(), lane_from, "cancelled_at IS NULL ORDER BY id");
   return snapshot;
 }
 

@@ -30,6 +30,10 @@ constexpr std::int64_t code_of(Enum value) {
   return static_cast<std::int64_t>(value);
 }
 
+inline sql::Parameter millis_or_null(std::optional<Time> time) {
+  return time ? sql::Parameter(to_millis(*time)) : nullptr;
+}
+
 /// Reads a row's columns from left to right.
 class Fields {
  public:
@@ -60,6 +64,11 @@ const Table& new_runs();
 const Table& changed_runs();
 const Table& flows();
 const Table& flow_steps();
+const Table& lanes();
+/// For stored_lane_from().
+const Table& stored_lanes();
+const Table& pools();
+const Table& idempotent_calls();
 const Table& membership_changes();
 }  // namespace tables
 
@@ -70,6 +79,9 @@ void add_row(Rows& rows, const Executor& executor);
 void add_row(Rows& rows, const Run& run);
 void add_row(Rows& rows, const Flow& flow);
 void add_row(Rows& rows, const FlowStep& step);
+void add_row(Rows& rows, const Lane& lane);
+void add_row(Rows& rows, const StoredPool& stored);
+void add_row(Rows& rows, const IdempotentCall& call);
 void add_row(Rows& rows, const MembershipChange& change);
 
 /// The rows of a table that meet `condition`, which may end in an ORDER BY.
@@ -92,7 +104,16 @@ Executor executor_from(Fields& row);
 Run run_from(Fields& row);
 Flow flow_from(Fields& row);
 FlowStep flow_step_from(Fields& row);
+Lane lane_from(Fields& row);
+StoredPool pool_from(Fields& row);
+IdempotentCall idempotent_call_from(Fields& row);
 MembershipChange membership_change_from(Fields& row);
+
+struct StoredLane {
+  Lane lane;
+  std::optional<LaneCancellation> cancellation;
+};
+StoredLane stored_lane_from(Fields& row);
 
 /// A job and its status, with the definition still to be decoded.
 struct JobRow {
@@ -106,7 +127,7 @@ struct JobRow {
 const std::string& select_jobs();
 JobRow job_from(Fields& row);
 
-/// The column `details`, or nothing for the usual run.
+/// The column `details`, or nothing for the usual run. The key has a column of its own.
 std::string encode_details(const Sparse<RunDetails>& details);
 /// A job as its revisions show it.
 std::string encode_revision(const JobSpec& spec);

@@ -39,7 +39,8 @@ Usage usage_of(const Batch& batch, sql::Dialect dialect) {
     for (const Run& run : *runs) {
       if (run.open) continue;
       added.history_bytes += overhead.run + std::ssize(run.group) + std::ssize(run.executor) +
-                             std::ssize(run.message) + std::ssize(encode_details(run.details));
+                             std::ssize(run.message) + std::ssize(run.details->key) +
+                             std::ssize(encode_details(run.details));
     }
   }
   for (const LogChunk& chunk : batch.logs) {
@@ -69,8 +70,8 @@ bool Pruner::step(Now now) {
   if (next.last == frontier && log_excess <= 0 && !sweeping && !tidying) return false;
 
   bool more = next.full;
-  db_.transact(Access::lazy_write, [&] {
-    fence_();
+  over_budget_ = excess > 0;
+  transact_([&] {
     freed_ = {};
     if (next.last > frontier) remove_runs(next, now);
     if (sweeping) more |= sweep(frontier, now);
@@ -80,6 +81,7 @@ bool Pruner::step(Now now) {
     } else if (tidying) {
       next_tidying_ = now.steady + 5s;
     }
+    backlog_.write();
     db_.post(R"(UPDATE installation SET history_bytes = history_bytes - $1,
                   log_bytes = log_bytes - $2, pruned_to = $3, retention_clock = $4)",
              {freed_.history_bytes, freed_.log_bytes, next.last, to_millis(clock_)});
@@ -106,7 +108,10 @@ Pruner::Stretch Pruner::stretch_after(RunId after, RunId limit, std::int64_t max
 
 Pruner::Stretch Pruner::expired_stretch(RunId frontier, Now now) {
   static const std::string statement = fmt::format(
-      "SELECT id, {} FROM runs WHERE id > $1 AND open IS NULL ORDER BY id LIMIT $2", end_of_run);
+      // A run that waits or has waited is passed by the time at which it got its id.
+      "SELECT id, COALESCE(accepted_at, {}) FROM runs WHERE id > $1 AND open IS NULL ORDER BY id "
+      "LIMIT $2",
+      end_of_run);
   const Time cut_off = std::min(clock_, now.wall) - limits_.max_age;
   // A run stamped by a clock that was far ahead goes when the runs after it do.
   const Time implausible = std::max(clock_, now.wall) + 24h;
@@ -129,22 +134,33 @@ Pruner::Stretch Pruner::expired_stretch(RunId frontier, Now now) {
 }
 
 std::int64_t Pruner::remove_runs(Stretch stretch, Now now) {
-  // A run that has outlasted its neighbours stays for as long again as it took.
+  // A run that has outlasted its neighbours stays for as long again as it took. One that has waited
+  // stays its full age, or, when room is short, for as long again as it waited.
   static const std::string statement = fmt::format(
-      R"(DELETE FROM runs WHERE id > $1 AND id <= $2 AND open IS NULL
-           AND $3 - ({}) NOT BETWEEN 0 AND COALESCE(finished_after - started_after, 0) - 1
+      R"(DELETE FROM runs WHERE id > $1 AND id <= $2 AND open IS NULL AND lane IS NULL
+           AND $3 - ({0}) NOT BETWEEN 0 AND COALESCE(finished_after - started_after, 0) - 1
+           AND (accepted_at IS NULL OR {0} < $4 OR ($5 = 1 AND $3 - ({0}) >= {0} - accepted_at))
            AND NOT EXISTS (SELECT 1 FROM job_statuses AS status
-                           WHERE status.job = runs.job AND runs.number > status.run_count - {})
+                           WHERE status.job = runs.job AND runs.number > status.run_count - {1})
          RETURNING octet_length(group_name) + octet_length(executor) +
-           COALESCE(octet_length(message), 0) + COALESCE(octet_length(details), 0))",
+             COALESCE(octet_length(message), 0) + COALESCE(octet_length(details), 0),
+           id, job, trigger_key, fire)",
       end_of_run, runs_kept_for_each_job);
   const std::int64_t overhead = overhead_in(db_.dialect()).run;
+  const Time cut_off = std::min(clock_, now.wall) - limits_.max_age;
   std::int64_t removed = 0;
-  db_.query(statement, {stretch.after, stretch.last, to_millis(now.wall)},
-            [&](const sql::Row& row) {
-              freed_.history_bytes += overhead + row.integer(0);
-              ++removed;
-            });
+  std::vector<std::pair<JobKey, RunId>> keyed;
+  db_.query(
+      statement,
+      {stretch.after, stretch.last, to_millis(now.wall), to_millis(cut_off), int{over_budget_}},
+      [&](const sql::Row& row) {
+        const std::string_view key = row.text(3);
+        freed_.history_bytes += overhead + row.integer(0) + std::ssize(key);
+        ++removed;
+        if (!key.empty() && row.is_null(4))
+          keyed.push_back({{row.integer(2), std::string(key)}, row.integer(1)});
+      });
+  for (const auto& [key, run] : keyed) backlog_.unindex_run(key, run);
   remove_logs(stretch.after, stretch.last, "TRUE");
   db_.post(R"(DELETE FROM run_blocks WHERE block >= $1 AND block < $2
                 AND NOT EXISTS (SELECT 1 FROM runs WHERE id BETWEEN first_run AND last_run))",
@@ -165,8 +181,8 @@ bool Pruner::sweep(RunId frontier, Now now) {
   if (!stretch.full) stretch.last = frontier;
   const bool fruitful = remove_runs(stretch, now) >= runs_per_step / 16;
   swept_to_ = stretch.full ? stretch.last : 0;
-  next_sweep_ = now.steady + (fruitful ? 0s : 1s);
-  return fruitful;
+  next_sweep_ = now.steady + (fruitful ? 0ms : over_budget_ && stretch.full ? 20ms : 1s);
+  return fruitful || (over_budget_ && stretch.full);
 }
 
 /// Spares the logs of the stored runs that meet `condition`.
@@ -197,8 +213,20 @@ bool Pruner::remove_oldest_logs(std::int64_t excess) {
   return chosen > 0 && chosen < excess;
 }
 
+bool Pruner::remove_old_calls(Time now) {
+  std::vector<IdempotentCall> removed;
+  db_.query(R"(DELETE FROM idempotent_calls
+               WHERE id IN (SELECT id FROM idempotent_calls ORDER BY id LIMIT $2) AND at < $1
+               RETURNING id, job, name)",
+            {to_millis(now - idempotency_window), records_per_step}, [&](const sql::Row& row) {
+              removed.push_back({row.integer(0), {row.integer(1), std::string(row.text(2))}});
+            });
+  for (const IdempotentCall& call : removed) backlog_.unindex_call(call.name, call.id);
+  return std::ssize(removed) > records_per_step / 2;
+}
+
 bool Pruner::remove_old_records(Time now) {
-  bool more = false;
+  bool more = remove_old_calls(now);
   const auto remove_oldest = [&](std::string_view table, std::string_view key,
                                  std::string_view condition, Duration age) {
     const auto removed = db_.execute(
@@ -211,7 +239,6 @@ bool Pruner::remove_old_records(Time now) {
   const auto old_event = [](std::string_view table) {
     return fmt::format("(at < $1 OR id <= (SELECT MAX(id) FROM {}) - {})", table, most_events_kept);
   };
-  remove_oldest("idempotency_keys", "run", "at < $1", idempotency_window);
   remove_oldest("membership_changes", "id", old_event("membership_changes"), limits_.max_age);
   remove_oldest("alerts", "id", "state <> 'pending' AND " + old_event("alerts"), limits_.max_age);
   constexpr std::string_view old_tallies = "DELETE FROM tallies WHERE span = $1 AND at < $2";

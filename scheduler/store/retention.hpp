@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "scheduler/core/batch.hpp"
+#include "scheduler/store/backlog_store.hpp"
 #include "scheduler/store/database.hpp"
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/store.hpp"
@@ -15,13 +16,16 @@ Usage usage_of(const Batch& batch, sql::Dialect dialect);
 /// Removes history in small steps.
 ///
 /// A frontier moves up the run ids while the history is too old or too large, and removes what it
-/// passes, except open runs and each job's latest. A sweep goes round behind it, and removes those
+/// passes, except open and waiting runs, those that have ended lately after a long wait, and each
+/// job's latest. A sweep goes round behind it, and removes those
 /// once they are no longer protected.
 class Pruner {
  public:
-  /// `fence` is the first thing to run in each transaction, and throws if the lead is lost.
-  Pruner(Database& db, Retention limits, std::function<void()> fence)
-      : db_(db), limits_(limits), fence_(std::move(fence)) {}
+  /// Runs its argument in a transaction, and throws if the lead is lost.
+  using Transact = std::function<void(const std::function<void()>&)>;
+
+  Pruner(Database& db, BacklogStore& backlog, Retention limits, Transact transact)
+      : db_(db), backlog_(backlog), limits_(limits), transact_(std::move(transact)) {}
 
   /// Returns whether more is waiting.
   bool step(Now now);
@@ -42,11 +46,14 @@ class Pruner {
   bool sweep(RunId frontier, Now now);
   void remove_logs(RunId after, RunId last, std::string_view condition);
   bool remove_oldest_logs(std::int64_t excess);
+  bool remove_old_calls(Time now);
   bool remove_old_records(Time now);
 
   Database& db_;
+  BacklogStore& backlog_;
   Retention limits_;
-  std::function<void()> fence_;
+  Transact transact_;
+  bool over_budget_ = false;
   /// See `retention_clock` in the schema.
   Time clock_;
   std::optional<Tick> clock_read_at_;

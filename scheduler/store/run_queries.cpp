@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 
+#include "scheduler/store/backlog_store.hpp"
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/select.hpp"
 #include "scheduler/store/states.hpp"
@@ -19,7 +21,7 @@ struct IdRange {
 
 /// One way to the runs in some states.
 struct Path {
-  enum class Kind : std::uint8_t { table, chain, index } kind = Kind::table;
+  enum class Kind : std::uint8_t { table, chain, index, backlog, key } kind = Kind::table;
   std::vector<RunState> states;
   std::string_view index;
   /// Repeats the index's own condition, which is how a database knows that it may use it.
@@ -29,6 +31,7 @@ struct Path {
 /// Between them, they reach every run that the filter may match.
 std::vector<Path> paths_for(const RunFilter& filter) {
   constexpr auto index = Path::Kind::index;
+  if (filter.key) return {{Path::Kind::key, filter.states}};
   if (filter.fire) {
     return {{index, filter.states, "runs_by_fire", "fire = {}"},
             {index, filter.states, "", "id = {}"}};
@@ -47,6 +50,8 @@ std::vector<Path> paths_for(const RunFilter& filter) {
                        in_runs_unsuccessful()});
     } else {
       paths.push_back({index, {state}, "runs_open", "open IS NOT NULL"});
+      if (state == RunState::pending)
+        paths.push_back({Path::Kind::backlog, {state}, "runs_waiting", "lane IS NOT NULL"});
     }
   }
   return paths;
@@ -57,6 +62,14 @@ class RunSearch {
  public:
   RunSearch(Connection& db, const RunFilter& filter, const Path& path, const Paging& paging)
       : db_(db), filter_(filter), path_(path), wanted_(rows_to_fetch(paging)) {
+    if (path.kind == Path::Kind::key) {
+      follow_key(highest_id(paging));
+      return;
+    }
+    if (path.kind == Path::Kind::backlog) {
+      scan_in_steps(extent_of_lanes(highest_id(paging)), path.index, path.condition);
+      return;
+    }
     if (!blocks_help()) {
       follow({1, highest_id(paging)});
       return;
@@ -127,6 +140,10 @@ class RunSearch {
     select.where_set("executor = {}", filter_.executor).where_set("flow = {}", filter_.flow);
     if (filter_.from) select.where("scheduled_at >= {}", {to_millis(*filter_.from)});
     if (filter_.to) select.where("scheduled_at < {}", {to_millis(*filter_.to)});
+    if (std::ranges::count(path_.states, RunState::pending) > 0) {
+      select.where(
+          "NOT EXISTS (SELECT 1 FROM lanes WHERE lanes.id = lane AND cancelled_at IS NOT NULL)");
+    }
     if (path_.states.size() == 1) {
       select.where(state_is(path_.states.front()));
     } else if (!path_.states.empty()) {
@@ -145,6 +162,58 @@ class RunSearch {
     select.run("SELECT id FROM runs" + indexed_by(db_, index),
                "ORDER BY id DESC LIMIT " + select.bind(wanted_ - std::ssize(found_)),
                [&](Fields& row) { found_.push_back(row.number()); });
+  }
+
+  /// For a range in which few of very many rows may match.
+  void scan_in_steps(IdRange range, std::string_view index, std::string_view condition) {
+    while (range.last >= range.first && !found_enough() && !tired(range.last)) {
+      // Ids can have wide gaps.
+      range.last =
+          query_integer(
+              db_,
+              fmt::format("SELECT id FROM runs{} WHERE {} AND id <= $1 ORDER BY id DESC LIMIT 1",
+                          indexed_by(db_, index), condition),
+              {range.last})
+              .value_or(0);
+      const RunId first = std::max(range.first, range.last - ids_per_block);
+      scan({first, range.last}, index, condition);
+      range.last = first - 1;
+    }
+  }
+
+  IdRange extent(Select& select, RunId highest) {
+    IdRange range{1, 0};
+    select.run("SELECT MIN(first_run), MAX(last_run) FROM backlog_extents", "", [&](Fields& row) {
+      range = {std::max<RunId>(row.number(), 1), std::min(row.number(), highest)};
+    });
+    return range;
+  }
+
+  /// Where the runs are that wait in the lanes that the filter takes.
+  IdRange extent_of_lanes(RunId highest) {
+    Select select(db_);
+    select.where("cancelled_at IS NULL")
+        .where_groups(filter_.groups)
+        .where_set("job = {}", filter_.job);
+    return extent(
+        select.where("job IN (SELECT job FROM lanes WHERE " + select.take_conditions() + ")"),
+        highest);
+  }
+
+  void follow_key(RunId highest) {
+    constexpr std::size_t ids_in_step = 1024;
+    while (highest > 0 && !found_enough() && !tired(highest)) {
+      const std::vector<RunId> ids =
+          runs_with_key(db_, {filter_.job.value_or(0), *filter_.key}, highest, ids_in_step);
+      Select select(db_);
+      select.where_in("id", ids)
+          .where("trigger_key = {}", {*filter_.key})
+          .where_set("id = {}", filter_.fire);
+      apply_filter(select, {1, highest});
+      select.run("SELECT id FROM runs" + indexed_by(db_, ""), "",
+                 [&](Fields& row) { found_.push_back(row.number()); });
+      highest = ids.size() == ids_in_step ? ids.back() - 1 : 0;
+    }
   }
 
   /// A run of the job at or a little above `id`, or else its newest.
@@ -170,8 +239,18 @@ class RunSearch {
       if (next != start) continue;
       // Retention has broken the chain here. Only runs that it had to spare are older.
       const RunId frontier = query_integer(db_, "SELECT pruned_to FROM installation").value_or(0);
-      return scan({range.first, std::min({start, range.last, frontier})}, "runs_open",
-                  "open IS NOT NULL");
+      const IdRange spared{range.first, std::min({start, range.last, frontier})};
+      // The two searches may find the same runs, or each the newest, so both get the whole room.
+      std::vector<RunId> earlier = found_;
+      scan(spared, "runs_open", "open IS NOT NULL");
+      found_.swap(earlier);
+      Select select(db_);
+      const IdRange waited = extent(select.where("job = {}", {*filter_.job}), spared.last);
+      scan_in_steps({std::max(spared.first, waited.first), waited.last}, "", "TRUE");
+      found_.insert(found_.end(), earlier.begin(), earlier.end());
+      std::ranges::sort(found_, std::greater());
+      found_.erase(std::unique(found_.begin(), found_.end()), found_.end());
+      return;
     }
   }
 
@@ -206,8 +285,24 @@ class RunSearch {
   RunId unsearched_ = 0;
 };
 
+/// Gives the runs in lanes what their lanes say of them.
+void explain_lanes(Connection& db, std::vector<ListedRun>& runs) {
+  std::map<LaneId, std::vector<StoredLane>> lanes;
+  const Time now = wall_now();
+  for (auto& [run, job_name] : runs) {
+    if (run.lane == 0) continue;
+    const auto [entry, is_new] = lanes.try_emplace(run.lane);
+    if (is_new)
+      entry->second =
+          read_rows(db, tables::stored_lanes(), stored_lane_from, "id = $1", {run.lane});
+    for (const auto& [lane, cancellation] : entry->second) {
+      cancellation ? apply_cancellation(run, *cancellation) : explain_waiting(run, lane, now);
+    }
+  }
+}
+
 /// Newest first.
-std::vector<ListedRun> fetch_runs(Select& select) {
+std::vector<ListedRun> fetch_runs(Connection& db, Select& select) {
   static const std::string head = fmt::format(
       R"(SELECT {}, COALESCE((SELECT name FROM jobs WHERE jobs.id = runs.job),
                              (SELECT name FROM deleted_jobs WHERE deleted_jobs.id = runs.job))
@@ -217,13 +312,14 @@ std::vector<ListedRun> fetch_runs(Select& select) {
   select.run(head, "ORDER BY id DESC", [&](Fields& row) {
     runs.push_back({run_from(row), std::string(row.text())});
   });
+  explain_lanes(db, runs);
   return runs;
 }
 
 }  // namespace
 
 std::optional<ListedRun> find_run(Connection& db, RunId id) {
-  std::vector<ListedRun> runs = fetch_runs(Select(db).where("id = {}", {id}));
+  std::vector<ListedRun> runs = fetch_runs(db, Select(db).where("id = {}", {id}));
   if (runs.empty()) return std::nullopt;
   return std::move(runs.front());
 }
@@ -243,7 +339,7 @@ Page<ListedRun> list_runs(Connection& db, const RunFilter& filter, const Paging&
     resume_at = ids[paging.limit];
     ids.resize(paging.limit);
   }
-  return {fetch_runs(Select(db).where_in("id", ids)),
+  return {fetch_runs(db, Select(db).where_in("id", ids)),
           resume_at == 0 ? "" : std::to_string(resume_at)};
 }
 
@@ -256,6 +352,10 @@ UnfinishedCounts count_unfinished_runs(Connection& db, const Groups& groups) {
     if (state == RunState::pending) counts.pending = row.number();
     if (state == RunState::running) counts.running = row.number();
   });
+  Select lanes(db);
+  lanes.where("cancelled_at IS NULL").where_groups(groups);
+  lanes.run("SELECT SUM(fire_count) FROM lanes", "",
+            [&](Fields& row) { counts.pending += row.number(); });
   return counts;
 }
 

@@ -13,7 +13,10 @@ namespace {
 constexpr std::string_view run_columns =
     "id job previous number fire attempt group_name:text scheduled_at flow state open:text "
     "executor:text started_after finished_after codes revision sequence shard_index shard_total "
-    "exit_code log_size message:text details:text";
+    "exit_code log_size message:text details:text lane accepted_at trigger_key:text";
+
+/// In place of a waiting run's message. Like the word in `open`, it keeps room for the result.
+constexpr std::string_view room_for_result = "waiting in the backlog";
 
 sql::Parameter null_if(bool absent, sql::Parameter value) { return absent ? nullptr : value; }
 
@@ -36,6 +39,11 @@ RunDetails decode_details(std::string_view text) {
     const auto number = [&] { return value.integer(std::numeric_limits<std::int64_t>::min()); };
     if (name == "params") details.params = value.view();
     if (name == "hash_key") details.hash_key = value.view();
+    if (name == "priority") details.priority = static_cast<std::int32_t>(number());
+    if (name == "expires_at") details.expires_at = from_millis(number());
+    if (name == "pools") {
+      value.each_item([&](JsonValue item) { details.pools.emplace_back(item.view()); });
+    }
     if (name == "actor") details.actor = value.view();
     if (name == "output") details.output = value.view();
     if (name == "progress") details.progress = static_cast<int>(number());
@@ -69,6 +77,8 @@ std::string encode_details(const Sparse<RunDetails>& details) {
       .field_if_set("params", details->params)
       .field_if_set("hash_key", details->hash_key)
       .field_if_set("executors", details->executors)
+      .field_if_set("priority", details->priority)
+      .field_if_set("pools", details->pools)
       .field_if_set("actor", details->actor)
       .field_if_set("inputs", details->inputs)
       .field_if_set("output", details->output)
@@ -77,6 +87,7 @@ std::string encode_details(const Sparse<RunDetails>& details) {
       .field_if_set("message_arguments", details->message_arguments)
       .field_if_set("held", details->held);
   if (details->not_before) json.field("not_before", to_millis(*details->not_before));
+  if (details->expires_at) json.field("expires_at", to_millis(*details->expires_at));
   if (details->count != 1) json.field("count", details->count);
   if (const auto last = details->last_scheduled_at)
     json.field("last_scheduled_at", to_millis(*last));
@@ -89,7 +100,7 @@ const Table& tables::new_runs() {
 }
 
 const Table& tables::changed_runs() {
-  static const Table table = Table::of("runs", run_columns, "id", "scheduled_at");
+  static const Table table = Table::of("runs", run_columns, "id", "group_name");
   return table;
 }
 
@@ -107,7 +118,7 @@ void add_row(Rows& rows, const Run& run) {
             to_millis(run.scheduled_at),
             null_if(run.flow == 0, run.flow),
             code_of(run.state),
-            null_if(!run.open, "open"),
+            null_if(!run.open || run.lane != 0, "open"),
             run.executor,
             millis_after(run.scheduled_at, run.started_at),
             millis_after(run.scheduled_at, run.finished_at),
@@ -118,8 +129,11 @@ void add_row(Rows& rows, const Run& run) {
             run.shard_total,
             run.exit_code,
             run.log_size,
-            null_if(run.message.empty(), run.message),
-            details.empty() ? nullptr : sql::Parameter(rows.keep(std::move(details)))});
+            run.lane != 0 ? room_for_result : null_if(run.message.empty(), run.message),
+            details.empty() ? nullptr : sql::Parameter(rows.keep(std::move(details))),
+            null_if(run.lane == 0, run.lane),
+            millis_or_null(run.accepted_at),
+            null_if(run.details->key.empty(), run.details->key)});
 }
 
 Run run_from(Fields& row) {
@@ -151,21 +165,28 @@ Run run_from(Fields& row) {
   run.log_size = row.number();
   run.message = row.text();
   if (const auto text = row.text(); !text.empty()) run.details.edit() = decode_details(text);
+  run.lane = row.number();
+  run.accepted_at = row.maybe_time();
+  if (const auto key = row.text(); !key.empty()) run.details.edit().key = key;
+  if (run.lane != 0) {
+    run.open = true;
+    run.message.clear();
+  }
   return run;
 }
 
 const Table& tables::flows() {
   static const Table table = Table::of(
       "flows",
-      "id job group_name:text name:text state step_count scheduled_at started_at finished_at", "id",
-      "group_name");
+      "id job group_name:text name:text state step_count scheduled_at started_at finished_at kind",
+      "id", "group_name");
   return table;
 }
 
 void add_row(Rows& rows, const Flow& flow) {
   rows.add({flow.id, flow.job, flow.group, flow.name, code_of(flow.state), flow.step_count,
             to_millis(flow.scheduled_at), to_millis(flow.started_at),
-            millis_after({}, flow.finished_at)});
+            millis_or_null(flow.finished_at), code_of(flow.kind)});
 }
 
 Flow flow_from(Fields& row) {
@@ -179,6 +200,7 @@ Flow flow_from(Fields& row) {
   flow.scheduled_at = row.time();
   flow.started_at = row.time();
   flow.finished_at = row.maybe_time();
+  flow.kind = row.number<FireKind>();
   return flow;
 }
 

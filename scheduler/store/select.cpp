@@ -28,14 +28,18 @@ Select& Select::where_contains(std::string_view column, std::string_view part) {
   return where(fmt::format("{}({}, {}) > 0", find, column, bind(part)));
 }
 
-Select& Select::where_in(std::string_view column, const std::vector<std::int64_t>& numbers) {
+std::string Select::bind_list(const std::vector<std::int64_t>& numbers) {
   const std::string list = fmt::format("{}", fmt::join(numbers, ","));
-  if (db_.dialect() == sql::Dialect::sqlite) {
-    return where(
-        fmt::format("{} IN (SELECT value FROM json_each({}))", column, bind("[" + list + "]")));
-  }
-  return where(fmt::format("{} = ANY (ARRAY(SELECT unnest(CAST({} AS BIGINT[]))))", column,
-                           bind("{" + list + "}")));
+  if (db_.dialect() == sql::Dialect::sqlite)
+    return fmt::format("json_each({})", bind("[" + list + "]"));
+  return fmt::format("unnest(CAST({} AS BIGINT[])) AS value", bind("{" + list + "}"));
+}
+
+Select& Select::where_in(std::string_view column, const std::vector<std::int64_t>& numbers) {
+  const std::string values = "SELECT value FROM " + bind_list(numbers);
+  return where(db_.dialect() == sql::Dialect::sqlite
+                   ? fmt::format("{} IN ({})", column, values)
+                   : fmt::format("{} = ANY (ARRAY({}))", column, values));
 }
 
 Select& Select::where_state_among(std::string_view column, const std::vector<RunState>& states) {

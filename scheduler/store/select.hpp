@@ -21,6 +21,8 @@ class Select {
 
   /// Adds a parameter, copying any text, and returns its placeholder.
   std::string bind(sql::Parameter value);
+  /// Adds the numbers, and returns a table for a FROM that has them in its column `value`.
+  std::string bind_list(const std::vector<std::int64_t>& numbers);
   /// `condition` has a `{}` for each value.
   Select& where(std::string_view condition, std::initializer_list<sql::Parameter> values = {});
   template <class T>

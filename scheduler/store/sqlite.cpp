@@ -202,6 +202,19 @@ void Sqlite::put(const Table& table, std::span<const sql::Parameter> values) {
   }
 }
 
+void Sqlite::erase(const Table& table, std::span<const sql::Parameter> values) {
+  sqlite3_stmt* statement = prepared("erase " + table.name, [&] {
+    std::string marks = "?";
+    for (std::size_t i = 1; i < table.columns.size(); ++i) marks += ",?";
+    return fmt::format("DELETE FROM {} WHERE ({}) = ({})", table.name, table.column_list(), marks);
+  });
+  for (auto value = values.begin(); value != values.end(); step_through(statement, {})) {
+    int index = 0;
+    for (const Column& column : table.columns)
+      check(bind_value(statement, ++index, *value++, column.type));
+  }
+}
+
 bool Sqlite::aborted() const { return sqlite3_get_autocommit(handle()) != 0; }
 
 void Sqlite::begin(Access access) {

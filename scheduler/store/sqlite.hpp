@@ -27,6 +27,7 @@ class Sqlite final : public Database {
     execute(statement, values);
   }
   void put(const Table& table, std::span<const sql::Parameter> values) override;
+  void erase(const Table& table, std::span<const sql::Parameter> values) override;
   bool aborted() const override;
 
   /// Runs `PRAGMA setting`. Many take effect as they are compiled, so they are never cached.

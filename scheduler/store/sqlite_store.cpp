@@ -44,9 +44,9 @@ class SqliteStore final : LockedFile, public DatabaseStore {
     return leader_;
   }
 
-  void commit(const Batch& batch, std::span<Write> writes) override {
+  Answers commit(const Batch& batch, std::span<Write> writes) override {
     checkpointer_.before_write();
-    DatabaseStore::commit(batch, writes);
+    return DatabaseStore::commit(batch, writes);
   }
 
   bool prune(Now now) override {

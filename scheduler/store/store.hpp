@@ -73,9 +73,10 @@ class Store {
   /// Only while leading. Batches are numbered from 1 in each epoch.
   virtual Snapshot load() = 0;
   /// Durable when it returns. After an Error, call it again with the same arguments: it finds out
-  /// whether the earlier try went through. Throws LeadLost.
-  virtual void commit(const Batch& batch, std::span<Write> writes) = 0;
-  /// Does a few milliseconds of retention, and returns whether more is waiting. Throws LeadLost.
+  /// whether the earlier try went through. Returns the answers to its questions. Throws LeadLost.
+  virtual Answers commit(const Batch& batch, std::span<Write> writes) = 0;
+  /// Does a few milliseconds of retention and tidying, and returns whether more is waiting. Throws
+  /// LeadLost.
   virtual bool prune(Now now) = 0;
 
   /// Lends a read-only connection that sees every commit that has returned. It never holds up

@@ -55,6 +55,9 @@ void write_deletions(Database& db, const Batch& batch) {
     db.post("DELETE FROM executors WHERE group_name = $1", {name});
   }
   delete_jobs(db, batch);
+  for (const std::string& name : batch.deleted_pools)
+    db.post("DELETE FROM pools WHERE name = $1", {name});
+  for (const LaneId id : batch.deleted_lanes) db.post("DELETE FROM lanes WHERE id = $1", {id});
   for (const Executor& executor : batch.deleted_executors) {
     db.post("DELETE FROM executors WHERE group_name = $1 AND id = $2",
             {executor.group, executor.id});
@@ -154,10 +157,31 @@ void write_logs(Database& db, const std::vector<LogChunk>& chunks) {
   rows.flush();
 }
 
-void write_idempotency_keys(Database& db, const std::vector<IdempotencyKey>& keys) {
-  static const Table table = Table::of("idempotency_keys", "run job at name:text");
+void write_lanes(Database& db, const Batch& batch) {
+  put_latest(db, tables::lanes(), batch.lanes, [](auto& lane) { return lane.id; });
+  for (const auto& [lane, at, actor] : batch.lane_cancellations) {
+    db.post("UPDATE lanes SET cancelled_at = $2, cancelled_by = $3 WHERE id = $1",
+            {lane, to_millis(at), actor});
+  }
+}
+
+void write_backlog_extents(Database& db, const Batch& batch) {
+  static const Table table =
+      Table::of("backlog_extents", "job first_run last_run").with(R"(ON CONFLICT (job) DO UPDATE SET
+                     first_run = LEAST(backlog_extents.first_run, excluded.first_run),
+                     last_run = GREATEST(backlog_extents.last_run, excluded.last_run))");
+  if (batch.lane_changes.empty()) return;
+  std::map<JobId, std::pair<RunId, RunId>> extents;
+  for (const auto* runs : {&batch.new_runs, &batch.changed_runs}) {
+    for (const Run& run : *runs) {
+      if (run.lane == 0) continue;
+      auto& [first, last] = extents.try_emplace(run.job, run.id, run.id).first->second;
+      first = std::min(first, run.id);
+      last = std::max(last, run.id);
+    }
+  }
   Rows rows(db, table);
-  for (const IdempotencyKey& key : keys) rows.add({key.run, key.job, to_millis(key.at), key.key});
+  for (const auto& [job, extent] : extents) rows.add({job, extent.first, extent.second});
   rows.flush();
 }
 
@@ -200,7 +224,11 @@ void write_batch(Database& db, const Batch& batch) {
   put_latest(db, tables::new_runs(), batch.new_runs, id);
   write_run_blocks(db, batch);
   write_logs(db, batch.logs);
-  write_idempotency_keys(db, batch.idempotency_keys);
+  write_lanes(db, batch);
+  write_backlog_extents(db, batch);
+  put_latest(db, tables::pools(), batch.pools,
+             [](auto& stored) { return std::tie(stored.pool.name); });
+  put_latest(db, tables::idempotent_calls(), batch.idempotent_calls, id);
   write_membership(db, batch.membership_changes);
   write_alerts(db, batch.alerts);
   write_tallies(db, batch.tallies);

@@ -1,6 +1,7 @@
 #include "tests/simulation/auditor.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <tuple>
 
 namespace rota::simulation {
@@ -13,12 +14,12 @@ constexpr Duration recovery_time = 6s;
 auto stored_fields(const Run& run) {
   return std::tie(run.state, run.reason, run.executor, run.sequence, run.scheduled_at,
                   run.started_at, run.finished_at, run.message, run.flow, run.shard_total,
-                  run.log_size, run.route, run.details);
+                  run.log_size, run.route, run.details, run.lane);
 }
 
 }  // namespace
 
-void Auditor::commit(const Batch& batch, Tick since) {
+Answers Auditor::commit(const Batch& batch, Tick since) {
   ledger_.check(store_, batch);
   check_flow_changes(batch);
   for (const Run& run : batch.changed_runs) check_change(store_.runs.at(run.id), run);
@@ -29,8 +30,11 @@ void Auditor::commit(const Batch& batch, Tick since) {
   for (const JobChange& change : batch.jobs) {
     const auto old = store_.jobs.find(change.job.id);
     const auto policy = [](const Job& job) {
-      return std::pair(job.spec->overlap, job.spec->overlap_scope);
+      return std::tuple(job.spec->overlap, job.spec->overlap_scope, job.spec->concurrency);
     };
+    const Overlap overlap = change.job.spec->overlap;
+    if (overlap == Overlap::skip || overlap == Overlap::replace)
+      has_had_skip_or_replace_.insert(change.job.id);
     if (old == store_.jobs.end() ? change.job.revision > 1
                                  : policy(old->second) != policy(change.job)) {
       policy_since_[change.job.id] = batch.counters.next_run;
@@ -42,7 +46,23 @@ void Auditor::commit(const Batch& batch, Tick since) {
     if (!store_.flows.contains(flow.id)) new_flows.insert(flow.id);
   }
 
-  store_.commit(batch);
+  std::vector<RunId> newly_sent;
+  for (const std::vector<Run>* runs : {&batch.new_runs, &batch.changed_runs}) {
+    for (const Run& run : *runs) {
+      const bool known =
+          store_.runs.contains(run.id) && store_.runs.at(run.id).sequence == run.sequence;
+      if (run.state == RunState::running && !known) newly_sent.push_back(run.id);
+    }
+  }
+  for (const StoredPool& each : batch.pools) {
+    const auto old = store_.pools.find(each.pool.name);
+    if (old == store_.pools.end() || old->second.pool != each.pool)
+      edited_pools_.insert(each.pool.name);
+  }
+
+  Answers answers = store_.commit(batch);
+  if (!batch.lane_cancellations.empty())
+    std::erase_if(open_, [&](RunId id) { return !store_.runs.at(id).open; });
   if (batch.jobs.empty() && batch.deleted_jobs.empty()) {
     for (const RunId id : new_flows) check_graph(store_.flows.at(id));
   }
@@ -54,15 +74,19 @@ void Auditor::commit(const Batch& batch, Tick since) {
                    run.details->count, name_of(run.state), name_of(run.reason), run.executor,
                    run.sequence, run.details->held ? " held" : "", run.open ? "" : " closed",
                    run.message);
-      run.open ? void(open_.insert(run.id)) : void(open_.erase(run.id));
+      store_.runs.at(run.id).open ? void(open_.insert(run.id)) : void(open_.erase(run.id));
       if (is_finished(run.state)) finished_since_.emplace(run.id, since);
       check_outcome(run);
+      check_requested(run);
       if (since > world_.disturbed_until + recovery_time) check_canary(run);
     }
   }
   for (const FlowStep& step : batch.flow_steps) {
     check_step(store_.flows.at(step.flow).steps.at(step.position));
   }
+  check_backlog();
+  check_pools(batch, newly_sent);
+  return answers;
 }
 
 void Auditor::check_change(const Run& before, const Run& after) const {
@@ -108,7 +132,8 @@ void Auditor::check_outcome(const Run& run) const {
   require(run.state != RunState::skipped || !began, Rule::history,
           "run {} is said to be skipped, but it began", run.id);
   require(run.open || is_finished(run.state), Rule::liveness, "run {} closed unfinished", run.id);
-  const bool needs_reason = run.state == RunState::pending || run.state == RunState::skipped;
+  const bool needs_reason =
+      (run.state == RunState::pending && run.lane == 0) || run.state == RunState::skipped;
   require(!needs_reason || (run.reason != Reason::none && !run.message.empty()), Rule::history,
           "run {} does not say why it is {}", run.id, name_of(run.state));
 }
@@ -132,8 +157,10 @@ void Auditor::compare(const Scheduler& core) const {
   for (const RunId id : open_) {
     const Run& stored = store_.runs.at(id);
     const Run* live = core.find_run(id);
-    require(live != nullptr, Rule::liveness, "run {} is open, but the core does not know it", id);
-    require(stored_fields(*live) == stored_fields(stored), rule, "run {} changed unstored", id);
+    require(live != nullptr || stored.lane != 0, Rule::liveness,
+            "run {} is open, but the core does not know it", id);
+    require(live == nullptr || stored_fields(*live) == stored_fields(stored), rule,
+            "run {} changed unstored", id);
     levels.pending += stored.state == RunState::pending ? 1 : 0;
     levels.running += stored.state == RunState::running ? 1 : 0;
   }
@@ -155,11 +182,15 @@ void Auditor::compare(const Scheduler& core) const {
 
 // Later events would get a forgotten run going, and so hide it from the check of liveness.
 void Auditor::check_waiting(const Scheduler& core) const {
-  if (world_.steady() <= world_.disturbed_until + recovery_time) return;
+  if (world_.steady() <= world_.disturbed_until + recovery_time ||
+      core.next_wake() <= world_.steady())
+    return;
   std::map<JobId, std::vector<const Run*>> active;
+  std::deque<Run> shown;
   for (const RunId id : open_) {
-    const Run& run = store_.runs.at(id);
-    if (!is_finished(run.state) || run.details->held) active[run.job].push_back(&run);
+    const Run& run = shown.emplace_back(store_.shown(id, core.now().wall));
+    const bool is_idle = run.reason == Reason::delayed || run.reason == Reason::paused;
+    if ((!is_finished(run.state) && !is_idle) || run.details->held) active[run.job].push_back(&run);
   }
   for (const auto& [job, runs] : active) {
     const auto waits_for_another = [](const Run* run) { return run->reason == Reason::overlap; };
@@ -209,6 +240,7 @@ void Auditor::task_began(const std::string& executor, const Start& start) {
   check_outcome(run);
   check_overlap(executor, run);
   check_inputs(run, start);
+  check_request(run, start);
   going_[start.run] = {executor, start.timeout > 0ms};
   if (start.job_name != canary || !calm_since(start.scheduled_at)) return;
   require(world_.wall() - start.scheduled_at <= canary_allowance, Rule::no_job_delays_another,
@@ -234,6 +266,7 @@ void Auditor::check_overlap(const std::string& executor, const Run& run) const {
   const auto job = store_.jobs.find(run.job);
   if (job == store_.jobs.end() || job->second.spec->overlap == Overlap::allow) return;
   const auto since = policy_since_.find(run.job);
+  std::set<RunId> fires;
   for (const auto& [id, task] : going_) {
     const Run& other = store_.runs.at(id);
     if (other.job != run.job || other.fire == run.fire) continue;
@@ -242,7 +275,8 @@ void Auditor::check_overlap(const std::string& executor, const Run& run) const {
     }
     if (since != policy_since_.end() && std::min(run.fire, other.fire) < since->second) continue;
     // A start that was held up can arrive after its own run was given up on.
-    require(may_be_overlapped(other) || may_be_overlapped(run), Rule::overlap,
+    if (!may_be_overlapped(other) && !may_be_overlapped(run)) fires.insert(other.fire);
+    require(std::ssize(fires) < job->second.spec->concurrency, Rule::overlap,
             "run {} began on {} while run {} was going on {}", run.id, executor, id, task.executor);
   }
 }

@@ -27,7 +27,7 @@ class Auditor {
   std::size_t executions() const { return outcomes_.size(); }
 
   /// Checks the batch and stores it. Nothing in it was decided before `since`.
-  void commit(const Batch& batch, Tick since);
+  Answers commit(const Batch& batch, Tick since);
   /// With nothing uncommitted, the core and the store must agree.
   void compare(const Scheduler& core) const;
   /// Checks what can only be judged once everything has ended.
@@ -43,6 +43,12 @@ class Auditor {
   void released(RunId run) { released_.insert(run); }
   void flow_rerun(RunId flow) { ++reruns_[flow]; }
   void cancel_acknowledged(RunId fire);
+  /// Requests are numbered, and have their number as their parameters.
+  void fire_acknowledged(RunId fire, std::int64_t request, Time due);
+  /// A caller has been told that the fire was still waiting.
+  void has_not_begun(RunId fire) const;
+  /// A caller has been told that no fire with an id below this waits with the key any more.
+  void key_was_free(const JobKey& key, RunId below) const;
 
  private:
   void check_change(const Run& before, const Run& after) const;
@@ -59,6 +65,17 @@ class Auditor {
   void check_step_fire(const Run& first);
   void check_step(const FlowStep& step) const;
   void check_inputs(const Run& run, const Start& start) const;
+
+  FireKind kind_of(const Run& run) const;
+  void check_requested(const Run& run) const;
+  void check_backlog() const;
+  void check_request(const Run& run, const Start& start) const;
+  void check_pools(const Batch& batch, const std::vector<RunId>& newly_sent);
+
+  struct Request {
+    std::int64_t number = 0;
+    Time due;
+  };
 
   struct Task {
     std::string executor;
@@ -81,6 +98,11 @@ class Auditor {
   std::map<JobId, RunId> policy_since_;
   std::set<RunId> released_;
   std::set<RunId> cancelled_fires_;
+  std::map<RunId, Request> requests_;
+  std::set<JobId> has_had_skip_or_replace_;
+  std::map<RunId, std::vector<std::string>> pools_of_;
+  std::set<std::string> edited_pools_;
+  std::map<std::string, std::multiset<Time>> pool_starts_;
   std::map<RunId, int> reruns_;
   std::map<std::pair<RunId, JobId>, int> step_fires_;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/error.hpp"
+
 namespace rota::simulation {
 namespace {
 
@@ -20,7 +22,15 @@ void plant_in(Snapshot& snapshot, const World& world) {
              run.shard_total == 1;
     });
   }
+  if (world.planted(Plant::load_drops_lanes)) snapshot.lanes.clear();
+  for (Lane& lane : snapshot.lanes) {
+    if (world.planted(Plant::load_writes_off_lanes)) lane.restored_at = world.wall();
+  }
+  for (StoredPool& pool : snapshot.pools) {
+    if (world.planted(Plant::load_drops_pool_starts)) pool.starts.clear();
+  }
   for (Run& run : snapshot.open_runs) {
+    if (world.planted(Plant::load_drops_pool_slots)) run.details.edit().pools.clear();
     if (world.planted(Plant::load_drops_sequences)) run.sequence = 0;
     if (world.planted(Plant::load_revives_cancelled_runs) && run.details->held &&
         run.state == RunState::cancelled && run.id == run.fire &&
@@ -65,6 +75,7 @@ void Leader::crash() {
   dirty_since_.reset();
   wake_.reset();
   answers_.clear();
+  deferred_.clear();
   const Duration outage = world_.up_to(world_.one_of<Duration>({50ms, 50ms, 1s, 20s}));
   world_.disturbed_until = std::max(world_.disturbed_until, world_.steady() + outage);
   world_.after(outage, [this] { start(); });
@@ -90,6 +101,16 @@ void Leader::later(Duration wait, std::function<void()> action) {
 void Leader::once_committed(std::function<void()> answer) {
   if (world_.planted(Plant::answers_before_commit)) return answer();
   answers_.push_back(std::move(answer));
+}
+
+void Leader::after_lookup(Lookup lookup, std::function<void()> decide) {
+  if (!core_->look_up(lookup))
+    return void(deferred_.emplace_back(std::move(lookup), std::move(decide)));
+  try {
+    decide();
+  } catch (const Error& refusal) {
+    world_.trace("refused: {}", refusal.what());
+  }
 }
 
 void Leader::on_orders(const ExecutorKey& key, std::function<void()> notify) {
@@ -145,7 +166,7 @@ void Leader::begin_commit() {
     for (const auto& answer : answers) answer();
   });
   if (world_.planted(Plant::sends_before_commit)) {
-    core_->committed();
+    core_->committed({});
     tell_executors();
   }
 }
@@ -158,15 +179,22 @@ void Leader::end_commit(const Batch& batch, Tick since) {
     point = {commits_, world_.chance(50)};
   }
   const bool crashes = point && point->commit == commits_;
+  Answers answers;
   if (!crashes || point->kept) {
-    auditor_.commit(batch, since);
+    answers = auditor_.commit(batch, since);
+    if (world_.planted(Plant::lookups_find_no_key) && batch.questions.reads.empty())
+      answers.runs.clear();
   } else if (world_.planted(Plant::crash_tears_a_batch) && batch.jobs.empty()) {
     auditor_.commit({.counters = batch.counters, .job_statuses = batch.job_statuses}, since);
   }
   if (crashes) return crash();
-  core_->committed();
+  core_->committed(std::move(answers));
   committing_ = false;
-  const bool tampered = world_.planted(Plant::load_revives_cancelled_runs);
+  for (auto& [lookup, decide] : std::exchange(deferred_, {}))
+    after_lookup(std::move(lookup), std::move(decide));
+  const bool tampered = world_.planted(Plant::load_revives_cancelled_runs) ||
+                        world_.planted(Plant::load_drops_pool_slots) ||
+                        world_.planted(Plant::load_drops_lanes);
   if (core_->uncommitted() == 0 && !tampered) auditor_.compare(*core_);
 }
 

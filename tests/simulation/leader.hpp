@@ -24,6 +24,8 @@ class Leader {
   void later(Duration wait, std::function<void()> action);
   /// Runs `answer` once everything decided so far is committed. A crash drops it.
   void once_committed(std::function<void()> answer);
+  /// Runs `decide` once the core has what it needs, as the engine does. A crash drops it.
+  void after_lookup(Lookup lookup, std::function<void()> decide);
   /// Calls `notify` whenever the executor has new committed orders.
   void on_orders(const ExecutorKey& key, std::function<void()> notify);
 
@@ -52,6 +54,7 @@ class Leader {
   std::optional<Tick> dirty_since_;
   std::optional<Tick> wake_;
   std::vector<std::function<void()>> answers_;
+  std::vector<std::pair<Lookup, std::function<void()>>> deferred_;
   std::map<ExecutorKey, std::function<void()>> listeners_;
 };
 

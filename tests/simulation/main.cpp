@@ -49,7 +49,7 @@ int count_unreached(const Totals& totals) {
   for (const RunState state : finished_states) expect(totals.states, state);
   for (const Reason reason :
        {Reason::overlap, Reason::no_executor, Reason::misfire, Reason::folded, Reason::queue_full,
-        Reason::overload, Reason::paused, Reason::job_changed, Reason::upstream}) {
+        Reason::overload, Reason::paused, Reason::job_changed, Reason::upstream, Reason::expired}) {
     expect(totals.reasons, reason);
   }
   return unreached;
@@ -112,6 +112,11 @@ int run_plants() {
       {Plant::load_drops_flow_edges, Rule::flows},
       {Plant::load_drops_pending_runs, Rule::liveness},
       {Plant::load_drops_sequences, Rule::phases},
+      {Plant::load_writes_off_lanes, Rule::accepted_work_runs},
+      {Plant::load_drops_lanes, Rule::liveness},
+      {Plant::lookups_find_no_key, Rule::keys},
+      {Plant::load_drops_pool_slots, Rule::pools},
+      {Plant::load_drops_pool_starts, Rule::pools},
   };
   int missed = 0;
   for (const auto& [plant, rule] : plants) missed += is_caught(plant, rule) ? 0 : 1;

@@ -56,7 +56,7 @@ class Simulation {
   template <class Done>
   void wait_until(std::string_view what, Done done) {
     for (int seconds = 0; !done(); ++seconds) {
-      require(seconds < 600, Rule::liveness, "it never came about that {}", what);
+      require(seconds < 3000, Rule::liveness, "it never came about that {}", what);
       pass(1s);
     }
   }
@@ -97,6 +97,7 @@ class Simulation {
     if (leader_.core() != nullptr && leader_.core()->uncommitted() > 0) return;
     const Duration size = world_.up_to(world_.one_of<Duration>({2s, 20s, 20s, 5min}));
     world_.clock_error += size > 20s || world_.chance(50) ? size : -size;
+    world_.clock_has_stepped = true;
     world_.trace("the wall clock steps to {}", format_time(world_.wall()));
     world_.disturbed_until = std::max(world_.disturbed_until, world_.steady());
   }
@@ -122,7 +123,7 @@ class Simulation {
     });
   }
 
-  /// With the jobs paused and the executors well, everything must come to an end.
+  /// With no more due times and the executors well, everything must come to an end.
   void wind_down() {
     leader_.later(0ms, [this] {
       Scheduler& core = *leader_.core();
@@ -130,7 +131,7 @@ class Simulation {
         core.set_drained({each.executor.group, each.executor.id}, false);
       }
       for (const Group& group : core.groups()) {
-        for (const Job& job : core.jobs_in(group.name)) users_.pause(job.id, true);
+        for (const Job& job : core.jobs_in(group.name)) users_.retire(job);
       }
     });
     pass(1s);

@@ -31,6 +31,7 @@ Schedule Users::any_schedule(bool delay) {
 void Users::choose_overlap(JobSpec& spec) {
   spec.overlap = world_.any<Overlap>();
   spec.overlap_scope = world_.chance(30) ? OverlapScope::executor : OverlapScope::group;
+  spec.concurrency = world_.one_of({1, 1, 2, 3});
 }
 
 void Users::choose_policies(JobSpec& spec) {
@@ -39,7 +40,9 @@ void Users::choose_policies(JobSpec& spec) {
   spec.misfire_grace = world_.one_of<Duration>({500ms, 3s, 10s});
   spec.max_queued = world_.one_of({1, 3, 10});
   spec.timeout = world_.one_of<Duration>({0s, 0s, 0s, 1s, 5s});
-  spec.retry = {world_.one_of({0, 0, 1, 2}), world_.chance(50), world_.up_to(2s) - 1ms};
+  spec.retry = {world_.one_of({0, 0, 1, 2}), world_.chance(50),
+                world_.up_to(world_.one_of<Duration>({1s, 5s})) - 1ms};
+  choose_admission(spec);
   spec.options.edit().executor_labels = world_.chance(20) ? TextMap{{"pool", "common"}} : TextMap{};
 }
 
@@ -55,11 +58,13 @@ JobSpec Users::any_job() {
 
 Group Users::any_group(std::string name) {
   Group group{.name = std::move(name), .token = "a-group-token", .ring = {.virtual_nodes = 4}};
+  group.max_waiting = world_.one_of({10, 60});
   if (world_.chance(30)) group.ring.max_load_factor = 1;
   if (world_.chance(50)) {
     group.alerts = {.channels = std::vector<std::string>{"ops"},
                     .running_longer_than = 3s,
                     .no_success_within = 20s,
+                    .backlog_older_than = 5s,
                     .summary_every = 10s};
   }
   return group;
@@ -68,6 +73,8 @@ Group Users::any_group(std::string name) {
 void Users::set_up() {
   core().put_group(any_group("main"));
   core().put_group(any_group("side"));
+  core().put_pool(any_pool("p"));
+  core().put_pool(any_pool("q"));
   create({.name = std::string(canary),
           .group = "main",
           .schedule = parse_schedule(R"({"every": "2s"})"),
@@ -115,6 +122,15 @@ void Users::pause(JobId job, bool paused) {
   if (core().job(job).spec->paused != paused) saved(core().set_paused(job, paused, "user"));
 }
 
+void Users::retire(const Job& job) {
+  JobSpec spec = *job.spec;
+  spec.schedule = spec.schedule.kind() == Schedule::Kind::delay
+                      ? parse_schedule(R"({"delay": "1000h"})")
+                      : Schedule();
+  spec.paused = false;
+  if (spec != *job.spec) saved(core().replace_job(job.id, {std::move(spec), true}, {}, "user"));
+}
+
 void Users::edit(const Job& job) {
   JobSpec spec = *job.spec;
   if (world_.chance(40))
@@ -147,22 +163,6 @@ void Users::fired(RunId run) {
   });
 }
 
-void Users::trigger(const Job& job) {
-  TriggerRequest request{.idempotency_key = world_.one_of<std::string>({"", "a", "b"})};
-  if (world_.chance(20)) request.hash_key = std::to_string(world_.below(9));
-  if (const auto known = core().executors(job.spec->group); !known.empty() && world_.chance(20)) {
-    request.executors = {world_.item_of(known).executor.id};
-  }
-  const std::pair key(job.id, request.idempotency_key);
-  const RunId run = core().trigger(job.id, std::move(request)).id;
-  fired(run);
-  if (key.second.empty()) return;
-  leader_.once_committed([this, key, run] {
-    require(acknowledged_keys_.emplace(key, run).first->second == run, Rule::starts_at_most_once,
-            "run {} repeats an idempotency key", run);
-  });
-}
-
 void Users::act_on_job() {
   const Job job = core().job(world_.item_of(auditor_.store().jobs).first);
   if (job.spec->name == canary) return;
@@ -190,9 +190,11 @@ void Users::act_on_run() {
     world_.trace("run {} is released", run.id);
     return auditor_.released(core().release(run.id).id);
   }
-  world_.trace("run {} is cancelled", run.id);
-  core().cancel(run.id, "user");
-  leader_.once_committed([this, fire = run.fire] { auditor_.cancel_acknowledged(fire); });
+  leader_.after_lookup({.fires = {run.fire}}, [this, fire = run.fire] {
+    world_.trace("fire {} is cancelled", fire);
+    core().cancel(fire, "user");
+    leader_.once_committed([this, fire] { auditor_.cancel_acknowledged(fire); });
+  });
 }
 
 void Users::act_on_flow() {
@@ -233,7 +235,8 @@ void Users::act_on_executor() {
 void Users::act() {
   try {
     if (auditor_.store().jobs.empty()) return;
-    const int roll = world_.below(10);
+    const int roll = world_.below(14);
+    if (roll >= 10) return act_on_backlog();
     if (roll < 5) return act_on_job();
     if (roll < 8) return act_on_run();
     roll < 9 ? act_on_flow() : act_on_executor();

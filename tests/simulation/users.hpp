@@ -18,6 +18,8 @@ class Users {
   /// Makes some call, which may well be refused.
   void act();
   void pause(JobId job, bool paused);
+  /// Leaves the job without due times, and lets its backlog go on.
+  void retire(const Job& job);
 
  private:
   Scheduler& core() { return *leader_.core(); }
@@ -26,13 +28,19 @@ class Users {
   void choose_policies(JobSpec& spec);
   JobSpec any_job();
   Group any_group(std::string name);
+  Pool any_pool(std::string name);
+  void choose_admission(JobSpec& spec);
+  std::string any_key();
+  TriggerRequest any_trigger(const Job& job);
 
   void saved(const Job& job);
   JobId create(JobSpec spec);
   void edit(const Job& job);
   void remove(JobId job);
   void trigger(const Job& job);
+  void cancel_by_key(JobId job);
   void fired(RunId run);
+  void act_on_backlog();
   void act_on_job();
   void act_on_run();
   void act_on_flow();
@@ -42,7 +50,8 @@ class Users {
   Leader& leader_;
   Auditor& auditor_;
   int names_ = 0;
-  std::map<std::pair<JobId, std::string>, RunId> acknowledged_keys_;
+  std::int64_t requests_ = 0;
+  std::map<JobKey, RunId> acknowledged_keys_;
 };
 
 }  // namespace rota::simulation

@@ -18,13 +18,16 @@
 
 namespace rota::simulation {
 
-/// The five promises of docs/guarantees.md, and the other things that are checked.
+/// The six promises of docs/guarantees.md, and the other things that are checked.
 enum class Rule : std::uint8_t {
   due_times_accounted,
   starts_at_most_once,
   acknowledged_is_stored,
   finished_stays_finished,
   no_job_delays_another,
+  accepted_work_runs,
+  keys,
+  pools,
   overlap,
   flows,
   history,
@@ -32,10 +35,10 @@ enum class Rule : std::uint8_t {
   phases,
 };
 constexpr auto names_of(Rule) {
-  return std::to_array<std::string_view>({"due_times_accounted", "starts_at_most_once",
-                                          "acknowledged_is_stored", "finished_stays_finished",
-                                          "no_job_delays_another", "overlap", "flows", "history",
-                                          "liveness", "phases"});
+  return std::to_array<std::string_view>(
+      {"due_times_accounted", "starts_at_most_once", "acknowledged_is_stored",
+       "finished_stays_finished", "no_job_delays_another", "accepted_work_runs", "keys", "pools",
+       "overlap", "flows", "history", "liveness", "phases"});
 }
 
 struct Violation : std::runtime_error {
@@ -61,6 +64,11 @@ enum class Plant : std::uint8_t {
   load_drops_flow_edges,
   load_drops_pending_runs,
   load_drops_sequences,
+  load_writes_off_lanes,
+  load_drops_lanes,
+  lookups_find_no_key,
+  load_drops_pool_slots,
+  load_drops_pool_starts,
 };
 
 struct CrashPoint {
@@ -90,6 +98,7 @@ class World {
   int network_trouble_percent = 0;
   /// The wall clock's error.
   Duration clock_error{};
+  bool clock_has_stepped = false;
   /// When the scheduler itself was last down, stalled or misled by the clock.
   Tick disturbed_until;
 

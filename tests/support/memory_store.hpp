@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -10,7 +12,7 @@ namespace rota::test {
 
 /// What a store holds, in memory: batches go in, and a snapshot comes out.
 struct MemoryStore {
-  void commit(const Batch& batch) {
+  Answers commit(const Batch& batch) {
     counters = batch.counters;
     for (const std::string& name : batch.deleted_groups) groups.erase(name);
     for (const JobId id : batch.deleted_jobs) {
@@ -32,8 +34,70 @@ struct MemoryStore {
     for (const Run& run : batch.new_runs) runs[run.id] = run;
     for (const Run& run : batch.changed_runs) runs.at(run.id) = run;
     for (const LogChunk& chunk : batch.logs) logs[chunk.run] += chunk.text;
-    keys.insert(keys.end(), batch.idempotency_keys.begin(), batch.idempotency_keys.end());
+    for (const IdempotentCall& call : batch.idempotent_calls) idempotent_calls[call.name] = call;
+    for (const std::string& name : batch.deleted_pools) pools.erase(name);
+    for (const StoredPool& stored : batch.pools) pools[stored.pool.name] = stored;
     alerts.insert(alerts.end(), batch.alerts.begin(), batch.alerts.end());
+    commit_lanes(batch);
+    return answer(batch.questions);
+  }
+
+  void commit_lanes(const Batch& batch) {
+    for (const LaneId id : batch.deleted_lanes) lanes.erase(id);
+    for (const Lane& lane : batch.lanes) lanes[lane.id] = lane;
+    for (const LaneChange& change : batch.lane_changes) {
+      std::set<Position>& order = orders[{change.lane, change.order}];
+      const bool changed =
+          change.enters ? order.insert(change.position).second : order.erase(change.position) > 0;
+      if (!changed) throw std::logic_error("a change of a lane does not fit what is stored");
+    }
+    for (const Run& run : batch.new_runs) {
+      if (!run.details->key.empty() && run.id == run.fire)
+        newest_by_key[{run.job, run.details->key}] = run.id;
+    }
+    for (const LaneCancellation& cancellation : batch.lane_cancellations) {
+      for (const Position& position : orders[{cancellation.lane, LaneOrder::by_due_time}]) {
+        apply_cancellation(runs.at(position.run), cancellation);
+      }
+      lanes.erase(cancellation.lane);
+    }
+  }
+
+  Answers answer(const Questions& questions) {
+    Answers answers;
+    const auto give = [&](const Run& run) {
+      if (run.lane != 0) answers.runs.push_back(run);
+    };
+    for (const LaneRead& read : questions.reads) {
+      const std::set<Position>& order = orders[{read.lane, read.order}];
+      auto next = order.lower_bound(read.from);
+      for (std::size_t left = read.limit; left > 0 && next != order.end() && next->at <= read.until;
+           --left) {
+        give(runs.at(next++->run));
+      }
+      answers.read_ends.push_back(
+          {read.lane, read.order, next == order.end() ? std::nullopt : std::optional(*next)});
+    }
+    for (const RunId fire : questions.fires) {
+      for (auto run = runs.lower_bound(fire); run != runs.end(); ++run) {
+        if (run->second.fire == fire) give(run->second);
+      }
+    }
+    for (const JobKey& key : questions.keys) {
+      if (newest_by_key.contains(key)) give(runs.at(newest_by_key.at(key)));
+    }
+    for (const JobKey& name : questions.idempotency_keys) {
+      if (idempotent_calls.contains(name))
+        answers.idempotent_calls.push_back(idempotent_calls.at(name));
+    }
+    return answers;
+  }
+
+  /// As a query would give it.
+  Run shown(RunId id, Time now) const {
+    Run run = runs.at(id);
+    if (run.lane != 0) explain_waiting(run, lanes.at(run.lane), now);
+    return run;
   }
 
   /// What the next leader starts from.
@@ -46,12 +110,13 @@ struct MemoryStore {
     }
     for (const auto& [key, executor] : executors) snapshot.executors.push_back(executor);
     for (const auto& [id, run] : runs) {
-      if (run.open) snapshot.open_runs.push_back(run);
+      if (run.open && run.lane == 0) snapshot.open_runs.push_back(run);
     }
     for (const auto& [id, graph] : flows) {
       if (graph.flow.state == RunState::running) snapshot.running_flows.push_back(graph);
     }
-    snapshot.idempotency_keys = keys;
+    for (const auto& [id, lane] : lanes) snapshot.lanes.push_back(lane);
+    for (const auto& [name, stored] : pools) snapshot.pools.push_back(stored);
     return snapshot;
   }
 
@@ -64,7 +129,11 @@ struct MemoryStore {
   std::map<RunId, Run> runs;
   std::map<RunId, FlowGraph> flows;
   std::map<RunId, std::string> logs;
-  std::vector<IdempotencyKey> keys;
+  std::map<std::string, StoredPool> pools;
+  std::map<LaneId, Lane> lanes;
+  std::map<std::pair<LaneId, LaneOrder>, std::set<Position>> orders;
+  std::map<JobKey, RunId> newest_by_key;
+  std::map<JobKey, IdempotentCall> idempotent_calls;
   std::vector<Alert> alerts;
 };
 

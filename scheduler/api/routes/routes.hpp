@@ -21,6 +21,7 @@ Routes run_routes();
 Routes session_routes();
 Routes system_routes();
 Routes token_routes();
+Routes trigger_batch_routes();
 Routes trigger_routes();
 Routes user_routes();
 Routes xxl_job_routes();
@@ -28,24 +29,10 @@ Routes xxl_job_routes();
 inline Routes all_routes() {
   Routes all;
   for (const auto part : {
-           alert_routes,
-           apply_routes,
-           assignment_routes,
-           audit_routes,
-           executor_routes,
-           flow_routes,
-           group_routes,
-           job_routes,
-           log_routes,
-           preview_routes,
-           revision_routes,
-           run_routes,
-           session_routes,
-           system_routes,
-           token_routes,
-           trigger_routes,
-           user_routes,
-           xxl_job_routes,
+           alert_routes,         apply_routes,   assignment_routes, audit_routes,   executor_routes,
+           flow_routes,          group_routes,   job_routes,        log_routes,     preview_routes,
+           revision_routes,      run_routes,     session_routes,    system_routes,  token_routes,
+           trigger_batch_routes, trigger_routes, user_routes,       xxl_job_routes,
        }) {
     for (Endpoint& route : part()) all.push_back(std::move(route));
   }

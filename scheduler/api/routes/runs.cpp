@@ -22,9 +22,9 @@ store::AuditAction run_action(std::string name, const store::ListedRun& stored) 
 }
 
 Run cancel_run(const Call& call, Change& change, const store::ListedRun& stored) {
-  Run run = change.core.cancel(stored.run.id, call.caller().actor());
+  change.core.cancel(stored.run.fire, call.caller().actor());
   change.audit(run_action("run.cancel", stored));
-  return run;
+  return change.core.show_run(stored.run.id).value_or(stored.run);
 }
 
 Run retry_run(const Call& call, Change& change, const store::ListedRun& stored) {
@@ -49,7 +49,10 @@ void get_runs(Call& call) {
     const store::RunFilter filter{
         call.groups(),          query.integer("job"),  query.choices<RunState>("state"),
         query.text("executor"), query.integer("fire"), query.integer("flow"),
-        query.time("from"),     query.time("to")};
+        query.time("from"),     query.time("to"),      query.text("key")};
+    if (filter.key && !filter.job)
+      throw Error(Cause::invalid,
+                  Phrase("key_needs_job", "needs `job`, since each job has its own keys"), "key");
     call.send(page_response(store::list_runs(db, filter, query.paging()), write_run));
   });
 }
@@ -64,7 +67,11 @@ template <ActOnRun act, int status>
 void act_on_run(Call& call) {
   call.body().allow_only({});
   call.read([&call](store::Connection& db) {
-    call.change([&call, stored = permitted_run(call, db, call.id())](Change& change) {
+    store::ListedRun found = permitted_run(call, db, call.id());
+    const auto prepare = [fire = found.run.fire](const Scheduler&) {
+      return act == cancel_run ? Lookup{.fires = {fire}} : Lookup();
+    };
+    call.change(prepare, [&call, stored = std::move(found)](Change& change) {
       const store::ListedRun result{act(call, change, stored), stored.job_name};
       return call.answer(object_response(result, write_run, status));
     });
@@ -76,25 +83,30 @@ void post_bulk_runs(Call& call) {
   const auto ids = read_bulk_ids(body);
   call.read([&call, ids, action = body.at("action").choice<RunAction>()](store::Connection& db) {
     std::map<RunId, std::optional<store::ListedRun>> runs;
-    for (const RunId id : ids) runs[id] = store::find_run(db, id);
-    call.change([&call, ids, action, runs = std::move(runs)](Change& change) {
-      return call.answer(act_on_each(ids, [&](RunId id) -> RunId {
-        const auto& stored = runs.at(id);
-        if (!stored) throw run_not_found(id);
-        call.require(stored->run.group);
-        if (action == RunAction::retry) return retry_run(call, change, *stored).id;
-        cancel_run(call, change, *stored);
-        return 0;
-      }));
-    });
+    Lookup lookup{.rows = ids.size()};
+    for (const RunId id : ids) {
+      const auto& stored = runs[id] = store::find_run(db, id);
+      if (stored && action == RunAction::cancel) lookup.fires.push_back(stored->run.fire);
+    }
+    call.change([lookup](const Scheduler&) { return lookup; },
+                [&call, ids, action, runs = std::move(runs)](Change& change) {
+                  return call.answer(act_on_each(ids, [&](RunId id) -> RunId {
+                    const auto& stored = runs.at(id);
+                    if (!stored) throw run_not_found(id);
+                    call.require(stored->run.group);
+                    if (action == RunAction::retry) return retry_run(call, change, *stored).id;
+                    cancel_run(call, change, *stored);
+                    return 0;
+                  }));
+                });
   });
 }
 
 }  // namespace
 
 Routes run_routes() {
-  const std::vector<std::string_view> listing{"job",  "state", "group", "executor", "fire",
-                                              "flow", "from",  "to",    "limit",    "cursor"};
+  const std::vector<std::string_view> listing{"job",  "state", "group", "executor", "fire",  "flow",
+                                              "from", "to",    "key",   "limit",    "cursor"};
   return {
       {"GET", "/runs", group_viewer, get_runs, listing},
       {"POST", "/runs/bulk", group_operator, post_bulk_runs},

@@ -61,6 +61,17 @@ std::optional<std::int32_t> expected_revision(const Call& call) {
   return parse_integer(tag, "If-Match", 0, std::numeric_limits<std::int32_t>::max());
 }
 
+std::string idempotency_key(const Call& call) {
+  const std::string_view key = call.request().header("Idempotency-Key");
+  const auto printable = [](char c) { return c >= ' ' && c <= '~'; };
+  if (key.size() > 255 || !std::all_of(key.begin(), key.end(), printable)) {
+    throw Error(Cause::invalid,
+                Phrase("bad_idempotency_key", "must be at most 255 ASCII characters"),
+                "Idempotency-Key");
+  }
+  return std::string(key);
+}
+
 store::AuditAction job_action(std::string name, const Job& job, std::string detail) {
   return {std::move(name), job.spec->group, job.spec->name, job.id, std::move(detail)};
 }

@@ -22,6 +22,8 @@ void require_rights_for(const Call& call, const Scheduler& core, const JobSpec& 
 
 /// The revision in `If-Match`.
 std::optional<std::int32_t> expected_revision(const Call& call);
+/// The header `Idempotency-Key`, or empty.
+std::string idempotency_key(const Call& call);
 
 store::AuditAction job_action(std::string name, const Job& job, std::string detail = {});
 

@@ -1,9 +1,11 @@
 #include "scheduler/core/live/agenda.hpp"
 
 #include "common/error.hpp"
+#include "common/match.hpp"
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/dispatch.hpp"
-#include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/pools.hpp"
 
 namespace rota::core {
 namespace {
@@ -16,33 +18,106 @@ T& take_last(std::vector<T*>& items) {
   return item;
 }
 
+bool goes_later(const Move& a, const Move& b) { return a.rank > b.rank; }
+
+void offer(State& state, const Move& move) {
+  state.agenda.moves.push_back(move);
+  std::ranges::push_heap(state.agenda.moves, goes_later);
+}
+
+/// What a mover has next can change while it waits for its turn, so it is ranked again then.
+/// Returns false, having put it back, if another should now go first.
+bool has_its_turn(State& state, const Move& move) {
+  const std::vector<Move>& others = state.agenda.moves;
+  if (others.empty() || !goes_later(move, others.front())) return true;
+  offer(state, move);
+  return false;
+}
+
+void offer_job(State& state, LiveJob& job) {
+  if (const std::optional<Rank> rank = next_admission(state, job)) offer(state, {*rank, job.job.id});
+}
+
+void offer_slots(State& state, const FreeSlots& slots) {
+  if (const LiveRun* next = next_for(slots)) offer(state, {next->rank, slots});
+}
+
+void offer_pool(State& state, LivePool& pool) {
+  if (const LiveRun* next = next_in_pool(state, pool)) offer(state, {next->rank, &pool});
+}
+
+void make_best_move(State& state) {
+  std::vector<Move>& moves = state.agenda.moves;
+  std::ranges::pop_heap(moves, goes_later);
+  const auto mover = moves.back().mover;
+  moves.pop_back();
+  match(
+      mover,
+      [&](JobId id) {
+        LiveJob& job = state.jobs.at(id);
+        state.job_in_hand = id;
+        const std::optional<Rank> rank = next_admission(state, job);
+        if (!rank || !has_its_turn(state, {*rank, id})) return;
+        admit_next(state, job);
+        if (job.backlog || !job.queued.empty()) mark_for_admission(state, job);
+      },
+      [&](FreeSlots slots) {
+        LiveRun* next = next_for(slots);
+        if (next == nullptr || !has_its_turn(state, {next->rank, slots})) return;
+        // A run that still cannot go joins a line again, and must then be passed over.
+        slots.after = next->rank;
+        place(state, *next);
+        offer_slots(state, slots);
+      },
+      [&](LivePool* pool) {
+        LiveRun* next = next_in_pool(state, *pool);
+        if (next != nullptr && has_its_turn(state, {next->rank, pool})) place(state, *next);
+      });
+}
+
+/// Returns false if there was nothing.
+bool do_next_item(State& state) {
+  Agenda& agenda = state.agenda;
+  if (!agenda.groups.empty()) {
+    reroute(state, take_last(agenda.groups));
+  } else if (!agenda.steps.empty()) {
+    const auto [flow, position] = agenda.steps.front();
+    agenda.steps.pop_front();
+    take_step(state, flow, position);
+  } else if (!agenda.jobs.empty()) {
+    LiveJob* job = state.find_job(state.job_in_hand = agenda.jobs.front());
+    agenda.jobs.pop_front();
+    if (job == nullptr) return true;
+    if (!job->set_aside) prepare_admission(state, *job);
+    job->on_agenda = false;
+    if (!job->set_aside) offer_job(state, *job);
+  } else if (!agenda.executors.empty()) {
+    LiveExecutor& executor = take_last(agenda.executors);
+    for (const SlotKind kind : {process_slot, inline_slot}) offer_slots(state, {&executor, kind});
+  } else if (!agenda.pools.empty()) {
+    offer_pool(state, take_last(agenda.pools));
+  } else if (!agenda.moves.empty()) {
+    make_best_move(state);
+  } else if (!agenda.backlogs.empty()) {
+    LiveJob* job = state.find_job(state.job_in_hand = agenda.backlogs.back());
+    agenda.backlogs.pop_back();
+    if (job == nullptr || !job->backlog) return true;
+    job->backlog->on_agenda = false;
+    if (!job->set_aside) review_backlog(state, *job);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-// The order is one of fairness: runs that already wait for a slot go before new fires.
+// All that could move is gathered before anything does, so that the run of the best rank goes first
+// whether it waited in a job's queue, in the backlog, for a slot or for a pool.
 void settle(State& state) try {
-  Agenda& agenda = state.agenda;
-  for (;;) {
-    if (!agenda.groups.empty()) {
-      reroute(state, take_last(agenda.groups));
-    } else if (!agenda.executors.empty()) {
-      refill(state, take_last(agenda.executors));
-    } else if (!agenda.jobs.empty()) {
-      LiveJob* job = state.find_job(agenda.jobs.front());
-      agenda.jobs.pop_front();
-      if (job == nullptr) continue;
-      job->on_agenda = false;
-      if (job->set_aside) continue;
-      place_all(state, job->blocked);
-      admit_fires(state, *job);
-    } else if (!agenda.steps.empty()) {
-      const auto [flow, position] = agenda.steps.front();
-      agenda.steps.pop_front();
-      take_step(state, flow, position);
-    } else {
-      state.job_in_hand = 0;
-      return;
-    }
+  while (do_next_item(state)) {
   }
+  state.job_in_hand = 0;
 } catch (const Error& error) {
   // Callers take an Error to mean that nothing has changed.
   throw std::logic_error(error.what());

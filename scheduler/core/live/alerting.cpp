@@ -40,6 +40,9 @@ bool last_fire_succeeded(const LiveJob& job) {
   return static_cast<RunState>(job.status.recent & 15) == RunState::succeeded;
 }
 
+/// Successes do not end this trouble, since they go on while a backlog falls behind.
+bool has_old_backlog(const LiveJob& job) { return job.backlog && job.backlog->too_old; }
+
 /// Tells of the event, with the count of those held back since the last alert.
 void raise(State& state, LiveJob& job, AlertEvent event, const Run* run, std::string cause) {
   Trouble& trouble = job.status.trouble.edit();
@@ -106,7 +109,7 @@ std::optional<Time> summary_time(const LiveJob& job) {
 
 std::optional<Time> recovery_time(const LiveJob& job) {
   const Trouble& trouble = *job.status.trouble;
-  if ((trouble.reported & flapping_bit) == 0 || !last_fire_succeeded(job) ||
+  if ((trouble.reported & flapping_bit) == 0 || !last_fire_succeeded(job) || has_old_backlog(job) ||
       job.status.last_success_at < job.extras->last_trouble_at) {
     return std::nullopt;
   }
@@ -145,7 +148,7 @@ void alert_outcome(State& state, LiveJob& job, const Run& deciding) {
     return note_trouble(state, job, event, &deciding, deciding.message);
   }
   const std::uint32_t reported = job.status.trouble->reported;
-  if (deciding.state != RunState::succeeded || reported == 0) return;
+  if (deciding.state != RunState::succeeded || reported == 0 || has_old_backlog(job)) return;
   if ((reported & flapping_bit) == 0) recover(state, job, &deciding);
   plan_alert_check(state, job);
 }
@@ -165,6 +168,13 @@ void alert_unable_to_start(State& state, LiveJob& job, const Run& waiting) {
 void alert_running_too_long(State& state, LiveJob& job, const Run& running, Duration limit) {
   note_trouble(state, job, AlertEvent::running_too_long, &running,
                fmt::format("It has been running for more than {}", format_duration(limit)));
+}
+
+void alert_backlog_age(State& state, LiveJob& job) {
+  if (!has_old_backlog(job)) return plan_alert_check(state, job);
+  note_trouble(state, job, AlertEvent::backlog_too_old, nullptr,
+               fmt::format("A fire has waited for more than {}, in a backlog of {}",
+                           format_duration(*longest_usual_wait(job)), job.backlog->count));
 }
 
 void alert_set_aside(State& state, LiveJob& job) {
@@ -190,6 +200,11 @@ void alert_executor_gone(State& state, const LiveExecutor& executor) {
 std::optional<Duration> longest_usual_run(const LiveJob& job) {
   const std::optional<Duration>& limit = rule(job, &AlertRules::running_longer_than);
   return limit && is_wanted(job, AlertEvent::running_too_long) ? limit : std::nullopt;
+}
+
+std::optional<Duration> longest_usual_wait(const LiveJob& job) {
+  const std::optional<Duration>& limit = rule(job, &AlertRules::backlog_older_than);
+  return limit && is_wanted(job, AlertEvent::backlog_too_old) ? limit : std::nullopt;
 }
 
 void cancel_alert_check(State& state, LiveJob& job) {

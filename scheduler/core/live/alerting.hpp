@@ -12,12 +12,16 @@ void alert_outcome(State& state, LiveJob& job, const Run& deciding);
 void alert_skipped(State& state, LiveJob& job, const Run& record);
 void alert_unable_to_start(State& state, LiveJob& job, const Run& waiting);
 void alert_running_too_long(State& state, LiveJob& job, const Run& running, Duration limit);
+/// The backlog has become too old, or has ceased to be.
+void alert_backlog_age(State& state, LiveJob& job);
 void alert_set_aside(State& state, LiveJob& job);
 /// The executor has been offline for `lost_after`.
 void alert_executor_gone(State& state, const LiveExecutor& executor);
 
 /// The job's `running_longer_than`, if anyone would be told.
 std::optional<Duration> longest_usual_run(const LiveJob& job);
+/// Likewise its `backlog_older_than`.
+std::optional<Duration> longest_usual_wait(const LiveJob& job);
 
 /// Works out when the job next needs a summary, a recovery or a look at its last success.
 void plan_alert_check(State& state, LiveJob& job);

@@ -4,13 +4,17 @@
 
 #include "common/error.hpp"
 #include "common/phrases.hpp"
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/lanes.hpp"
+#include "scheduler/core/live/lines.hpp"
 #include "scheduler/core/live/membership.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/routing.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
@@ -60,14 +64,12 @@ void skip_outdated_runs(State& state, LiveJob& job, const JobSpec& before) {
   const bool rescheduled = !(spec.schedule == before.schedule);
   const auto outdated = [&](const LiveRun& live) {
     const Run& run = live.run;
-    if (run.group != spec.group) return true;
-    if (paused &&
-        (run.attempt > 1 || run.trigger == Trigger::schedule || run.trigger == Trigger::flow)) {
-      return true;
-    }
+    if (live.fire->is_requested()) return paused && run.attempt > 1;
+    if (paused || run.group != spec.group) return true;
     return rescheduled && run.trigger == Trigger::schedule && !live.fire->started();
   };
   for (LiveRun* live : pending_runs(job, outdated)) {
+    if (shelve_retry(state, *live->fire, false)) continue;
     skip_run(state, *live, paused ? Reason::paused : Reason::job_changed);
   }
 }
@@ -94,30 +96,41 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
   if (afresh) skip_due_times(state, job, spec.paused ? Reason::paused : Reason::job_changed);
   if (std::exchange(job.set_aside, false)) set_next_due(state, job, job.status.next_due);
 
+  LiveGroup& former_group = *job.group;
   unlink_upstream(state, job);
+  leave_pools(state, job);
   give_up_name(job);
   job.job = revised;
   join_group(state, job);
+  join_pools(state, job);
+  revise_backlog(state, job, former_group);
+  const bool new_turns = spec.overlap != before->overlap ||
+                         spec.overlap_scope != before->overlap_scope ||
+                         spec.concurrency != before->concurrency;
+  if (new_turns || (spec.paused && !before->paused))
+    take_back_into_backlog(state, job, before->paused);
   skip_outdated_runs(state, job, *before);
   if (afresh) {
     end_stretch(state, job);
     schedule_afresh(state, job, false);
   }
-  if (spec.overlap != before->overlap || spec.overlap_scope != before->overlap_scope) {
-    requeue_waiting_fires(state, job);
+  if (new_turns) requeue_waiting_fires(state, job);
+  // Whatever routes, ranks or expires the waiting runs may have changed under them.
+  for (LiveRun* live : pending_runs(job, [](const LiveRun&) { return true; })) {
+    if (spec.options->expires_after != before->options->expires_after) touch(state, *live);
+    if (!live->in_line()) continue;
+    leave_line(state, *live);
+    live->rank = rank_of(job, live->run);
+    join_line(state, job.blocked, *live);
   }
-  // The route, the labels or the task may have changed under the runs that wait in some line.
-  const auto in_line = [](const LiveRun& live) { return live.Link<InLine>::is_linked(); };
-  for (LiveRun* live : pending_runs(job, in_line)) {
-    unlink<InLine>(*live);
-    job.blocked.push_back(*live);
-  }
-  mark_for_admission(state, job);
+  mark_for_unblocking(state, job);
 }
 
 void remove_job(State& state, LiveJob& job) {
-  for (Fire* fire : open_fires(job))
-    cancel_fire(state, *fire, {"job_deleted", "The job was deleted"});
+  cancel_backlog(state, job, {});
+  for (Fire* fire : open_fires(job)) cancel_fire(state, *fire, LaneCancellation().message());
+  drop_backlog(state, job);
+  leave_pools(state, job);
   end_stretch(state, job);
   cancel_alert_check(state, job);
   unlink_upstream(state, job);
@@ -139,6 +152,9 @@ LiveGroup& put_group(State& state, Group group) {
   const auto [entry, is_new] = state.groups.try_emplace(group.name);
   LiveGroup& live = entry->second;
   const Group& stored = live.group;
+  live.open_runs = &state.open_runs_by_group[group.name];
+  group.max_waiting = group.max_waiting.value_or(stored.waiting_limit());
+  group.max_waiting_bytes = group.max_waiting_bytes.value_or(stored.waiting_bytes_limit());
   group.created_at = is_new ? state.now.wall : stored.created_at;
   if (group.token.empty()) group.token = stored.token;
   if (group.token == stored.token && group.previous_token.empty()) {
@@ -152,7 +168,10 @@ LiveGroup& put_group(State& state, Group group) {
   live.group = std::move(group);
   state.batch.groups.push_back(live.group);
   if (new_rules) {
-    for (LiveJob& job : live.jobs) plan_alert_check(state, job);
+    for (LiveJob& job : live.jobs) {
+      plan_alert_check(state, job);
+      if (job.backlog) mark_for_admission(state, job);
+    }
   }
   return live;
 }
@@ -161,6 +180,12 @@ void delete_group(State& state, LiveGroup& group) {
   for (auto& [id, executor] : group.executors)
     disconnect(state, executor, phrases::group_deleted());
   while (!group.executors.empty()) forget_executor(state, group.executors.begin()->second);
+  // A later group of this name is not the one that was let in.
+  for (auto& [name, live] : state.pools) {
+    Pool pool = live.pool;
+    if (pool.groups && std::erase(*pool.groups, group.group.name) > 0)
+      put_pool(state, std::move(pool));
+  }
   settle(state);  // The agenda may point at it.
   state.batch.deleted_groups.push_back(group.group.name);
   state.groups.erase(state.batch.deleted_groups.back());
@@ -171,6 +196,7 @@ LiveJob& enter_job(State& state, Job job) {
   live.status.job = job.id;
   live.job = std::move(job);
   join_group(state, live);
+  join_pools(state, live);
   return live;
 }
 

@@ -5,13 +5,18 @@
 #include <algorithm>
 
 #include "scheduler/core/assignment.hpp"
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/lanes.hpp"
+#include "scheduler/core/live/lines.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/outcomes.hpp"
 #include "scheduler/core/live/phases.hpp"
+#include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/routing.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
@@ -25,8 +30,9 @@ constexpr int max_refusal_rounds = 3;
 
 void start_fire(State& state, Fire& fire) {
   if (fire.started()) return;
-  move_fire(fire, FirePhase::started);
+  move_fire(state, fire, FirePhase::started);
   start_flow(state, fire);
+  if (fire.is_requested()) count_backlog_start(state, *fire.job);
   const Run& first = fire.first().run;
   if (first.trigger != Trigger::schedule) return;
   LiveJob& job = *fire.job;
@@ -51,13 +57,14 @@ void send(State& state, LiveRun& live, LiveExecutor& executor) {
   if (!run.details->executors.empty()) run.choice = Choice::requested;
   attach(live, executor, &job, state.now.steady).timeout = job.spec().timeout;
   ++executor.started;
+  take_pools(state, live);
+  if (live.fire->is_requested()) mark_for_admission(state, job);
   queue_order(state, live, executor.outbox);
   watch_running(state, live, Tick::min());
 }
 
-void wait_in(State& state, Line& line, LiveRun& live, Reason reason, Phrase message,
-             const LiveExecutor* executor) {
-  line.push_back(live);
+void explain_wait(State& state, LiveRun& live, Reason reason, Phrase message,
+                  const LiveExecutor* executor) {
   Run& run = live.run;
   if (run.reason == reason && run.message == message.text) return;
   run.reason = reason;
@@ -68,6 +75,16 @@ void wait_in(State& state, Line& line, LiveRun& live, Reason reason, Phrase mess
     run.executor.clear();
   }
   touch(state, live);
+}
+
+void wait_in(State& state, Line& line, LiveRun& live, Reason reason, Phrase message,
+             const LiveExecutor* executor) {
+  if (reason == Reason::no_slot) {
+    join_slot_line(state, line, live, *live.fire->job->group);
+  } else {
+    join_line(state, line, live);
+  }
+  explain_wait(state, live, reason, std::move(message), executor);
 }
 
 Phrase explain_no_executor(const LiveJob& job, const LiveRun& live) {
@@ -109,8 +126,8 @@ void wait_for_any_executor(State& state, LiveJob& job, LiveRun& live) {
                     Phrase("requested_executors_gone",
                            "None of the requested executors belongs to the job's group any more"));
   }
-  if (live.refused_by.empty() || job.candidates->empty()) {
-    live.refused_by.clear();
+  if (live.waiting->refused_by.empty() || job.candidates->empty()) {
+    if (live.waiting.edited()) live.waiting.edit().refused_by.clear();
     if (live.run.reason != Reason::no_executor || live.deadline) {
       const Time from = live.fire->started() || live.run.trigger != Trigger::schedule
                             ? state.now.wall
@@ -121,8 +138,8 @@ void wait_for_any_executor(State& state, LiveJob& job, LiveRun& live) {
     return wait_in(state, job.group->without_executor, live, Reason::no_executor,
                    explain_no_executor(job, live), nullptr);
   }
-  if (live.refusal_rounds + 1 >= max_refusal_rounds) {
-    live.run.executor = live.refused_by.back();
+  if (live.waiting->refusal_rounds + 1 >= max_refusal_rounds) {
+    live.run.executor = live.waiting->refused_by.back();
     return finish_run(state, live, RunState::failed, message_of(live.run));
   }
   set_deadline(state, live, state.now.steady + refusal_pause);
@@ -130,19 +147,23 @@ void wait_for_any_executor(State& state, LiveJob& job, LiveRun& live) {
           nullptr);
 }
 
+/// Cancels the job's oldest runs there, until they leave `live` a place.
 void replace_on(State& state, LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
-  std::vector<LiveRun*> earlier;
+  std::map<RunId, std::vector<LiveRun*>> by_fire;
   const auto collect = [&](auto& runs) {
     for (LiveRun& other : runs) {
-      if (other.run.executor == executor.executor.id && other.run.fire < live.run.fire &&
-          !is_finished(other.run.state)) {
-        earlier.push_back(&other);
+      if (other.run.executor == executor.executor.id && other.run.fire != live.run.fire &&
+          !is_finished(other.run.state) && other.fire->kind != FireKind::replayed) {
+        by_fire[other.run.fire].push_back(&other);
       }
     }
   };
   collect(job.placed);
   collect(job.blocked);
-  for (LiveRun* other : earlier) cancel_run(state, *other, replaced_by(live.run.id));
+  for (; std::ssize(by_fire) >= job.spec().concurrency; by_fire.erase(by_fire.begin())) {
+    for (LiveRun* other : by_fire.begin()->second)
+      cancel_run(state, *other, replaced_by(live.run.id));
+  }
 }
 
 /// The executor has another run of the job.
@@ -150,13 +171,22 @@ void apply_overlap_on_executor(State& state, LiveJob& job, LiveRun& live, LiveEx
   const JobSpec& spec = job.spec();
   const std::string& id = executor.executor.id;
   if (spec.overlap_scope == OverlapScope::executor && live.run.attempt == 1 &&
-      live.run.trigger != Trigger::backfill) {
-    if (spec.overlap == Overlap::skip) return skip_run(state, live, Reason::overlap);
-    if (spec.overlap == Overlap::replace) replace_on(state, job, live, executor);
-    // A broadcast has started once it is split, so its shards are bounded here.
+      live.fire->kind != FireKind::replayed) {
     const bool was_counted = live.run.reason == Reason::overlap;
+    // One may wait for a backfill's run. Any more would pile up behind it.
     const auto waits_there = [&](const LiveRun& other) { return other.run.executor == id; };
+    const auto is_rival = [&](const LiveRun& other) {
+      return waits_there(other) && other.fire->kind != FireKind::replayed;
+    };
+    if (spec.overlap == Overlap::skip &&
+        (is_busy_on(job, live, executor) ||
+         std::any_of(job.blocked.begin(), job.blocked.end(), is_rival))) {
+      return skip_run(state, live, Reason::overlap);
+    }
+    if (spec.overlap == Overlap::replace && !was_counted) replace_on(state, job, live, executor);
+    // A broadcast has started once it is split, so its shards are bounded here.
     if (spec.overlap == Overlap::queue && live.run.route == Route::broadcast && !was_counted &&
+        !live.fire->is_requested() &&
         std::count_if(job.blocked.begin(), job.blocked.end(), waits_there) >= spec.max_queued) {
       return skip_run(state, live, Reason::queue_full);
     }
@@ -170,7 +200,14 @@ void apply_overlap_on_executor(State& state, LiveJob& job, LiveRun& live, LiveEx
 void follow_route(State& state, LiveRun& live) {
   LiveJob& job = *live.fire->job;
   const auto [executor, wait, slot_kind] = choose_executor(state, job, live);
-  if (wait == Reason::none) return send(state, live, *executor);
+  if (wait == Reason::none) {
+    const LivePool* full = full_pool(state, live);
+    if (full == nullptr) return send(state, live, *executor);
+    wait_for_pools(state, live);
+    return explain_wait(state, live, Reason::pool,
+                        {"waits_for_pool", "Waiting for the pool {pool}", full->pool.name},
+                        nullptr);
+  }
   if (wait == Reason::overlap) return apply_overlap_on_executor(state, job, live, *executor);
   if (executor != nullptr) {
     const std::string& id = executor->executor.id;
@@ -193,6 +230,7 @@ void split_into_shards(State& state, LiveRun& first) {
   if (executors.empty()) return wait_for_any_executor(state, *fire.job, first);
 
   start_fire(state, fire);
+  if (fire.is_requested()) mark_for_admission(state, *fire.job);
   touch(state, first);
   first.run.shard_total = static_cast<std::int32_t>(executors.size());
   for (std::size_t shard = 0; shard < executors.size(); ++shard) {
@@ -201,51 +239,33 @@ void split_into_shards(State& state, LiveRun& first) {
     run.executor = executors[shard]->executor.id;
   }
   for (std::size_t shard = 0; shard < executors.size(); ++shard) {
+    fire.runs[shard]->rank = rank_of(*fire.job, fire.runs[shard]->run);
     follow_route(state, *fire.runs[shard]);
   }
 }
 
-/// Takes the first run of `line` that the executor could run. Those before it move to `passed`.
-LiveRun* first_for(const LiveExecutor& executor, Line& line, Line& passed) {
-  while (!line.empty()) {
-    LiveRun& live = line.front();
-    if (may_use(live, executor) && can_run(executor.executor, live.fire->job->spec())) return &live;
-    line.pop_front();
-    passed.push_back(live);
-  }
-  return nullptr;
-}
-
-void refill_slots(State& state, LiveExecutor& executor, SlotKind slot_kind) {
-  Line& shared = executor.group->waiting[slot_kind];
-  if (!executor.has_room(slot_kind) || (executor.waiting[slot_kind].empty() && shared.empty()))
-    return;
-  // Taken aside, because a run that still cannot go joins one of the lines again.
-  Line own;
-  Line others;
-  Line passed;
-  own.swap(executor.waiting[slot_kind]);
-  others.swap(shared);
-  while (executor.has_room(slot_kind)) {
-    LiveRun* next = first_for(executor, others, passed);
-    if (!own.empty() && (next == nullptr || own.front().run.id < next->run.id)) next = &own.front();
-    if (next == nullptr) break;
-    place(state, *next);
-  }
-  executor.waiting[slot_kind].splice(executor.waiting[slot_kind].begin(), own);
-  shared.splice(shared.begin(), others);
-  shared.splice(shared.begin(), passed);
+/// A requested run goes with its job to another group. Returns false for a scheduled one.
+bool follow_job(State& state, LiveRun& live) {
+  if (!live.fire->is_requested()) return false;
+  const LiveJob& job = *live.fire->job;
+  live.run.group = job.spec().group;
+  live.waiting.edit().refused_by.clear();
+  count_as_open(state, live, job.group);
+  touch(state, live);
+  return true;
 }
 
 }  // namespace
 
 void place(State& state, LiveRun& live) {
-  unlink<InLine>(live);
+  leave_line(state, live);
   Fire& fire = *live.fire;
   LiveJob& job = *fire.job;
-  if (job.set_aside) return job.blocked.push_back(live);
+  if (job.set_aside) return join_line(state, job.blocked, live);
   state.job_in_hand = job.job.id;
-  if (live.run.group != job.spec().group) return skip_run(state, live, Reason::job_changed);
+  if (live.run.group != job.spec().group && !follow_job(state, live)) {
+    return skip_run(state, live, Reason::job_changed);
+  }
   if (fire.started()) return follow_route(state, live);
 
   // While it has nowhere to go, new due times do the folding, at no cost in rows.
@@ -255,6 +275,7 @@ void place(State& state, LiveRun& live) {
     fold_waiting_fires(state, job, no_incoming);
     if (is_finished(live.run.state)) return;
   }
+  if (expire_if_late(state, live)) return;
   if (std::exchange(live.run.route, job.spec().route) != job.spec().route) {
     live.run.executor.clear();  // A broadcast has one only once it is split.
     live.run.reason = Reason::none;
@@ -267,7 +288,7 @@ void place(State& state, LiveRun& live) {
 void place_all(State& state, Line& line) {
   Line taken;
   taken.swap(line);
-  while (!taken.empty()) place(state, taken.front());
+  while (!taken.empty()) place(state, *taken.begin());
 }
 
 void reroute(State& state, LiveGroup& group) {
@@ -275,7 +296,7 @@ void reroute(State& state, LiveGroup& group) {
     return place_all(state, group.recalled);
   }
   Line all;
-  const auto take = [&all](Line& line) { all.splice(all.end(), line); };
+  const auto take = [&all](Line& line) { all.merge(line); };
   take(group.recalled);
   take(group.without_executor);
   for (Line& line : group.waiting) take(line);
@@ -283,19 +304,29 @@ void reroute(State& state, LiveGroup& group) {
     for (Line& line : executor.waiting) take(line);
     for (const LiveRun& live : executor.runs) {
       LiveJob* job = state.find_job(live.run.job);
-      if (job != nullptr && !job->blocked.empty()) mark_for_admission(state, *job);
+      if (job != nullptr && !job->blocked.empty()) mark_for_unblocking(state, *job);
     }
   }
-  all.sort([](const LiveRun& a, const LiveRun& b) {
-    return std::pair(a.run.scheduled_at, a.run.id) < std::pair(b.run.scheduled_at, b.run.id);
-  });
   place_all(state, all);
 }
 
-void refill(State& state, LiveExecutor& executor) {
-  if (!executor.connected || !executor.in_routing()) return;
-  refill_slots(state, executor, process_slot);
-  refill_slots(state, executor, inline_slot);
+LiveRun* next_for(const FreeSlots& slots) {
+  LiveExecutor& executor = *slots.executor;
+  if (!executor.connected || !executor.in_routing() || !executor.has_room(slots.kind))
+    return nullptr;
+  const auto start_of = [&](Line& line) {
+    return slots.after ? line.upper_bound(*slots.after) : line.begin();
+  };
+  Line& own = executor.waiting[slots.kind];
+  Line& shared = executor.group->waiting[slots.kind];
+  const auto first_own = start_of(own);
+  LiveRun* next = first_own == own.end() ? nullptr : &*first_own;
+  for (auto other = start_of(shared);
+       other != shared.end() && (next == nullptr || other->rank < next->rank); ++other) {
+    if (may_use(*other, executor) && can_run(executor.executor, other->fire->job->spec()))
+      return &*other;
+  }
+  return next;
 }
 
 void mark_for_refill(State& state, LiveExecutor& executor) {
@@ -325,11 +356,12 @@ void detach(State& state, LiveRun& live) {
   live.attachment.reset();
   unlink<OnExecutor>(live);
   unlink<InJob>(live);
-  unlink<InLine>(live);
+  unlink<InOrders>(live);
+  release_pools(state, live);
   live.run.sequence = 0;
   touch(state, live);
   mark_for_refill(state, executor);
-  if (live.fire != nullptr) mark_for_admission(state, *live.fire->job);
+  if (live.fire != nullptr) mark_for_unblocking(state, *live.fire->job);
 }
 
 void recall(State& state, LiveRun& live, Phrase message) {
@@ -341,23 +373,26 @@ void recall(State& state, LiveRun& live, Phrase message) {
   live.run.choice = Choice::next;
   set_message(live.run, std::move(message));
   // It is routed by settle(), when whatever else has happened to the executor is known.
-  group.recalled.push_back(live);
+  join_line(state, group.recalled, live);
   mark_for_reroute(state, group);
 }
 
 void resume_lines_of(State& state, LiveExecutor& executor) {
   LiveGroup& group = *executor.group;
-  for (Line& line : executor.waiting) group.recalled.splice(group.recalled.end(), line);
+  for (Line& line : executor.waiting) group.recalled.merge(line);
   mark_for_reroute(state, group);
   mark_for_refill(state, executor);
 }
 
 void end_wait(State& state, LiveRun& live) {
-  if (live.run.reason == Reason::backoff) return place(state, live);
+  if (live.run.reason == Reason::backoff) {
+    live.rank = rank_of(*live.fire->job, live.run);
+    return place(state, live);
+  }
   if (live.run.reason != Reason::no_executor) return;
-  if (!live.refused_by.empty()) {
-    live.refused_by.clear();
-    ++live.refusal_rounds;
+  if (!live.waiting->refused_by.empty()) {
+    live.waiting.edit().refused_by.clear();
+    ++live.waiting.edit().refusal_rounds;
     return place(state, live);
   }
   LiveJob& job = *live.fire->job;

@@ -12,8 +12,8 @@ void place(State& state, LiveRun& live);
 void place_all(State& state, Line& line);
 /// Routes a group's recalled runs, and all its waiting ones if the membership has changed.
 void reroute(State& state, LiveGroup& group);
-/// Gives the executor's free slots to waiting runs.
-void refill(State& state, LiveExecutor& executor);
+/// The waiting run that should get the next of these slots, or null.
+LiveRun* next_for(const FreeSlots& slots);
 void mark_for_refill(State& state, LiveExecutor& executor);
 void mark_for_reroute(State& state, LiveGroup& group);
 /// It has connected. The runs that waited for that start, or from now on wait for a slot.

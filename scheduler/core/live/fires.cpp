@@ -1,8 +1,9 @@
 #include "scheduler/core/live/fires.hpp"
 
-#include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/outcomes.hpp"
 #include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/routing.hpp"
@@ -11,25 +12,14 @@
 namespace rota::core {
 namespace {
 
-bool runs_one_at_a_time(const JobSpec& spec) {
-  return spec.overlap != Overlap::allow && spec.overlap_scope == OverlapScope::group;
-}
+// In place of `max_queued`, with an `overlap` other than `queue`.
+constexpr std::int32_t most_waiting_without_queue = 10'000;
 
-bool is_busy(const LiveJob& job) { return job.open_fires > 0 || job.held_runs > 0; }
-
-void explain_queueing(Run& run) {
-  run.reason = Reason::overlap;
-  set_message(run, {"waits_for_run", "Waiting for an earlier run of the job to end"});
-  run.executor.clear();
-}
-
-/// Why a new fire of the job must be skipped, if it must.
+/// Why a new scheduled fire of the job must be skipped, if it must.
 std::optional<Reason> reason_to_turn_away(const State& state, const LiveJob& job) {
   const JobSpec& spec = job.spec();
-  if (state.open_runs >= state.settings.max_open_runs) return Reason::overload;
-  if (runs_one_at_a_time(spec) && spec.overlap == Overlap::skip && is_busy(job)) {
-    return Reason::overlap;
-  }
+  if (is_overloaded(state, *job.group)) return Reason::overload;
+  if (takes_turns(spec) && spec.overlap == Overlap::skip && is_busy(job)) return Reason::overlap;
   if (queue_is_full(job)) return Reason::queue_full;
   return std::nullopt;
 }
@@ -43,37 +33,40 @@ bool would_overlap_on_executor(State& state, LiveJob& job) {
   }
   LiveRun trial;
   trial.run.route = spec.route;
-  return choose_executor(state, job, trial).wait == Reason::overlap;
-}
-
-void replace_earlier_fires(State& state, Fire& newest) {
-  LiveJob& job = *newest.job;
-  if (job.spec().overlap != Overlap::replace || !runs_one_at_a_time(job.spec())) return;
-  for (Fire* fire : open_fires(job)) {
-    if (fire == &newest) continue;
-    cancel_fire(state, *fire, replaced_by(newest.first().run.id));
-  }
+  const Placement placement = choose_executor(state, job, trial);
+  return placement.wait == Reason::overlap && is_busy_on(job, trial, *placement.executor);
 }
 
 }  // namespace
 
-Fire& queue_fire(LiveJob& job, LiveRun& first) {
+FireKind kind_of(const Run& run) {
+  if (run.trigger == Trigger::manual) return FireKind::triggered;
+  return run.trigger == Trigger::backfill || run.trigger == Trigger::rerun ? FireKind::replayed
+                                                                           : FireKind::scheduled;
+}
+
+Fire& make_fire(LiveJob& job, LiveRun& first, FireKind kind) {
   Fire& fire = first.own_fire.emplace();
   first.fire = &fire;
   fire.job = &job;
+  fire.kind = kind;
   fire.runs.push_back(&first);
   fire.unfinished = is_finished(first.run.state) ? 0 : 1;
-  move_fire(fire, FirePhase::queued);
   return fire;
 }
 
+Fire* find_fire(State& state, RunId id) {
+  const LiveRun* first = state.find_open_run(id);
+  if (first != nullptr && first->fire != nullptr) return first->fire;
+  const auto resumed = state.resumed_fires.find(id);
+  return resumed == state.resumed_fires.end() ? nullptr : resumed->second;
+}
+
 Fire& open_fire(State& state, LiveJob& job, Trigger trigger, Time scheduled_at) {
-  const bool takes_turns = runs_one_at_a_time(job.spec()) || trigger == Trigger::backfill;
-  const bool waits = !job.queued.empty() || (takes_turns && is_busy(job));
-  LiveRun& first = new_run(state, job, trigger, scheduled_at);
-  if (waits) explain_queueing(first.run);
-  mark_for_admission(state, job);
-  return queue_fire(job, first);
+  Fire& fire = make_fire(job, new_run(state, job, trigger, scheduled_at), FireKind::scheduled);
+  move_fire(state, fire, FirePhase::queued);
+  mark_for_unblocking(state, job);
+  return fire;
 }
 
 LiveRun& add_run(State& state, Fire& fire, const Run& model) {
@@ -84,7 +77,11 @@ LiveRun& add_run(State& state, Fire& fire, const Run& model) {
   run.route = model.route;
   run.shard_index = model.shard_index;
   run.shard_total = model.shard_total;
-  if (model.details.edited()) run.details.edit() = overrides_of(model);
+  if (model.details.edited()) {
+    run.details.edit() = overrides_of(model);
+    run.details.edit().key = model.details->key;
+    run.details.edit().not_before = model.details->not_before;
+  }
   live.fire = &fire;
   fire.runs.push_back(&live);
   ++fire.unfinished;
@@ -96,35 +93,59 @@ RunDetails overrides_of(const Run& run) {
   return {.params = details.params,
           .hash_key = details.hash_key,
           .executors = details.executors,
+          .priority = details.priority,
           .actor = details.actor,
           .inputs = details.inputs};
 }
 
+bool takes_turns(const JobSpec& spec) {
+  return spec.overlap != Overlap::allow && spec.overlap_scope == OverlapScope::group;
+}
+
+bool is_busy(const LiveJob& job) {
+  return job.open_fires - job.replayed_fires + job.held_runs >= job.spec().concurrency;
+}
+
+void replace_earlier_fires(State& state, Fire& newest) {
+  LiveJob& job = *newest.job;
+  if (job.spec().overlap != Overlap::replace || !takes_turns(job.spec())) return;
+  for (Fire* fire : open_fires(job)) {
+    if (job.open_fires - job.replayed_fires <= job.spec().concurrency) return;
+    if (fire == &newest || fire->kind == FireKind::replayed) continue;
+    cancel_fire(state, *fire, replaced_by(newest.first().run.id));
+  }
+}
+
+void explain_queueing(State& state, LiveRun& live) {
+  live.run.reason = Reason::overlap;
+  set_message(live.run, waits_for_earlier_run());
+  live.run.executor.clear();
+  touch(state, live);
+}
+
 void send_to_back(State& state, Fire& fire) {
-  move_fire(fire, FirePhase::queued);
+  move_fire(state, fire, FirePhase::queued);
   unlink<Foldable>(fire);
   fire.job->foldable.push_back(fire);
-  mark_for_admission(state, *fire.job);
+  mark_for_unblocking(state, *fire.job);
 }
 
 void requeue_waiting_fires(State& state, LiveJob& job) {
-  if (!runs_one_at_a_time(job.spec())) return;
+  if (!takes_turns(job.spec())) return;
   const auto queue_head = job.queued.begin();
   for (auto next = job.admitted.begin(); next != job.admitted.end();) {
     Fire& fire = *next++;
     if (fire.started()) continue;
-    move_fire(fire, FirePhase::queued);
+    move_fire(state, fire, FirePhase::queued);
     job.queued.splice(queue_head, job.queued, job.queued.iterator_to(fire));
-    explain_queueing(fire.first().run);
-    touch(state, fire.first());
+    explain_queueing(state, fire.first());
   }
 }
 
 bool queue_is_full(const LiveJob& job) {
   const JobSpec& spec = job.spec();
-  if (job.open_fires >= 2 * max_fires_of_a_job) return true;  // A backfill, and as many again.
-  if (spec.overlap != Overlap::queue) return job.waiting_fires >= max_fires_of_a_job;
-  return job.waiting_fires >= spec.max_queued && is_busy(job);
+  return job.waiting_fires >=
+         (spec.overlap == Overlap::queue ? spec.max_queued : most_waiting_without_queue);
 }
 
 void fire_scheduled(State& state, LiveJob& job, Time due) {
@@ -138,34 +159,30 @@ void fire_scheduled(State& state, LiveJob& job, Time due) {
   replace_earlier_fires(state, open_fire(state, job, Trigger::schedule, due));
 }
 
-Fire& fire_unscheduled(State& state, LiveJob& job, Trigger trigger, Time scheduled_at,
-                       RunDetails details, LiveFlow* flow, std::int32_t step) {
+void fire_scheduled_step(State& state, LiveJob& job, RunDetails details, LiveFlow& flow,
+                         std::int32_t step) {
   const std::optional<Reason> reason = reason_to_turn_away(state, job);
-  Fire& fire = open_fire(state, job, trigger, scheduled_at);
+  Fire& fire = open_fire(state, job, Trigger::flow, flow.graph.flow.scheduled_at);
+  details.expires_at = usual_expiry(job, state.now.wall);
   fire.first().run.details.edit() = std::move(details);
+  join_flow(state, fire, flow, step);
+  reason ? skip_run(state, fire.first(), *reason) : replace_earlier_fires(state, fire);
+}
+
+Fire& fire_requested(State& state, LiveJob& job, Trigger trigger, Time scheduled_at,
+                     RunDetails details, LiveFlow* flow, std::int32_t step) {
+  LiveRun& first = new_run(state, job, trigger, scheduled_at);
+  if (!details.expires_at) details.expires_at = usual_expiry(job, state.now.wall);
+  first.run.details.edit() = std::move(details);
+  Fire& fire = make_fire(job, first, flow != nullptr ? flow->graph.flow.kind : kind_of(first.run));
   if (flow != nullptr) join_flow(state, fire, *flow, step);
-  if (reason) {
-    skip_run(state, fire.first(), *reason);
-  } else {
-    start_flow(state, fire);
-    replace_earlier_fires(state, fire);
-  }
+  put_in_backlog(state, fire, true);
   return fire;
 }
 
-void mark_for_admission(State& state, LiveJob& job) {
-  if (!std::exchange(job.on_agenda, true)) state.agenda.jobs.push_back(job.job.id);
-}
-
-void admit_fires(State& state, LiveJob& job) {
-  while (!job.queued.empty()) {
-    if (runs_one_at_a_time(job.spec()) && (!job.admitted.empty() || job.held_runs > 0)) return;
-    Fire& fire = job.queued.front();
-    // Blocked runs are all routed again when one ends, so a long backfill waits here instead.
-    if (fire.first().run.trigger == Trigger::backfill && !job.blocked.empty()) return;
-    move_fire(fire, FirePhase::admitted);
-    place(state, fire.first());
-  }
+std::optional<Time> usual_expiry(const LiveJob& job, Time due) {
+  const std::optional<Duration> limit = job.spec().options->expires_after;
+  return limit ? std::optional(due + *limit) : std::nullopt;
 }
 
 std::vector<Fire*> open_fires(LiveJob& job) {

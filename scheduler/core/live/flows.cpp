@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/outcomes.hpp"
@@ -92,6 +93,15 @@ RunState outcome_of(const FlowGraph& graph) {
   return std::ranges::any_of(graph.steps, left_undone) ? RunState::cancelled : RunState::succeeded;
 }
 
+/// `change` is 1 or -1.
+void count_open_flow(State& state, const Flow& flow, std::int32_t change) {
+  LiveJob* root = state.find_job(flow.job);
+  if (root == nullptr) return;
+  root->extras.edit().open_flows += change;
+  root->extras.edit().open_steps += change * flow.step_count;
+  if (change < 0 && root->backlog) mark_for_admission(state, *root);
+}
+
 /// The flow leaves memory when this was its last step.
 void finish_step(State& state, LiveFlow& flow, FlowStep& step, RunState outcome,
                  std::string message) {
@@ -108,6 +118,7 @@ void finish_step(State& state, LiveFlow& flow, FlowStep& step, RunState outcome,
   summary.state = outcome_of(flow.graph);
   summary.finished_at = state.now.wall;
   state.batch.flows.push_back(summary);
+  count_open_flow(state, summary, -1);
   state.flows.erase(RunId{summary.id});
 }
 
@@ -134,7 +145,9 @@ std::vector<bool> steps_to_rerun(const FlowGraph& graph) {
 }  // namespace
 
 LiveFlow& adopt_flow(State& state, FlowGraph graph) {
-  LiveFlow& flow = state.flows[graph.flow.id];
+  const auto [entry, is_new] = state.flows.try_emplace(graph.flow.id);
+  if (is_new) count_open_flow(state, graph.flow, +1);
+  LiveFlow& flow = entry->second;
   flow.downstream = downstream_of(graph);
   flow.unfinished_upstream.assign(graph.steps.size(), 0);
   flow.unfinished = 0;
@@ -151,13 +164,14 @@ LiveFlow& adopt_flow(State& state, FlowGraph graph) {
 
 void start_flow(State& state, Fire& root) {
   const LiveJob& job = *root.job;
-  if (root.flow != nullptr || job.extras->dependants.empty()) return;
   const Run& first = root.first().run;
+  if (root.flow != nullptr || job.extras->dependants.empty() || first.attempt > 1) return;
   FlowGraph graph{.steps = steps_from(state, job, first.id)};
   graph.flow = {.id = first.id,
                 .job = job.job.id,
                 .group = job.spec().group,
                 .name = job.spec().name,
+                .kind = root.kind,
                 .step_count = static_cast<std::int32_t>(graph.steps.size()),
                 .scheduled_at = first.scheduled_at,
                 .started_at = state.now.wall};
@@ -192,14 +206,19 @@ void take_step(State& state, RunId flow_id, std::int32_t position) {
   // Every step works on the root's due time, as a backfill needs.
   const Time scheduled_at = flow.graph.flow.scheduled_at;
   if (position == 0) {
-    fire_unscheduled(state, *job, Trigger::rerun, scheduled_at, flow.root_overrides, &flow, 0);
+    RunDetails details = flow.root_overrides;
+    details.not_before = state.now.wall;
+    fire_requested(state, *job, Trigger::rerun, scheduled_at, std::move(details), &flow, 0);
     return;
   }
   const FlowEdge* unmet = unmet_edge(flow.graph, step);
-  if (unmet == nullptr && !job->spec().paused) {
-    fire_unscheduled(state, *job, Trigger::flow, scheduled_at, {.inputs = inputs_of(flow, step)},
-                     &flow, position);
+  if (unmet == nullptr && flow.graph.flow.kind != FireKind::scheduled) {
+    fire_requested(state, *job, Trigger::flow, scheduled_at, {.inputs = inputs_of(flow, step)},
+                   &flow, position);
     return;
+  }
+  if (unmet == nullptr && !job->spec().paused) {
+    return fire_scheduled_step(state, *job, {.inputs = inputs_of(flow, step)}, flow, position);
   }
   Fire& fire = open_fire(state, *job, Trigger::flow, scheduled_at);
   join_flow(state, fire, flow, position);
@@ -259,6 +278,7 @@ void rerun_flow(State& state, FlowGraph stored, RunDetails root) {
     state.batch.flow_steps.push_back(step);
   }
   graph.flow.state = RunState::running;
+  graph.flow.kind = FireKind::replayed;
   graph.flow.finished_at.reset();
   state.batch.flows.push_back(graph.flow);
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "scheduler/core/live/paging.hpp"
+#include "scheduler/core/live/pools.hpp"
+
 namespace rota::core {
 namespace {
 
@@ -30,7 +33,7 @@ void move_runs_to_batch(State& state) {
   batch.changed_runs.reserve(state.dirty_runs.size() - fresh);
   for (LiveRun* live : state.dirty_runs) {
     std::vector<Run>& rows = live->stored ? batch.changed_runs : batch.new_runs;
-    if (live->run.open || live->pinned) {
+    if ((live->run.open && !live->evicted) || live->pinned) {
       rows.push_back(live->run);
       live->stored = true;
       live->dirty = false;
@@ -64,6 +67,15 @@ void drop_deleted(State& state) {
                 [&](const Executor& each) { return !state.find_executor(each.group, each.id); });
 }
 
+std::size_t changed_rows(const State& state) {
+  const Batch& batch = state.batch;
+  return state.dirty_runs.size() + state.dirty_jobs.size() + state.dirty_pools.size() +
+         batch.deleted_groups.size() + batch.deleted_jobs.size() + batch.deleted_executors.size() +
+         batch.deleted_pools.size() + batch.groups.size() + batch.jobs.size() +
+         batch.executors.size() + batch.flows.size() + batch.flow_steps.size() + batch.logs.size() +
+         batch.membership_changes.size() + batch.alerts.size() + (state.counters_dirty ? 1 : 0);
+}
+
 }  // namespace
 
 void touch(State& state, LiveRun& live) {
@@ -87,7 +99,7 @@ LiveRun& new_run(State& state, LiveJob& job, Trigger trigger, Time scheduled_at)
   run.route = job.spec().route;
   run.scheduled_at = scheduled_at;
   run.group = job.spec().group;
-  ++state.open_runs;
+  count_as_open(state, live, job.group);
   ++state.metrics.pending;
   touch(state, live);
   touch(state, job);
@@ -100,10 +112,21 @@ void set_state(State& state, LiveRun& live, RunState to) {
   touch(state, live);
 }
 
+void count_as_open(State& state, LiveRun& live, const LiveGroup* group) {
+  if (std::size_t* before =
+          std::exchange(live.counted_in, group != nullptr ? group->open_runs : nullptr)) {
+    --*before;
+    --state.open_runs;
+  }
+  if (live.counted_in == nullptr) return;
+  ++*live.counted_in;
+  ++state.open_runs;
+}
+
 void close_run(State& state, LiveRun& live) {
   set_deadline(state, live, std::nullopt);
   live.run.open = false;
-  --state.open_runs;
+  count_as_open(state, live, nullptr);
   touch(state, live);
 }
 
@@ -140,15 +163,15 @@ void note_recent(State& state, LiveJob& job, RunState outcome) {
 }
 
 std::size_t uncommitted_rows(const State& state) {
-  const Batch& batch = state.batch;
-  return state.dirty_runs.size() + state.dirty_jobs.size() + batch.deleted_groups.size() +
-         batch.deleted_jobs.size() + batch.deleted_executors.size() + batch.groups.size() +
-         batch.jobs.size() + batch.executors.size() + batch.flows.size() + batch.flow_steps.size() +
-         batch.logs.size() + batch.membership_changes.size() + batch.alerts.size() +
-         (state.counters_dirty ? 1 : 0);
+  return changed_rows(state) + state.batch.questions.size() + state.wanted_reads.size() +
+         (state.wants_batch ? 1 : 0);
 }
 
 Batch take_batch(State& state) {
+  state.batch.only_asks = changed_rows(state) == 0;
+  state.wants_batch = false;
+  move_backlogs_to_batch(state);
+  move_pools_to_batch(state);
   move_runs_to_batch(state);
   move_statuses_to_batch(state);
   for (auto& [name, group] : state.groups) flush_tally(state, group);

@@ -12,6 +12,8 @@ void touch(State& state, LiveJob& job);
 /// A pending run at the head of the job's chain, with no fire yet.
 LiveRun& new_run(State& state, LiveJob& job, Trigger trigger, Time scheduled_at);
 void set_state(State& state, LiveRun& live, RunState to);
+/// Counts the run among the open ones of this group, or with null no longer at all.
+void count_as_open(State& state, LiveRun& live, const LiveGroup* group);
 /// The run leaves memory with the next batch.
 void close_run(State& state, LiveRun& live);
 /// Replaces the run's one deadline. What it means depends on the run's state.

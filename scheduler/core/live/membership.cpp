@@ -75,7 +75,7 @@ void reconcile(State& state, LiveExecutor& executor, std::vector<RunId> holding,
       live->attachment->stop_sent = false;  // A stop can get lost like any answer.
       if (finished || live->attachment->delivery == Delivery::acknowledged) continue;
       live->attachment->delivery = Delivery::acknowledged;
-      unlink<InLine>(*live);
+      unlink<InOrders>(*live);
     } else if (doubt == Doubt::starts_nothing_more) {
       confirm_gone(
           state, *live,

@@ -50,8 +50,8 @@ std::size_t task_bytes(const Start& start) {
 
 }  // namespace
 
-void queue_order(State& state, LiveRun& live, Line& line) {
-  unlink<InLine>(live);
+void queue_order(State& state, LiveRun& live, OrderList& line) {
+  unlink<InOrders>(live);
   line.push_back(live);
   live.attachment->batch = state.batch.number;
   LiveExecutor& executor = live.attachment->executor;

@@ -7,7 +7,7 @@
 namespace rota::core {
 
 /// Puts the run in its executor's `outbox` or `stopping`, to go out after the present batch.
-void queue_order(State& state, LiveRun& live, Line& line);
+void queue_order(State& state, LiveRun& live, OrderList& line);
 /// Marks as ready the executors whose orders the last commit released.
 void release_orders(State& state);
 Orders take_orders(State& state, LiveExecutor& executor, std::size_t max_starts);

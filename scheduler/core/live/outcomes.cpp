@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/lanes.hpp"
+#include "scheduler/core/live/lines.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/phases.hpp"
+#include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -20,6 +24,8 @@ namespace {
 constexpr Duration unconfirmed_memory = 7 * 24h;
 constexpr Duration confirmed_memory = 10min;
 constexpr Duration longest_backoff = 1h;
+// A shorter one is over before a trip to the store would pay.
+constexpr Duration shortest_shelved_backoff = 1s;
 // After the scheduler's own timeout, this lets the stop arrive before the next start.
 constexpr Duration hold_after_timeout = 5s;
 
@@ -49,13 +55,13 @@ void end_fire(State& state, Fire& fire) {
   const Run& worst =
       **std::ranges::max_element(deciding, {}, [](const Run* run) { return severity(run->state); });
 
-  move_fire(fire, FirePhase::ended);
+  move_fire(state, fire, FirePhase::ended);
   note_recent(state, job, worst.state);
   if (worst.state == RunState::succeeded) job.status.last_success_at = state.now.wall;
   alert_outcome(state, job, worst);
   if (fire.flow != nullptr) end_step(state, fire, worst, {deciding.data(), deciding.size()});
   continue_delay(state, job);
-  if (!job.queued.empty()) mark_for_admission(state, job);
+  if (!job.queued.empty() || job.backlog) mark_for_unblocking(state, job);
 
   for (LiveRun* live : fire.runs) {
     live->fire = nullptr;
@@ -67,6 +73,18 @@ bool wants_retry(const Fire& fire, const Run& run) {
   const Retry& retry = fire.job->spec().retry;
   return fire.may_retry && is_failure(run.state) && run.attempt <= retry.max &&
          (run.state != RunState::lost || retry.on_lost);
+}
+
+/// Whether all that is left of the fire is a pending retry that can do without the rest.
+bool can_shelve(const Fire& fire) {
+  const LiveRun& retry = *fire.runs.back();
+  const auto is_over = [&](const LiveRun* live) {
+    return live == &retry ||
+           (!live->attachment && live->run.state != RunState::lost && !live->deadline);
+  };
+  return fire.is_requested() && fire.flow == nullptr && fire.runs.size() > 1 &&
+         retry.run.route != Route::broadcast && retry.run.state == RunState::pending &&
+         retry.run.attempt > 1 && std::ranges::all_of(fire.runs, is_over);
 }
 
 void add_retry(State& state, Fire& fire, const Run& failed) {
@@ -95,9 +113,10 @@ void drop_hold(State& state, LiveRun& live) {
   if (!live.run.details->held) return;
   live.run.details.edit().held = false;
   touch(state, live);
+  release_pools(state, live);
   if (LiveJob* job = state.find_job(live.run.job)) {
     --job->held_runs;
-    mark_for_admission(state, *job);
+    mark_for_unblocking(state, *job);
   }
 }
 
@@ -177,7 +196,8 @@ void finish_run(State& state, LiveRun& live, RunState outcome, Phrase message, D
   if (!run.started_at && run.route != Route::broadcast && outcome != RunState::failed) {
     run.executor.clear();
   }
-  unlink<InLine>(live);
+  leave_line(state, live);
+  unlink<InOrders>(live);
   set_deadline(state, live, std::nullopt);
   set_state(state, live, outcome);
   if (outcome != RunState::skipped) run.reason = Reason::none;
@@ -192,7 +212,26 @@ void finish_run(State& state, LiveRun& live, RunState outcome, Phrase message, D
     retain_or_close(state, live, hold);
   }
   if (wants_retry(fire, run)) add_retry(state, fire, run);
-  if (--fire.unfinished == 0) end_fire(state, fire);
+  if (--fire.unfinished == 0) return end_fire(state, fire);
+  if (fire.is_requested()) mark_for_admission(state, job);
+  // With `concurrency` the fire keeps its place through the back-off, which bounds how many do.
+  const Run& last = fire.runs.back()->run;
+  if (!takes_turns(job.spec()) && due_time_of(last) - state.now.wall >= shortest_shelved_backoff) {
+    shelve_retry(state, fire, true);
+  }
+}
+
+bool shelve_retry(State& state, Fire& fire, bool despite_pause) {
+  if (!can_shelve(fire)) return false;
+  LiveRun& retry = *fire.runs.back();
+  leave_line(state, retry);
+  move_fire(state, fire, FirePhase::ended);
+  for (LiveRun* live : fire.runs) {
+    live->fire = nullptr;
+    if (live != &retry) retain_or_close(state, *live);
+  }
+  put_in_backlog(state, make_fire(*fire.job, retry, fire.kind), despite_pause);
+  return true;
 }
 
 Phrase replaced_by(RunId newer) { return {"replaced", "Replaced by run {run}", newer}; }
@@ -225,7 +264,7 @@ void accept_result(State& state, LiveRun& live, Result result) {
   if (result.outcome == Outcome::refused) {
     if (!live.attachment || (result.sequence != 0 && result.sequence != run.sequence)) return;
     if (is_finished(run.state)) return confirm_gone(state, live, {});
-    live.refused_by.push_back(run.executor);
+    live.waiting.edit().refused_by.push_back(run.executor);
     return recall(state, live,
                   {"refused", "Refused by {executor}: {cause}", run.executor, result.message});
   }

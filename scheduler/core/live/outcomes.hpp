@@ -16,6 +16,9 @@ void finish_run(State& state, LiveRun& live, RunState outcome, Phrase message,
 Phrase replaced_by(RunId newer);
 void cancel_run(State& state, LiveRun& live, Phrase message);
 void cancel_fire(State& state, Fire& fire, const Phrase& message);
+/// Puts the fire back into the backlog as its retry, unless more of it than that is still needed.
+/// Returns whether it did. See put_in_backlog() for `despite_pause`.
+bool shelve_retry(State& state, Fire& fire, bool despite_pause);
 /// The executor certainly does not have the run any more. If it was running, it is lost.
 void confirm_gone(State& state, LiveRun& live, Phrase message);
 /// Takes what the run's own executor says of it.

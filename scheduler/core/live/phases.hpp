@@ -6,13 +6,19 @@
 // A fire moves only along these arrows, and only in move_fire(), which keeps its job's lists and
 // counts in step:
 //
-//   queued ⇄ admitted → started        and from each of them → ended
+//   backlog ⇄ queued ⇄ admitted → started        and from each of them → ended
+//      ▲                  ▲
+//      └──────────────────┘
+//
+// Only a requested fire is ever in the backlog. One that goes back there for a retry ends, and its
+// retry begins anew as the first run of a fire with the same id.
 //
 // A run's phase follows from its state and its attachment, so it cannot disagree with them:
 //
 //   phase         state     attachment   fire            waits in
+//   in_backlog    pending   none         backlog         its lane
 //   queued        pending   none         queued          its job's queue, as its fire
-//   in_line       pending   none         admitted or     a line for an executor or a slot
+//   in_line       pending   none         admitted or     a line for an executor, a slot or a pool
 //                                        started
 //   backing_off   pending   none         started         its deadline
 //   unsent        running   unsent       started         its executor's outbox
@@ -29,6 +35,7 @@
 namespace rota::core {
 
 enum class RunPhase : std::uint8_t {
+  in_backlog,
   queued,
   in_line,
   backing_off,
@@ -41,15 +48,18 @@ enum class RunPhase : std::uint8_t {
   closed,
 };
 constexpr auto names_of(RunPhase) {
-  return std::to_array<std::string_view>({"queued", "in_line", "backing_off", "unsent", "offered",
-                                          "going", "held", "unconfirmed", "retained", "closed"});
+  return std::to_array<std::string_view>({"in_backlog", "queued", "in_line", "backing_off",
+                                          "unsent", "offered", "going", "held", "unconfirmed",
+                                          "retained", "closed"});
 }
 
 RunPhase phase_of(const LiveRun& live);
 
-/// To the back of the job's list for that phase. A new fire moves to `queued` first.
+/// To the back of the job's list for that phase. A new fire moves to `backlog` or `queued` first.
 /// Throws std::logic_error for a move that has no arrow.
-void move_fire(Fire& fire, FirePhase to);
+void move_fire(State& state, Fire& fire, FirePhase to);
+/// The fire is leaving memory, so it can no longer be found by its key or its id.
+void unlist_fire(State& state, const Fire& fire);
 
 /// Throws std::logic_error, with the offending values. It holds whenever the agenda is empty.
 void check_phases(const State& state);

@@ -60,6 +60,14 @@ class Outlook {
     for_each_job(&Outlook::index);
     for_each_job(&Outlook::assign_id);
     for_each_job(&Outlook::check_and_fill);
+    for (std::size_t i = 0; i < plan_.pools.size(); ++i) {
+      try {
+        check_pool(plan_.pools[i]);
+      } catch (const Error& error) {
+        throw error.within(plan_.is_list ? fmt::format("pools[{}]", i) : "");
+      }
+    }
+    for_each_job(&Outlook::check_pools_of);
     for_each_job(&Outlook::resolve_upstream);
     for_each_job(&Outlook::refuse_cycle);
     for (const JobId id : plan_.deletions) refuse_orphans(state_.jobs.at(id));
@@ -149,6 +157,43 @@ class Outlook {
     }
   }
 
+  void check_pool(const Pool& pool) {
+    if (!pools_.emplace(pool.name, &pool).second)
+      throw Error(Cause::invalid, phrases::repeated(), "name");
+    for (const std::string& group : pool.groups.value_or(std::vector<std::string>())) {
+      if (state_.find_group(group) != nullptr || plan_.new_groups.contains(group)) continue;
+      throw Error(Cause::invalid, phrases::group_not_found(group), "groups");
+    }
+    const LivePool* stored = state_.find_pool(pool.name);
+    if (stored == nullptr) return;
+    for (const JobId id : stored->jobs) {
+      const JobSpec* user = by_id_.contains(id) ? nullptr : spec_of(id);
+      if (user == nullptr || pool.is_open_to(user->group)) continue;
+      throw Error(
+          Cause::conflict,
+          Phrase("pool_group_in_use", "must keep {group}, whose job \"{job}\" uses the pool",
+                 user->group, user->name),
+          "groups");
+    }
+  }
+
+  void check_pools_of(PlannedJob& job) {
+    const JobSpec& spec = job.draft.spec;
+    for (const std::string& name : spec.options->pools) {
+      const LivePool* stored = state_.find_pool(name);
+      const Pool* pool = pools_.contains(name) ? pools_.at(name)
+                         : stored != nullptr   ? &stored->pool
+                                               : nullptr;
+      if (pool != nullptr && pool->is_open_to(spec.group)) continue;
+      throw Error(
+          Cause::invalid,
+          Phrase("pool_not_open",
+                 "group {group} has no pool \"{pool}\"; create it, or add the group to its groups",
+                 spec.group, name),
+          "pools");
+    }
+  }
+
   void resolve_upstream(PlannedJob& job) {
     JobSpec& spec = job.draft.spec;
     if (spec.options->after.empty()) return;
@@ -161,10 +206,8 @@ class Outlook {
       if (!upstream.name.empty()) upstream.job = id_of({upstream.group, upstream.name});
       const JobSpec* target = spec_of(upstream.job);
       if (target == nullptr) {
-        throw refuse(upstream.name.empty()
-                         ? phrases::job_not_found(upstream.job)
-                         : Phrase("no_such_job_name", "group {group} has no job \"{name}\"",
-                                  upstream.group, upstream.name));
+        throw refuse(upstream.name.empty() ? phrases::job_not_found(upstream.job)
+                                           : job_name_not_found(upstream.group, upstream.name));
       }
       if (!seen.insert(upstream.job).second) {
         throw refuse(Phrase("upstream_listed_twice", "\"{name}\" is listed twice", target->name));
@@ -234,6 +277,7 @@ class Outlook {
   JobId next_id_ = state_.counters.next_job;
   std::unordered_map<Name, PlannedJob*, boost::hash<Name>> by_name_;
   std::unordered_map<JobId, PlannedJob*> by_id_;
+  std::map<std::string_view, const Pool*> pools_;
   std::unordered_set<JobId> acyclic_;
   std::optional<bool> changes_stored_;
 };

@@ -20,13 +20,16 @@ struct Plan {
   std::unordered_set<JobId> deletions;
   /// Groups that the same request creates.
   std::set<std::string, std::less<>> new_groups;
+  /// Pools that the same request creates or replaces.
+  std::vector<Pool> pools;
   /// Whether errors name a job by its place in a list.
   bool is_list = false;
 };
 
 /// Gives new jobs their ids, and completes the drafts with stored values and resolved `after`
-/// entries. Throws an Error for a clash of names or ids, an unknown group or upstream job, a
-/// schedule with no due time left, a cycle, or the deletion of a job that another waits for.
+/// entries. Throws an Error for a clash of names or ids, an unknown group or upstream job, a pool
+/// that is unknown or closed to a job that uses it, a schedule with no due time left, a cycle, or
+/// the deletion of a job that another waits for.
 void complete_plan(State& state, Plan& plan);
 
 }  // namespace rota::core

@@ -2,15 +2,21 @@
 
 #include <algorithm>
 
+#include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/catalog.hpp"
 #include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/lanes.hpp"
+#include "scheduler/core/live/lines.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/paging.hpp"
 #include "scheduler/core/live/phases.hpp"
+#include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -69,21 +75,28 @@ void load_attachment(State& state, LiveRun& live, LiveJob* job) {
 }
 
 /// Rebuilds a fire from its runs, of which one at least is unfinished.
-Fire& load_fire(LiveJob& job, const std::vector<LiveRun*>& runs) {
-  Fire& fire = queue_fire(job, *runs.front());
+void load_fire(State& state, LiveJob& job, const std::vector<LiveRun*>& runs) {
+  const Run& first = runs.front()->run;
+  const auto flow =
+      first.trigger == Trigger::flow ? state.flows.find(first.flow) : state.flows.end();
+  Fire& fire = make_fire(job, *runs.front(),
+                         flow != state.flows.end() ? flow->second.graph.flow.kind : kind_of(first));
+  const bool was_split = first.route == Route::broadcast && !first.executor.empty();
+  const bool started = runs.size() > 1 || was_split || first.state != RunState::pending ||
+                       first.choice == Choice::next;
+  if (!started && fire.is_requested()) {
+    // Had a pause held it, it would have been in a lane.
+    return put_in_backlog(state, fire, true);
+  }
+  move_fire(state, fire, FirePhase::queued);
   for (auto next = runs.begin() + 1; next != runs.end(); ++next) {
     (*next)->fire = &fire;
     fire.runs.push_back(*next);
     if (!is_finished((*next)->run.state)) ++fire.unfinished;
   }
-  const Run& first = fire.first().run;
-  const bool was_split = first.route == Route::broadcast && !first.executor.empty();
-  if (runs.size() > 1 || was_split || first.state != RunState::pending ||
-      first.choice == Choice::next) {
-    move_fire(fire, FirePhase::admitted);
-    move_fire(fire, FirePhase::started);
-  }
-  return fire;
+  if (!started) return;
+  move_fire(state, fire, FirePhase::admitted);
+  move_fire(state, fire, FirePhase::started);
 }
 
 std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
@@ -93,7 +106,10 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
     LiveRun& live = state.runs[run.id];
     live.run = std::move(run);
     live.stored = true;
+    live.counted_in = &state.open_runs_by_group[live.run.group];
+    ++*live.counted_in;
     ++state.open_runs;
+    load_holder(state, live);
     state.metrics.pending += live.run.state == RunState::pending ? 1 : 0;
     state.metrics.running += live.run.state == RunState::running ? 1 : 0;
     load_attachment(state, live, state.find_job(live.run.job));
@@ -104,7 +120,7 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
   for (const auto& [id, members] : by_fire) {
     const auto finished = [](const LiveRun* live) { return is_finished(live->run.state); };
     if (std::ranges::all_of(members, finished)) continue;
-    load_fire(state.jobs.at(members.front()->run.job), members);
+    load_fire(state, state.jobs.at(members.front()->run.job), members);
     with_fires.insert(members.front()->run.job);
   }
   // Folding hands due times from run to run, so ids no longer give their order.
@@ -115,7 +131,7 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
     LiveJob& job = state.jobs.at(id);
     job.foldable.sort(by_due_time);
     if (!job.foldable.empty()) job.queued.sort(by_due_time);
-    mark_for_admission(state, job);
+    mark_for_unblocking(state, job);
   }
   for (auto& [name, group] : state.groups) {
     for (auto& [id, executor] : group.executors) {
@@ -126,8 +142,7 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
   return runs;
 }
 
-void load_flow(State& state, FlowGraph graph) {
-  LiveFlow& flow = adopt_flow(state, std::move(graph));
+void join_fires_of(State& state, LiveFlow& flow) {
   for (const FlowStep& step : flow.graph.steps) {
     if (step.state != RunState::running) continue;
     Fire& fire = *state.runs.at(step.fire).fire;
@@ -138,6 +153,8 @@ void load_flow(State& state, FlowGraph graph) {
 
 void resume_run(State& state, LiveRun& live) {
   const Run& run = live.run;
+  if (live.fire != nullptr && !live.in_line()) live.rank = rank_of(*live.fire->job, run);
+  watch_expiry(state, live);
   if (is_finished(run.state)) return retain_or_close(state, live);
   if (live.attachment) {
     // Its result may be waiting for the scheduler to come back.
@@ -149,7 +166,10 @@ void resume_run(State& state, LiveRun& live) {
     const Duration longest = 2 * std::max<Duration>(live.fire->job->spec().retry.backoff, 1h);
     return set_deadline(state, live, state.now.steady + std::clamp(left, 0ms, longest));
   }
-  if (live.fire->started()) live.fire->job->blocked.push_back(live);
+  if (live.fire->started()) {
+    join_line(state, live.fire->job->blocked, live);
+    mark_for_unblocking(state, *live.fire->job);
+  }
 }
 
 /// Whatever was open or has come due since the backup may have run, so none of it runs again.
@@ -179,18 +199,21 @@ void recover_from(State& state, Snapshot snapshot) {
   state.batch.number = 1;
   for (Group& group : snapshot.groups) {
     LiveGroup& live = state.groups[group.name];
+    live.open_runs = &state.open_runs_by_group[group.name];
     live.group = std::move(group);
     // Otherwise a job that fires once between restarts would always get the same executor.
     live.next_turn = static_cast<std::uint32_t>(state.random() >> 40);
   }
+  for (StoredPool& pool : snapshot.pools) load_pool(state, std::move(pool));
   load_jobs(state, snapshot);
+  for (Lane& lane : snapshot.lanes) {
+    if (snapshot.restored) lane.restored_at = state.now.wall;
+    load_lane(state, std::move(lane)).dirty = snapshot.restored;
+  }
+  for (FlowGraph& graph : snapshot.running_flows) adopt_flow(state, std::move(graph));
   for (Executor& executor : snapshot.executors) load_executor(state, std::move(executor));
   const std::vector<LiveRun*> runs = load_runs(state, std::move(snapshot.open_runs));
-  for (FlowGraph& graph : snapshot.running_flows) load_flow(state, std::move(graph));
-  for (IdempotencyKey& key : snapshot.idempotency_keys) {
-    state.runs_by_key[{key.job, key.key}] = key.run;
-    state.keys_by_age.push_back(std::move(key));
-  }
+  for (auto& [id, flow] : state.flows) join_fires_of(state, flow);
 
   follow_clock(state);
   for (LiveRun* live : runs) resume_run(state, *live);

@@ -77,7 +77,7 @@ LiveExecutor* ring_owner(LiveJob& job, const LiveRun& live) {
 
 LiveExecutor* hashed_owner(State& state, LiveJob& job, const LiveRun& live) {
   const RunDetails& details = *live.run.details;
-  if (details.hash_key || !details.executors.empty() || !live.refused_by.empty()) {
+  if (details.hash_key || !details.executors.empty() || !live.waiting->refused_by.empty()) {
     return ring_owner(job, live);
   }
   if (job.candidates->size() == 1) return job.candidates->front();
@@ -131,14 +131,33 @@ auto& usage_of(LiveJob& job) {
   return usage = std::move(aligned);
 }
 
-bool has_run_in_way(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
+/// Whether so many other fires of the job may be going on the executor.
+bool has_fires_on(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor,
+                  std::size_t count, bool counting_replays) {
+  boost::container::small_vector<RunId, 4> fires;
+  for (const LiveRun& other : job.placed) {
+    const bool replayed = other.fire != nullptr && other.fire->kind == FireKind::replayed;
+    if (!other.is_on(executor) || !stands_in_way(other, live) || (replayed && !counting_replays))
+      continue;
+    if (std::ranges::find(fires, other.run.fire) == fires.end()) fires.push_back(other.run.fire);
+    if (fires.size() >= count) return true;
+  }
+  return false;
+}
+
+/// How many fires of the job the executor may have at once, if that is bounded.
+std::optional<std::size_t> fires_at_once(const LiveJob& job, const LiveRun& live,
+                                         const LiveExecutor& executor) {
   const JobSpec& spec = job.spec();
-  const bool exclusive =
-      !executor.capabilities().stops_single_run || live.run.route == Route::busyover ||
-      (spec.overlap_scope == OverlapScope::executor && spec.overlap != Overlap::allow);
-  return exclusive && std::any_of(job.placed.begin(), job.placed.end(), [&](const LiveRun& other) {
-           return other.is_on(executor) && stands_in_way(other, live);
-         });
+  if (!executor.capabilities().stops_single_run || live.run.route == Route::busyover) return 1;
+  if (spec.overlap_scope == OverlapScope::group || spec.overlap == Overlap::allow)
+    return std::nullopt;
+  return spec.concurrency;
+}
+
+bool has_run_in_way(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
+  const std::optional<std::size_t> most = fires_at_once(job, live, executor);
+  return most && has_fires_on(job, live, executor, *most, true);
 }
 
 Placement placement_on(const LiveJob& job, const LiveRun& live, LiveExecutor* executor) {
@@ -227,7 +246,7 @@ bool may_use(const LiveRun& live, const LiveExecutor& executor) {
     return std::ranges::find(ids, executor.executor.id) != ids.end();
   };
   const std::vector<std::string>& requested = live.run.details->executors;
-  return !lists(live.refused_by) && (requested.empty() || lists(requested));
+  return !lists(live.waiting->refused_by) && (requested.empty() || lists(requested));
 }
 
 SlotKind slot_kind_of(const Executor& executor, const Task& task) {
@@ -242,6 +261,10 @@ bool stands_in_way(const LiveRun& other, const LiveRun& live) {
   if (is_finished(other.run.state) && !other.run.details->held) return false;
   return other.run.fire != live.run.fire ||
          !other.attachment->executor.capabilities().stops_single_run;
+}
+
+bool is_busy_on(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor) {
+  return has_fires_on(job, live, executor, fires_at_once(job, live, executor).value_or(1), false);
 }
 
 Placement choose_executor(State& state, LiveJob& job, const LiveRun& live) {

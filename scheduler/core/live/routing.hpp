@@ -24,6 +24,8 @@ bool may_use(const LiveRun& live, const LiveExecutor& executor);
 SlotKind slot_kind_of(const Executor& executor, const Task& task);
 /// Whether `other`, which is on some executor, keeps `live` from starting there.
 bool stands_in_way(const LiveRun& other, const LiveRun& live);
+/// For an executor that has runs in the way: whether it would without backfills and reruns.
+bool is_busy_on(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor);
 
 /// Outdates what routing has worked out for the group, and has its waiting runs routed again.
 void membership_changed(State& state, LiveGroup& group);

@@ -8,8 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/container/small_vector.hpp>
-#include <boost/intrusive/list.hpp>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -21,120 +19,91 @@
 #include <string_view>
 #include <unordered_map>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "common/names.hpp"
+#include "scheduler/core/live/live_run.hpp"
 #include "scheduler/core/scheduler.hpp"
 
 namespace rota::core {
 
-struct LiveExecutor;
-struct LiveFlow;
-struct LiveGroup;
-struct LiveJob;
-struct LiveRun;
+/// The executors in routing that can run some kind of job, in order of id.
+using Candidates = std::vector<LiveExecutor*>;
 
-/// A place in one list at a time, which can be left without knowing the list.
-template <class Tag>
-using Link =
-    boost::intrusive::list_base_hook<boost::intrusive::tag<Tag>,
-                                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
-template <class T, class Tag>
-using List = boost::intrusive::list<T, boost::intrusive::base_hook<Link<Tag>>,
-                                    boost::intrusive::constant_time_size<false>>;
-template <class Tag, class T>
-void unlink(T& item) {
-  static_cast<Link<Tag>&>(item).unlink();
-}
-
-struct InLine;
-struct InJob;
-struct InGroup;
-struct OnExecutor;
-struct Foldable;
-
-/// phases.hpp has the rules for these. Only move_fire() changes one.
-enum class FirePhase : std::uint8_t {
-  /// `overlap` holds it back.
-  queued,
-  /// Let through, and waiting for an executor. It can still be folded or sent back.
-  admitted,
-  /// Handed to an executor, or split into shards.
-  started,
-  ended,
-};
-
-/// One due time or trigger of a job, from its first run until all its runs have finished.
-struct Fire : Link<InJob>, Link<Foldable> {
+/// A lane, with the first few of its fires in memory.
+struct LiveLane {
+  /// Its `count` and `bytes` cover all its fires.
+  Lane lane;
   LiveJob* job = nullptr;
-  /// In order of id.
-  boost::container::small_vector<LiveRun*, 1> runs;
-  LiveFlow* flow = nullptr;
-  std::int32_t step = 0;
-  std::int32_t unfinished = 0;
-  FirePhase phase = FirePhase::ended;
-  bool may_retry = true;
-
-  LiveRun& first() const { return *runs.front(); }
-  bool started() const { return phase >= FirePhase::started; }
-};
-
-/// How far a run's start has got.
-enum class Delivery : std::uint8_t { unsent, offered, acknowledged };
-
-/// Processes and in-process handlers have separate slots.
-enum SlotKind : std::uint8_t { process_slot, inline_slot, slot_kind_count };
-
-/// What a run has for as long as it may be going on an executor, which can outlast its finish.
-struct Attachment {
-  LiveExecutor& executor;
-  /// The revision that its start describes. Null if the job has been deleted.
-  std::shared_ptr<const JobSpec> spec;
-  /// The one that it was started with, or zero if that is none or not known.
-  Duration timeout{};
-  Tick since;
-  /// The batch that must be committed before its start or its stop is sent.
-  std::int64_t batch = 0;
-  Delivery delivery = Delivery::unsent;
-  SlotKind slot_kind = process_slot;
-  bool stop_sent = false;
-  bool reported_long = false;
-};
-
-/// InLine is whichever line the run is in: for a slot or an executor while it is pending, and
-/// for the delivery of its start or its stop afterwards. phases.hpp says what goes with what.
-struct LiveRun : Link<InLine>, Link<InJob>, Link<OnExecutor> {
-  Run run;
-  /// Null once the fire has ended.
-  Fire* fire = nullptr;
-  /// A fire lives in its first run.
-  std::optional<Fire> own_fire;
-  /// Only attach() and detach() change whether it has one.
-  std::optional<Attachment> attachment;
-  std::optional<Tick> deadline;
-  std::vector<std::string> refused_by;
-  std::uint8_t refusal_rounds = 0;
-  /// It is a job's latest skipped stretch, which may yet grow.
-  bool pinned = false;
+  Line loaded;
+  std::int64_t loaded_count = 0;
+  /// None of the fires that are only in the store is before this.
+  Position unloaded_from;
+  /// How many to keep in memory. It follows how fast they go.
+  std::int64_t window = 0;
+  /// How many have gone since the window was last looked at.
+  std::int64_t taken = 0;
+  /// Its fires are steps of flows, and stay in memory like those. It has no row.
+  bool resident = false;
+  /// A fire could have gone, but was not in memory.
+  bool ran_dry = false;
+  /// For each LaneOrder: a read is planned or under way.
+  std::array<bool, 2> reading{};
   bool stored = false;
   bool dirty = false;
 
-  bool is_on(const LiveExecutor& executor) const {
-    return attachment && &attachment->executor == &executor;
-  }
-  /// Its start has not left, so its task has certainly not begun.
-  bool is_unsent() const { return attachment && attachment->delivery == Delivery::unsent; }
+  std::int64_t unloaded() const { return lane.count - loaded_count; }
 };
 
-using Line = List<LiveRun, InLine>;
+/// A job's requested fires that have not started.
+struct Backlog {
+  std::vector<std::unique_ptr<LiveLane>> lanes;
+  /// Those in lanes, and those that have left them and wait for an executor.
+  std::int64_t count = 0;
+  std::int64_t bytes = 0;
+  /// Those in memory. The keys point into their runs.
+  std::unordered_map<std::string_view, Fire*> by_key;
+  /// The runs of the job's requested fires that are in some line.
+  List<LiveRun, InJob> in_line;
+  /// Its entry in State::backlog_timers.
+  std::optional<Time> wake_at;
+  Time windows_checked_at;
+  /// Starts, each of which counts for less as it ages, as of `rate_at`.
+  double recent_starts = 0;
+  Tick rate_at;
+  bool too_old = false;
+  bool on_agenda = false;
+  bool touched = false;
+};
 
-/// The executors in routing that can run some kind of job, in order of id.
-using Candidates = std::vector<LiveExecutor*>;
+struct LivePool {
+  Pool pool;
+  std::set<JobId> jobs;
+  std::set<RunId> holders;
+  std::map<Rank, LiveRun*> waiters;
+  std::set<Rank> requested_waiters;
+  /// The starts that count against its rate, in steps of a hundredth of its span, and their sum.
+  struct Starts {
+    Tick first;
+    Tick last;
+    std::int64_t count = 0;
+  };
+  std::deque<Starts> starts;
+  std::int64_t recent_starts = 0;
+  /// Its entry in State::pool_timers.
+  std::optional<Tick> wake_at;
+  bool on_agenda = false;
+  bool dirty = false;
+};
 
 /// What only some jobs need.
 struct JobExtras {
   std::set<JobId> dependants;
   LiveRun* stretch = nullptr;
+  /// The running flows that it has started, and their steps.
+  std::int32_t open_flows = 0;
+  std::int64_t open_steps = 0;
   /// For the least-used routes: a count or a time for each executor, in order of id.
   std::vector<std::pair<std::string, std::int64_t>> usage;
   std::optional<Time> alert_check_at;
@@ -159,8 +128,12 @@ struct LiveJob : Link<InGroup> {
   List<LiveRun, InJob> placed;
   /// Its runs that wait for an executor to be done with another of them.
   Line blocked;
+  std::unique_ptr<Backlog> backlog;
+  /// The lengths of `queued` and `admitted` together, and of `admitted`.
   std::int32_t open_fires = 0;
-  /// Fires that have not started, other than backfills.
+  std::int32_t admitted_fires = 0;
+  /// Those of them that are replayed, and those that are scheduled and have not started.
+  std::int32_t replayed_fires = 0;
   std::int32_t waiting_fires = 0;
   /// Its finished runs that still count for `overlap`.
   std::int32_t held_runs = 0;
@@ -174,6 +147,10 @@ struct LiveJob : Link<InGroup> {
 
   bool dirty = false;
   bool on_agenda = false;
+  /// Its blocked runs may be able to go now.
+  bool may_unblock = false;
+  /// The last fire that it let through came from `queued`.
+  bool queue_went_last = false;
   /// See Settings::set_aside.
   bool set_aside = false;
   Sparse<JobExtras> extras;
@@ -199,9 +176,9 @@ struct LiveExecutor {
   std::array<int, slot_kind_count> used{};
   std::array<Line, slot_kind_count> waiting;
   /// Starts to send and starts that await acknowledgement, in order of sequence.
-  Line outbox;
-  Line offered;
-  Line stopping;
+  OrderList outbox;
+  OrderList offered;
+  OrderList stopping;
   std::int64_t newest_order_batch = 0;
   bool on_agenda = false;
 
@@ -226,6 +203,15 @@ struct LiveGroup {
   Line without_executor;
   /// Runs that came back from an executor, to be routed again.
   Line recalled;
+  Line waiting_for_pools;
+  /// The requested runs that wait for a slot, in whichever line.
+  std::set<Rank> slot_waiters;
+
+  /// Its entry in State::open_runs_by_group.
+  std::size_t* open_runs = nullptr;
+  /// The sums of its jobs' backlogs.
+  std::int64_t backlog_count = 0;
+  std::int64_t backlog_bytes = 0;
 
   /// Changes with the membership, which outdates everything below and the jobs' caches.
   std::uint32_t routing_version = 1;
@@ -262,16 +248,34 @@ struct LiveFlow {
   RunDetails root_overrides;
 };
 
+/// Free slots of an executor, which go to the waiting runs that rank after `after`.
+struct FreeSlots {
+  LiveExecutor* executor = nullptr;
+  SlotKind kind = process_slot;
+  std::optional<Rank> after;
+};
+
+/// A job, an executor or a pool that has a run to move on, and that run's rank.
+struct Move {
+  Rank rank;
+  std::variant<JobId, FreeSlots, LivePool*> mover;
+};
+
 /// Work that earlier changes have made possible.
 struct Agenda {
   /// Membership changed, or runs were recalled.
   std::vector<LiveGroup*> groups;
   /// Slots came free.
   std::vector<LiveExecutor*> executors;
+  std::vector<LivePool*> pools;
   /// A fire or a run ended, or a new fire came.
   std::deque<JobId> jobs;
   /// A flow and a position in it whose upstream steps have all ended.
   std::deque<std::pair<RunId, std::int32_t>> steps;
+  /// A min-heap.
+  std::vector<Move> moves;
+  /// Their timers and their reasons may be out of date.
+  std::vector<JobId> backlogs;
 };
 
 struct Timer {
@@ -279,6 +283,15 @@ struct Timer {
   JobId job = 0;
 
   auto operator<=>(const Timer&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+/// Jobs that are due at one instant fire in order of priority.
+struct DueJob {
+  Time at;
+  std::int32_t precedence = 0;
+  std::int32_t job = 0;
+
+  auto operator<=>(const DueJob&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct State {
@@ -294,13 +307,28 @@ struct State {
   std::unordered_map<JobId, LiveJob> jobs;
   std::unordered_map<RunId, LiveRun> runs;
   std::unordered_map<RunId, LiveFlow> flows;
+  std::map<std::string, LivePool, std::less<>> pools;
+  /// Open runs that are not in a stored lane. A group's count outlives it, as its runs can.
   std::size_t open_runs = 0;
+  std::map<std::string, std::size_t> open_runs_by_group;
 
-  std::map<std::pair<JobId, std::string>, RunId> runs_by_key;
-  std::deque<IdempotencyKey> keys_by_age;
+  std::set<JobId> jobs_with_backlog;
+  std::unordered_map<LaneId, LiveLane*> lanes;
+  /// Fires that have been back in the backlog for a retry, and no longer have their first run.
+  std::unordered_map<RunId, Fire*> resumed_fires;
+  /// By group, the lanes that need a read.
+  std::map<std::string, std::deque<std::pair<LaneId, LaneOrder>>> wanted_reads;
+  /// Those that the last commit found, and those that have been made since.
+  std::map<JobKey, IdempotentCall> idempotent_calls;
+  /// What the large calls in the batch being filled will write, now or after their lookups.
+  std::size_t rows_granted = 0;
+  std::size_t rows_looked_up = 0;
 
   /// A min-heap. An entry that no longer matches its job's next due time is ignored.
-  std::vector<Timer> timetable;
+  std::vector<DueJob> timetable;
+  std::set<Timer> backlog_timers;
+  std::set<std::pair<Time, RunId>> expiries;
+  std::set<std::pair<Tick, std::string>> pool_timers;
   std::set<Timer> alert_checks;
   std::set<std::pair<Tick, RunId>> deadlines;
   Tick next_silence_check = Tick::max();
@@ -312,7 +340,11 @@ struct State {
   Batch batch;
   std::vector<LiveRun*> dirty_runs;
   std::vector<JobId> dirty_jobs;
+  std::vector<JobId> touched_backlogs;
+  std::vector<LivePool*> dirty_pools;
   bool counters_dirty = false;
+  /// A batch must be taken, though it may have nothing that needs to last.
+  bool wants_batch = false;
   std::int64_t committed_batch = 0;
   /// Executors with orders that wait for a batch, and, by protocol, with orders that are committed.
   std::deque<std::pair<std::int64_t, ExecutorKey>> uncommitted_orders;
@@ -325,6 +357,10 @@ struct State {
   LiveRun* find_open_run(RunId id) {
     const auto found = runs.find(id);
     return found == runs.end() || !found->second.run.open ? nullptr : &found->second;
+  }
+  LivePool* find_pool(std::string_view name) {
+    const auto found = pools.find(name);
+    return found == pools.end() ? nullptr : &found->second;
   }
   LiveGroup* find_group(std::string_view name) {
     const auto found = groups.find(name);

@@ -72,6 +72,11 @@ bool has_scheduled_fire(const LiveJob& job) {
   return !job.foldable.empty() || std::any_of(job.admitted.begin(), job.admitted.end(), scheduled);
 }
 
+DueJob timetable_entry(const LiveJob& job) {
+  return {start_time(job, *job.status.next_due), -job.spec().priority,
+          static_cast<std::int32_t>(job.job.id)};
+}
+
 }  // namespace
 
 Time start_time(const LiveJob& job, Time due) {
@@ -109,7 +114,7 @@ void set_next_due(State& state, LiveJob& job, std::optional<Time> due) {
   if (!due) return;
   // Edits leave outdated entries behind.
   if (state.timetable.size() > 2 * state.jobs.size() + 1024) return rebuild_timetable(state);
-  state.timetable.push_back({start_time(job, *due), job.job.id});
+  state.timetable.push_back(timetable_entry(job));
   std::ranges::push_heap(state.timetable, std::greater<>());
 }
 
@@ -136,7 +141,7 @@ void skip_due_times(State& state, LiveJob& job, Reason reason) {
 void rebuild_timetable(State& state) {
   state.timetable.clear();
   for (const auto& [id, job] : state.jobs) {
-    if (job.status.next_due) state.timetable.push_back({start_time(job, *job.status.next_due), id});
+    if (job.status.next_due) state.timetable.push_back(timetable_entry(job));
   }
   std::ranges::make_heap(state.timetable, std::greater<>());
 }
@@ -144,7 +149,7 @@ void rebuild_timetable(State& state) {
 bool fire_next_due(State& state) {
   if (state.timetable.empty() || state.timetable.front().at > state.now.wall) return false;
   std::ranges::pop_heap(state.timetable, std::greater<>());
-  const Timer timer = state.timetable.back();
+  const DueJob timer = state.timetable.back();
   state.timetable.pop_back();
 
   LiveJob* job = state.find_job(timer.job);

@@ -1,76 +1,174 @@
 #include "scheduler/core/live/triggers.hpp"
 
+#include <fmt/core.h>
+
 #include "common/error.hpp"
-#include "scheduler/core/live/agenda.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/lanes.hpp"
+#include "scheduler/core/live/lines.hpp"
+#include "scheduler/core/live/phases.hpp"
 
 namespace rota::core {
 namespace {
 
-constexpr std::size_t max_idempotency_keys = 1'000'000;
+/// What a call would add to a group's backlogs.
+struct Growth {
+  std::int64_t fires = 0;
+  std::int64_t bytes = 0;
+};
 
-void require_room(const State& state, std::size_t runs) {
-  if (state.open_runs + runs <= state.settings.max_open_runs) return;
-  throw Error(Cause::overloaded,
-              Phrase("too_many_runs",
-                     "the scheduler already has {count} unfinished runs; try again when some have "
-                     "finished",
-                     state.open_runs));
+bool has_room(const LiveGroup& group, Growth growth) {
+  return (growth.fires <= 0 || group.backlog_count + growth.fires <= group.group.waiting_limit()) &&
+         (growth.bytes <= 0 ||
+          group.backlog_bytes + growth.bytes <= group.group.waiting_bytes_limit());
 }
 
-void expire_keys(State& state) {
-  while (!state.keys_by_age.empty()) {
-    const IdempotencyKey& oldest = state.keys_by_age.front();
-    if (state.now.wall - oldest.at < idempotency_window &&
-        state.keys_by_age.size() < max_idempotency_keys) {
-      return;
-    }
-    const auto entry = state.runs_by_key.find({oldest.job, oldest.key});
-    if (entry != state.runs_by_key.end() && entry->second == oldest.run)
-      state.runs_by_key.erase(entry);
-    state.keys_by_age.pop_front();
+void require_room(const LiveGroup& live, Growth growth) {
+  if (has_room(live, growth)) return;
+  const Group& group = live.group;
+  if (!has_room(live, {.fires = growth.fires})) {
+    throw Error(Cause::overloaded,
+                Phrase("backlog_full",
+                       "group {group} has {waiting} waiting fires, and {added} more would pass its "
+                       "max_waiting of {limit}; try again when some have started",
+                       group.name, live.backlog_count, growth.fires, group.waiting_limit()));
   }
+  throw Error(
+      Cause::overloaded,
+      Phrase("backlog_too_large",
+             "the waiting fires of group {group} take {waiting} bytes, and {added} more would pass "
+             "its max_waiting_bytes of {limit}; try again when some have started",
+             group.name, live.backlog_bytes, growth.bytes, group.waiting_bytes_limit()));
 }
 
-Run fire_now(State& state, LiveJob& job, Trigger trigger, Time scheduled_at, RunDetails details) {
-  require_room(state, 1);
-  const LiveRun& first =
-      fire_unscheduled(state, job, trigger, scheduled_at, std::move(details)).first();
-  settle(state);
-  return first.run;
+/// A trigger that has been checked.
+struct Accepted {
+  LiveJob* job = nullptr;
+  Time due;
+  RunDetails details;
+};
+
+Accepted check_trigger(State& state, TriggerCall::Item& item, const std::string& actor) {
+  LiveJob* job = state.find_job(item.job);
+  if (job == nullptr) throw Error(Cause::not_found, phrases::job_not_found(item.job));
+  TriggerRequest& request = item.request;
+  for (const std::string& id : request.executors) {
+    if (job->group->executors.contains(id)) continue;
+    throw Error(Cause::invalid,
+                Phrase("not_executor_of_group", "\"{id}\" is not an executor of group {group}", id,
+                       job->spec().group),
+                "executors");
+  }
+  const Time now = state.now.wall;
+  const Duration delay = request.at ? *request.at - now : request.delay.value_or(0ms);
+  if (delay > longest_delay) {
+    throw Error(Cause::invalid, Phrase("too_far_ahead", "must be at most ten years ahead"),
+                request.at ? "at" : "delay");
+  }
+  const Time due = now + std::max(delay, Duration::zero());
+  return {
+      job,
+      due,
+      {.params = std::move(request.params),
+       .hash_key = std::move(request.hash_key),
+       .executors = std::move(request.executors),
+       .priority = request.priority,
+       .key = std::move(request.key),
+       .expires_at = request.expires_after ? due + *request.expires_after : usual_expiry(*job, due),
+       .actor = actor}};
+}
+
+void require_room(const std::vector<Accepted>& triggers) {
+  std::map<const LiveGroup*, Growth> growths;
+  for (const Accepted& each : triggers) {
+    Growth& growth = growths[each.job->group];
+    growth = {growth.fires + 1, growth.bytes + waiting_bytes(each.details)};
+  }
+  const auto fits = [](const auto& entry) { return has_room(*entry.first, entry.second); };
+  if (std::ranges::all_of(growths, fits)) return;
+
+  // Near the bound it matters that a replacement takes no more room.
+  std::map<std::pair<JobId, std::string_view>, const RunDetails*> latest;
+  for (const Accepted& each : triggers) {
+    if (each.details.key.empty()) continue;
+    const RunDetails* replaced =
+        std::exchange(latest[{each.job->job.id, each.details.key}], &each.details);
+    const Fire* waiting = replaced == nullptr ? find_waiting(*each.job, each.details.key) : nullptr;
+    if (waiting != nullptr) replaced = &*waiting->first().run.details;
+    if (replaced == nullptr) continue;
+    Growth& growth = growths[each.job->group];
+    growth = {growth.fires - 1, growth.bytes - waiting_bytes(*replaced)};
+  }
+  for (const Accepted& each : triggers) require_room(*each.job->group, growths[each.job->group]);
+}
+
+void replace_waiting(State& state, Fire& fire, Accepted trigger) {
+  // It leaves every list and count under its old values, and enters them under the new.
+  move_fire(state, fire, FirePhase::ended);
+  Run& run = fire.first().run;
+  run.scheduled_at = trigger.due;
+  run.accepted_at = state.now.wall;
+  run.details.edit() = std::move(trigger.details);
+  put_in_backlog(state, fire, true);
+}
+
+Triggered repeat_of(const IdempotentCall& earlier, const TriggerCall& call) {
+  if (earlier.fingerprint != call.fingerprint.value_or(0)) {
+    throw Error(Cause::conflict,
+                Phrase("idempotency_key_reused",
+                       "was used within the last day for other triggers; give each batch its own"),
+                "Idempotency-Key");
+  }
+  return {.fires = earlier.fires, .repeated = true};
 }
 
 }  // namespace
 
-Triggered trigger_job(State& state, LiveJob& job, TriggerRequest request) {
-  const std::string& key = request.idempotency_key;
-  if (!key.empty()) {
-    expire_keys(state);
-    const auto earlier = state.runs_by_key.find({job.job.id, key});
-    if (earlier != state.runs_by_key.end()) return {.id = earlier->second};
-  }
-  for (const std::string& id : request.executors) {
-    if (job.group->executors.contains(id)) continue;
-    throw Error(Cause::invalid,
-                Phrase("not_executor_of_group", "\"{id}\" is not an executor of group {group}", id,
-                       job.spec().group),
-                "executors");
-  }
-  Run run = fire_now(state, job, Trigger::manual, state.now.wall,
-                     {.params = std::move(request.params),
-                      .hash_key = std::move(request.hash_key),
-                      .executors = std::move(request.executors),
-                      .actor = std::move(request.actor)});
-  if (!key.empty()) {
-    state.runs_by_key[{job.job.id, key}] = run.id;
-    state.keys_by_age.push_back({job.job.id, key, run.id, state.now.wall});
-    state.batch.idempotency_keys.push_back(state.keys_by_age.back());
-  }
-  return {run.id, std::move(run)};
+Fire* find_waiting(const LiveJob& job, std::string_view key) {
+  if (!job.backlog || key.empty()) return nullptr;
+  const auto found = job.backlog->by_key.find(key);
+  return found == job.backlog->by_key.end() ? nullptr : found->second;
 }
 
-std::vector<Run> backfill_job(State& state, LiveJob& job, Time from, Time to,
-                              const std::string& actor) {
+Triggered trigger_jobs(State& state, TriggerCall call) {
+  std::optional<JobKey> name = call.name();
+  if (const auto earlier = name ? state.idempotent_calls.find(*name) : state.idempotent_calls.end();
+      earlier != state.idempotent_calls.end()) {
+    return repeat_of(earlier->second, call);
+  }
+  std::vector<Accepted> triggers;
+  triggers.reserve(call.items.size());
+  for (TriggerCall::Item& item : call.items) {
+    try {
+      triggers.push_back(check_trigger(state, item, call.actor));
+    } catch (const Error& error) {
+      throw error.within(call.fingerprint ? fmt::format("triggers[{}]", triggers.size()) : "");
+    }
+  }
+  require_room(triggers);
+
+  Triggered triggered;
+  for (Accepted& each : triggers) {
+    Fire* fire = find_waiting(*each.job, each.details.key);
+    const bool replaces = fire != nullptr;
+    if (replaces) {
+      replace_waiting(state, *fire, std::move(each));
+    } else {
+      fire = &fire_requested(state, *each.job, Trigger::manual, each.due, std::move(each.details));
+    }
+    triggered.fires.push_back({fire->first().run.id, replaces});
+  }
+  if (name) {
+    state.batch.idempotent_calls.push_back({state.counters.next_sequence++, *name, state.now.wall,
+                                            call.fingerprint.value_or(0), triggered.fires});
+    state.idempotent_calls.emplace(std::move(*name), state.batch.idempotent_calls.back());
+  }
+  return triggered;
+}
+
+std::vector<RunId> backfill_job(State& state, LiveJob& job, Time from, Time to,
+                                const std::string& actor) {
   const Schedule& schedule = job.spec().schedule;
   if (schedule.kind() == Schedule::Kind::manual || schedule.kind() == Schedule::Kind::delay) {
     throw Error(Cause::conflict,
@@ -87,39 +185,37 @@ std::vector<Run> backfill_job(State& state, LiveJob& job, Time from, Time to,
   std::vector<Time> due_times;
   for (auto due = schedule.next_after(from - 1ms, anchor); due && *due <= to;
        due = schedule.next_after(*due, anchor)) {
-    if (job.open_fires + std::ssize(due_times) >= max_fires_of_a_job) {
-      throw Error(Cause::invalid,
-                  Phrase("backfill_too_long",
-                         "would give the job more than {most} unfinished fires; "
-                         "backfill a shorter range",
-                         max_fires_of_a_job),
-                  "to");
+    if (due_times.size() == max_fires_of_a_backfill) {
+      throw Error(
+          Cause::invalid,
+          Phrase("backfill_too_long", "would make more than {most} fires; backfill a shorter range",
+                 max_fires_of_a_backfill),
+          "to");
     }
     due_times.push_back(*due);
   }
-  require_room(state, due_times.size());
+  const RunDetails details{.actor = actor, .not_before = state.now.wall};
+  require_room(*job.group, {std::ssize(due_times), std::ssize(due_times) * waiting_bytes(details)});
 
-  std::vector<const LiveRun*> firsts;
-  for (const Time due : due_times) {
-    LiveRun& first = open_fire(state, job, Trigger::backfill, due).first();
-    first.run.details.edit().actor = actor;
-    firsts.push_back(&first);
-  }
-  settle(state);
-  std::vector<Run> runs;
-  runs.reserve(firsts.size());
-  for (const LiveRun* first : firsts) runs.push_back(first->run);
+  std::vector<RunId> runs;
+  runs.reserve(due_times.size());
+  for (const Time due : due_times)
+    runs.push_back(fire_requested(state, job, Trigger::backfill, due, details).first().run.id);
   return runs;
 }
 
-Run rerun_of(State& state, LiveJob& job, const Run& finished, const std::string& actor) {
+RunId rerun_of(State& state, LiveJob& job, const Run& finished, const std::string& actor) {
   if (!is_finished(finished.state)) {
     throw Error(Cause::conflict,
                 Phrase("run_unfinished", "run {run} has not finished yet", finished.id));
   }
   RunDetails details = overrides_of(finished);
   details.actor = actor;
-  return fire_now(state, job, Trigger::rerun, finished.scheduled_at, std::move(details));
+  details.not_before = state.now.wall;
+  require_room(*job.group, {1, waiting_bytes(details)});
+  return fire_requested(state, job, Trigger::rerun, finished.scheduled_at, std::move(details))
+      .first()
+      .run.id;
 }
 
 }  // namespace rota::core

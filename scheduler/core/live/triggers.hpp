@@ -6,9 +6,10 @@
 
 namespace rota::core {
 
-Triggered trigger_job(State& state, LiveJob& job, TriggerRequest request);
-std::vector<Run> backfill_job(State& state, LiveJob& job, Time from, Time to,
-                              const std::string& actor);
-Run rerun_of(State& state, LiveJob& job, const Run& finished, const std::string& actor);
+Triggered trigger_jobs(State& state, TriggerCall call);
+/// The job's fire with this key that has not started, if it is in memory.
+Fire* find_waiting(const LiveJob& job, std::string_view key);
+std::vector<RunId> backfill_job(State& state, LiveJob& job, Time from, Time to, const std::string& actor);
+RunId rerun_of(State& state, LiveJob& job, const Run& finished, const std::string& actor);
 
 }  // namespace rota::core

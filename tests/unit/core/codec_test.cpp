@@ -40,8 +40,9 @@ TEST_CASE("the stored form of a job keeps every field") {
   CHECK(spec.options->env == TextMap{{"A", "1"}, {"B", ""}});
   CHECK(spec.options->after ==
         std::vector<Upstream>{{0, "", "a"}, {7}, {9, "h", "b", Condition::failure}});
-  CHECK(spec.options->alerts ==
-        AlertRules{std::vector<std::string>(), std::vector{AlertEvent::lost}, 1h, 24h, 5min});
+  CHECK(spec.options->alerts == AlertRules{std::vector<std::string>(),
+                                           std::vector{AlertEvent::lost}, 1h, 24h, std::nullopt,
+                                           5min});
 }
 
 TEST_CASE("only the stored form shows secrets, and the others read back as unchanged") {
@@ -108,7 +109,8 @@ TEST_CASE("a job's name is one line of printable text") {
 TEST_CASE("a group reads back as it was written, without its token") {
   Group group = group_from(R"({"name": "g", "description": "d", "token": "12345678",
       "ring": {"scheme": "fnv1", "virtual_nodes": 0, "max_load_factor": 1.25},
-      "alerts": {"channels": ["ops"]}, "addresses": ["http://127.0.0.1:9999/"]})");
+      "alerts": {"channels": ["ops"]}, "addresses": ["http://127.0.0.1:9999/"],
+      "max_waiting": 5, "max_waiting_bytes": 5000})");
   CHECK(std::exchange(group.token, "") == "12345678");
   CHECK(group.ring == RingSpec{RingScheme::fnv1, 0, 1.25});
   JsonWriter json;

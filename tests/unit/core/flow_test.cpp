@@ -114,10 +114,12 @@ TEST_CASE_METHOD(Diamond, "a short silence loses nothing, and a late result reop
   CHECK(story(left) == (silent_for < 30s ? "running" : "skipped:upstream"));
 }
 
-TEST_CASE_METHOD(Diamond, "a flow that passes over a paused job has not succeeded") {
+TEST_CASE_METHOD(Diamond, "a scheduled flow that passes over a paused job has not succeeded") {
   instant_outcome = Outcome::succeeded;
   pause(left);
-  const RunId flow = trigger(top);
+  edit(top, R"("schedule": {"every": "1m"})");
+  pass(1min);
+  const RunId flow = last(top);
   CHECK(story(left) == "skipped:paused");
   CHECK(story(bottom) == "skipped:upstream");
   CHECK(state_of(flow) == RunState::cancelled);

@@ -17,11 +17,18 @@ Harness::Harness(const std::vector<std::string>& executors, Settings settings)
   sync();
 }
 
+void Harness::commit() {
+  core().check_phases();
+  core().committed(store.commit(core().take_batch()));
+}
+
+void Harness::look_up(Lookup lookup) {
+  while (!core().look_up(lookup)) commit();
+}
+
 void Harness::sync() {
   do {
-    core().check_phases();
-    store.commit(core().take_batch());
-    core().committed();
+    commit();
     for (const Protocol protocol : {Protocol::rota, Protocol::xxl_job}) {
       for (const ExecutorKey& key : core().take_ready(protocol)) deliver(members_.at(key.id));
     }
@@ -113,14 +120,28 @@ void Harness::pause(JobId job, bool paused) {
 }
 
 RunId Harness::trigger(JobId job, TriggerRequest request) {
-  const RunId id = core().trigger(job, std::move(request)).id;
+  return trigger({.items = {{job, std::move(request)}}}).fires.front().id;
+}
+
+Triggered Harness::trigger(TriggerCall call) {
+  look_up(call.lookup());
+  Triggered triggered = core().trigger(std::move(call));
   sync();
-  return id;
+  return triggered;
 }
 
 void Harness::cancel(RunId run) {
-  core().cancel(run, "ann");
+  const RunId fire = store.runs.at(run).fire;
+  look_up({.fires = {fire}});
+  core().cancel(fire, "ann");
   sync();
+}
+
+bool Harness::cancel(JobId job, const std::string& key) {
+  look_up({.keys = {{job, key}}});
+  const RunId cancelled = core().cancel_waiting({{job, key}}, "ann").front();
+  sync();
+  return cancelled != 0;
 }
 
 void Harness::join(const std::string& id, int slots, Protocol protocol,
@@ -165,7 +186,7 @@ void Harness::finish(RunId run, Outcome outcome, std::string output) {
 std::vector<Run> Harness::runs(JobId job) const {
   std::vector<Run> found;
   for (const auto& [id, each] : store.runs) {
-    if (each.job == job) found.push_back(each);
+    if (each.job == job) found.push_back(run(id));
   }
   return found;
 }

@@ -46,7 +46,10 @@ class Harness {
   void edit(JobId job, std::string_view members);
   void pause(JobId job, bool paused = true);
   RunId trigger(JobId job, TriggerRequest request = {});
+  Triggered trigger(TriggerCall call);
   void cancel(RunId run);
+  /// Returns whether a fire with the key was waiting.
+  bool cancel(JobId job, const std::string& key);
 
   void join(const std::string& id, int slots = 64, Protocol protocol = Protocol::rota,
             std::vector<Ability> abilities = ExecutorProfile().abilities);
@@ -57,7 +60,7 @@ class Harness {
   /// Reports for the executor that the run was last sent to.
   void finish(RunId run, Outcome outcome = Outcome::succeeded, std::string output = {});
 
-  const Run& run(RunId id) const { return store.runs.at(id); }
+  Run run(RunId id) const { return store.shown(id, now_.wall); }
   /// Oldest first.
   std::vector<Run> runs(JobId job) const;
   RunId last(JobId job) const { return store.statuses.at(job).last_run; }
@@ -77,6 +80,8 @@ class Harness {
     std::set<RunId> holding;
   };
 
+  void commit();
+  void look_up(Lookup lookup);
   void beat(Member& member);
   void report(RunId run, Outcome outcome, std::string output);
   void deliver(Member& member);

@@ -5,18 +5,18 @@ namespace rota::test {
 namespace {
 
 TEST_CASE_METHOD(Harness, "a start is held back until its batch is committed") {
-  core().trigger(add(), {});
+  core().trigger({.items = {{add()}}});
   CHECK(core().take_orders({"g", "a"}, 10).starts.empty());
   const Batch batch = core().take_batch();
   CHECK(batch.new_runs.size() == 1);
   CHECK(core().take_orders({"g", "a"}, 10).starts.empty());
-  core().committed();
+  core().committed({});
   CHECK(core().take_orders({"g", "a"}, 10).starts.size() == 1);
 }
 
 TEST_CASE_METHOD(Harness, "a committed start that never went out survives a crash") {
   const JobId job = add();
-  core().trigger(job, {});
+  core().trigger({.items = {{job}}});
   store.commit(core().take_batch());
   restart();
   CHECK(starts.size() == 1);
@@ -177,9 +177,9 @@ TEST_CASE_METHOD(Harness, "large variables count towards the size of an answer")
   const std::string value(65536, 'x');
   const JobId job =
       add(R"("overlap": "allow", "env": {"A": ")" + value + R"(", "B": ")" + value + R"("})");
-  for (int run = 0; run < 64; ++run) core().trigger(job, {});
+  for (int run = 0; run < 64; ++run) core().trigger({.items = {{job}}});
   core().take_batch();
-  core().committed();
+  core().committed({});
   CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 32);
   CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 32);
 }
@@ -197,11 +197,14 @@ TEST_CASE_METHOD(Harness, "pausing skips waiting fires and retries, but not trig
 TEST_CASE_METHOD(Harness, "an idempotency key names one run for a day, across restarts") {
   instant_outcome = Outcome::succeeded;
   const JobId job = add();
-  const RunId first = trigger(job, {.idempotency_key = "k"});
+  const auto call = [&] {
+    return trigger({.items = {{job}}, .idempotency_key = "k"}).fires.front().id;
+  };
+  const RunId first = call();
   restart(23h);
-  CHECK(trigger(job, {.idempotency_key = "k"}) == first);
+  CHECK(call() == first);
   restart(1h);
-  CHECK(trigger(job, {.idempotency_key = "k"}) != first);
+  CHECK(call() != first);
 }
 
 TEST_CASE_METHOD(Harness, "a rerun keeps the due time and the overrides") {

@@ -18,10 +18,11 @@ TEST_CASE_METHOD(Harness, "20 triggers give 20 runs, one at a time and in order"
   CHECK(story(job) == "20 succeeded");
 }
 
-TEST_CASE_METHOD(Harness, "past max_queued, fires are skipped") {
-  const JobId job = add(R"("max_queued": 2)");
+TEST_CASE_METHOD(Harness, "max_queued bounds scheduled fires alone") {
+  const JobId job = add(R"("schedule": {"every": "1s"}, "misfire": "run_all", "max_queued": 2)");
   for (int i = 0; i < 4; ++i) trigger(job);
-  CHECK(story(job) == "running, 2 pending:overlap, skipped:queue_full");
+  pass(3s);
+  CHECK(story(job) == "running, 5 pending:overlap, skipped:queue_full");
 }
 
 TEST_CASE_METHOD(Harness, "a minutely job that hangs for hours gets one catch-up run") {
@@ -76,10 +77,10 @@ TEST_CASE("overlap_scope executor allows one run on each executor") {
 
 TEST_CASE("with overlap_scope executor, a hung shard holds up only its own executor") {
   Harness rota({"a", "b"});
-  const JobId job =
-      rota.add(R"("route": "broadcast", "overlap_scope": "executor", "max_queued": 1)");
+  const JobId job = rota.add(
+      R"("route": "broadcast", "overlap_scope": "executor", "max_queued": 1, "schedule": {"every": "1s"})");
   for (int i = 0; i < 3; ++i) {
-    rota.trigger(job);
+    rota.pass(1s);
     rota.finish(rota.last(job));
   }
   CHECK(rota.story(job) ==

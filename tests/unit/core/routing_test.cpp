@@ -151,7 +151,7 @@ TEST_CASE_METHOD(ThreeExecutors, "a run stops waiting for a requested executor t
   pass(5s);
   trigger(job, {.executors = {"c"}});
   trigger(job);
-  CHECK(story(job) == "pending:no_executor, pending:overlap");
+  CHECK(story(job) == "2 pending:no_executor");
   core().delete_executor({"g", "c"});
   sync();
   CHECK(story(job) == "skipped:no_executor, running");

@@ -206,12 +206,15 @@ TEST_CASE_METHOD(Prompt, "a long backfill goes through one executor in order") {
   CHECK(std::ranges::is_sorted(starts, {}, &Start::scheduled_at));
 }
 
-TEST_CASE("past max_open_runs, due times are skipped and triggers refused") {
+TEST_CASE("past max_open_runs, due times are skipped and triggers wait") {
   Harness rota({"a"}, {.max_open_runs = 3});
   const JobId job = rota.add(minutely_with(R"("overlap": "allow")"));
   rota.pass(10min);
   CHECK(rota.story(job) == "3 running, skipped:overload*7");
-  CHECK_THROWS_WITH(rota.trigger(job), mentions("unfinished runs"));
+  const RunId waiting = rota.trigger(job);
+  CHECK(rota.run(waiting).reason == Reason::overload);
+  rota.finish(rota.starts.front().run);
+  CHECK(rota.run(waiting).state == RunState::running);
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ class ScriptedStore final : public store::Store {
     });
     return snapshot;
   }
-  void commit(const Batch& batch, std::span<store::Write>) override {
+  Answers commit(const Batch& batch, std::span<store::Write>) override {
     std::unique_lock lock(mutex_);
     script_.tries.push_back(batch.number);
     script_.in_commit = true;
@@ -73,7 +73,7 @@ class ScriptedStore final : public store::Store {
     changed_.notify_all();
     if (!script_.has_lease) throw store::LeadLost("the lease was taken");
     if (script_.failure) throw Error(*script_.failure, "the disk is on fire");
-    script_.stored.commit(batch);
+    return script_.stored.commit(batch);
   }
   bool prune(Now) override { return false; }
   void read(const std::function<void(store::Connection&)>&) override {

@@ -33,6 +33,8 @@ TEST_CASE("groups, jobs and executors come back as they were committed") {
                     .token = "new",
                     .previous_token = "old",
                     .previous_token_until = from_millis(9),
+                    .max_waiting = 5,
+                    .max_waiting_bytes = 5000,
                     .created_at = from_millis(5)};
   it.batch.groups = {{.name = "main", .token = "overwritten"}, group};
   const JobId id = it.add_job("report", "main", R"(, "schedule": {"cron": "0 30 2 * * ?"},
@@ -46,7 +48,6 @@ TEST_CASE("groups, jobs and executors come back as they were committed") {
                          .profile = {.slots = 7},
                          .state = ExecutorState::draining,
                          .drained = true}};
-  it.batch.idempotency_keys = {{id, "expired", 1, wall_now() - 25h}, {id, "key", 2, wall_now()}};
   it.counters.next_sequence = 42;
   it.commit();
 
@@ -64,8 +65,6 @@ TEST_CASE("groups, jobs and executors come back as they were committed") {
   CHECK(loaded.job_statuses.at(0).trouble == it.status(id).trouble);
   CHECK(loaded.executors.at(0).profile.slots == 7);
   CHECK(loaded.executors.at(0).drained);
-  REQUIRE(loaded.idempotency_keys.size() == 1);
-  CHECK(loaded.idempotency_keys[0].key == "key");
   CHECK(it.ask(find_revision, id, 1)->definition.find("hush") == std::string::npos);
 }
 

@@ -69,7 +69,7 @@ TEST_CASE("a clock that leaps a year ahead erases nothing") {
   for (int i = 0; i < 10; ++i) it.add_run(job, RunState::succeeded, now.wall + 365 * 24h);
   for (int i = 0; i < 100; ++i) it.add_run(job, RunState::succeeded, now.wall + 1h);
   it.batch.membership_changes = {{.at = now.wall}};
-  it.batch.idempotency_keys = {{job, "key", 1, now.wall}};
+  it.batch.idempotent_calls = {{1, {job, "key"}, now.wall}};
   it.batch.tallies = {{"main", now.wall}};
   it.batch.alerts = {{.at = now.wall, .channels = {"sent", "waiting"}}};
   std::vector<Write> deliver{{[](Connection& db) {
@@ -78,7 +78,7 @@ TEST_CASE("a clock that leaps a year ahead erases nothing") {
   it.commit(deliver);
   const auto counts = [&] {
     return std::vector{it.count("runs"), it.count("membership_changes"),
-                       it.count("idempotency_keys"), it.count("tallies"), it.count("alerts")};
+                       it.count("idempotent_calls"), it.count("tallies"), it.count("alerts")};
   };
 
   it.prune_fully(now);

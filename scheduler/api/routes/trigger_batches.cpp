@@ -1,0 +1,179 @@
+// Many triggers, or cancels by key, in one call.
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <charconv>
+#include <map>
+
+#include "scheduler/api/responses.hpp"
+#include "scheduler/api/routes/routes.hpp"
+#include "scheduler/api/routes/shared.hpp"
+#include "scheduler/core/codec.hpp"
+
+namespace rota::api {
+namespace {
+
+constexpr std::size_t max_batch_bytes = 16 << 20;
+
+/// The jobs that the items of a batch name. Most items name the same few.
+class NamedJobs {
+ public:
+  /// Takes the next item's `job`.
+  void add(JsonValue json) {
+    std::string text = json.is_integer() ? std::to_string(json.integer(1)) : json.text(512);
+    const auto [entry, is_new] = jobs_.try_emplace(std::move(text), Named{of_items_.size()});
+    if (is_new && entry->first.find('/') == std::string::npos) {
+      const char* end = entry->first.data() + entry->first.size();
+      const auto [stop, error] = std::from_chars(entry->first.data(), end, entry->second.id);
+      if (stop != end || error != std::errc()) {
+        json.fail(Phrase("bad_job_path", "must be GROUP/NAME or a job's id"));
+      }
+    }
+    of_items_.push_back(&entry->second);
+  }
+
+  /// Finds each job the first time. Refuses unless all exist and the caller may act on them.
+  void check(const Call& call, const Scheduler& core) {
+    for (auto& [text, named] : jobs_) {
+      try {
+        if (named.id == 0) named.id = find(call, core, text);
+        named.job = permitted_job(call, core, named.id);
+      } catch (const Error& error) {
+        const Cause cause = error.cause() == Cause::not_found ? Cause::invalid : error.cause();
+        throw Error(cause, error.phrase(), fmt::format("triggers[{}].job", named.first_item));
+      }
+    }
+  }
+
+  const Job& of_item(std::size_t index) const { return of_items_[index]->job; }
+
+  /// One entry for each group, about the items that `counts` takes.
+  template <class Counts>
+  void audit(Change& change, const std::string& action, Counts counts) const {
+    struct Sum {
+      const Job* job;
+      bool several_jobs = false;
+      std::int64_t items = 0;
+    };
+    std::map<std::string_view, Sum> sums;
+    for (std::size_t i = 0; i < of_items_.size(); ++i) {
+      if (!counts(i)) continue;
+      Sum& sum = sums.try_emplace(of_item(i).spec->group, Sum{&of_item(i)}).first->second;
+      sum.several_jobs = sum.several_jobs || sum.job->id != of_item(i).id;
+      ++sum.items;
+    }
+    for (const auto& [group, sum] : sums) {
+      change.audit(job_action(
+          action, *sum.job,
+          fmt::format("{} in a batch{}", sum.items, sum.several_jobs ? ", with other jobs" : "")));
+    }
+  }
+
+ private:
+  struct Named {
+    std::size_t first_item = 0;
+    JobId id = 0;
+    Job job;
+  };
+
+  static JobId find(const Call& call, const Scheduler& core, std::string_view path) {
+    const std::size_t slash = path.find('/');
+    if (slash == std::string_view::npos) return 0;
+    const std::string_view group = path.substr(0, slash);
+    call.require(group);
+    if (const Job* job = core.find_job(group, path.substr(slash + 1))) return job->id;
+    throw Error(Cause::invalid, job_name_not_found(group, path.substr(slash + 1)));
+  }
+
+  std::map<std::string, Named> jobs_;
+  std::vector<const Named*> of_items_;
+};
+
+void each_trigger(Call& call, const std::function<void(JsonValue)>& visit) {
+  each_item_up_to(JsonMembers(call.body(), {"triggers"}).at("triggers"), max_triggers_of_a_call,
+                  visit);
+}
+
+void post_triggers(Call& call) {
+  struct Batch {
+    NamedJobs jobs;
+    TriggerCall triggers;
+  };
+  const auto batch = std::make_shared<Batch>();
+  const std::string& body = call.request().body;
+  batch->triggers = {
+      .actor = call.caller().actor(),
+      .idempotency_key = idempotency_key(call),
+      .fingerprint = static_cast<std::int64_t>(XXH3_64bits(body.data(), body.size()))};
+  std::vector<bool> keyed;
+  each_trigger(call, [&](JsonValue item) {
+    const JsonMembers members(item, {"job", "params", "hash_key", "executors", "key", "at", "delay",
+                                     "priority", "expires_after"});
+    batch->jobs.add(members.at("job"));
+    batch->triggers.items.push_back({.request = read_trigger(members)});
+    keyed.push_back(!batch->triggers.items.back().request.key.empty());
+  });
+  const auto prepare = [&call, batch](const Scheduler& core) {
+    batch->jobs.check(call, core);
+    std::size_t index = 0;
+    for (TriggerCall::Item& item : batch->triggers.items)
+      item.job = batch->jobs.of_item(index++).id;
+    return batch->triggers.lookup();
+  };
+  call.change(prepare, [&call, batch, keyed = std::move(keyed)](Change& change) {
+    batch->jobs.check(call, change.core);
+    Triggered triggered = change.core.trigger(std::move(batch->triggers));
+    if (!triggered.repeated)
+      batch->jobs.audit(change, "job.trigger", [](std::size_t) { return true; });
+    return call.finish([&call, keyed, fires = std::move(triggered.fires)] {
+      std::size_t index = 0;
+      const auto write = [&](JsonWriter& json, const AcceptedFire& fire) {
+        json.field("id", fire.id);
+        if (keyed[index++]) json.field("replaced", fire.replaced);
+      };
+      call.send(object_response(
+          [&](JsonWriter& json) { write_objects(json, "items", fires, write); }, 202));
+    });
+  });
+}
+
+void post_cancels(Call& call) {
+  struct Batch {
+    NamedJobs jobs;
+    std::vector<JobKey> keys;
+  };
+  const auto batch = std::make_shared<Batch>();
+  each_trigger(call, [&](JsonValue item) {
+    const JsonMembers members(item, {"job", "key"});
+    batch->jobs.add(members.at("job"));
+    batch->keys.push_back({.key = read_trigger_key(members.at("key"))});
+  });
+  const auto prepare = [&call, batch](const Scheduler& core) {
+    batch->jobs.check(call, core);
+    std::size_t index = 0;
+    for (JobKey& key : batch->keys) key.job = batch->jobs.of_item(index++).id;
+    return Lookup{.keys = batch->keys, .rows = batch->keys.size()};
+  };
+  call.change(prepare, [&call, batch](Change& change) {
+    batch->jobs.check(call, change.core);
+    std::vector<RunId> runs = change.core.cancel_waiting(batch->keys, call.caller().actor());
+    batch->jobs.audit(change, "run.cancel", [&](std::size_t i) { return runs[i] != 0; });
+    return call.finish([&call, runs = std::move(runs)] {
+      const auto write = [](JsonWriter& json, RunId run) { json.field("cancelled", run != 0); };
+      call.send(
+          object_response([&](JsonWriter& json) { write_objects(json, "items", runs, write); }));
+    });
+  });
+}
+
+}  // namespace
+
+Routes trigger_batch_routes() {
+  return {
+      {"POST", "/triggers", group_operator, post_triggers, {}, max_batch_bytes},
+      {"POST", "/triggers/cancel", group_operator, post_cancels, {}, max_batch_bytes},
+  };
+}
+
+}  // namespace rota::api
