@@ -26,18 +26,22 @@ export function onlineExecutors(cluster, count, since = 0) {
   });
 }
 
-/** Three processes that are `copies` executors each. */
-export async function startCounters(cluster, { protocol = 'rota', copies = 1 } = {}) {
+/** Processes, three unless `ids` says otherwise, that are `copies` executors each. */
+export async function startCounters(
+  cluster,
+  { protocol = 'rota', copies = 1, group = 'main', ids = ['a', 'b', 'c'] } = {},
+) {
+  const startedAt = Date.now();
   const { url } = cluster.scheduler;
-  const token = groupToken('main');
-  const counters = ['a', 'b', 'c'].map((id) =>
+  const token = groupToken(group);
+  const counters = ids.map((id) =>
     cluster.own(
       protocol === 'rota'
-        ? new Process(bin('counting_executor'), [url, 'main', token, cluster.path(id), id, copies])
-        : new Process(bin('xxl_job_executor'), ['--admin', url, '--app', 'main', '--token', token]),
+        ? new Process(bin('counting_executor'), [url, group, token, cluster.path(id), id, copies])
+        : new Process(bin('xxl_job_executor'), ['--admin', url, '--app', group, '--token', token]),
     ),
   );
-  await onlineExecutors(cluster, 3 * copies);
+  await onlineExecutors(cluster, ids.length * copies, startedAt);
   return counters;
 }
 
@@ -77,10 +81,10 @@ export const untilIdle = (cluster) =>
     120_000,
   );
 
-/** Read from the database, so these are committed. */
-export async function committedSuccesses(cluster) {
+/** Of one group, or of all. Read from the database, so these are committed. */
+export async function committedSuccesses(cluster, group) {
   const from = new Date(Date.now() - 3_600_000).toISOString();
-  const series = await cluster.api.get(`/series?from=${from}`);
+  const series = await cluster.api.get(`/series?from=${from}${group ? `&group=${group}` : ''}`);
   return sum(series.points.map((point) => point.outcomes.succeeded));
 }
 

@@ -2,11 +2,12 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 
+import * as backlog from './backlog.js';
 import * as calls from './calls.js';
 import * as scale from './scale.js';
 import * as throughput from './throughput.js';
 
-const benchmarks = { ...throughput, ...scale, ...calls };
+const benchmarks = { ...throughput, ...scale, ...calls, ...backlog };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -14,17 +15,24 @@ const { values, positionals } = parseArgs({
     quick: { type: 'boolean' },
     seconds: { type: 'string' },
     rates: { type: 'string' },
+    size: { type: 'string' },
+    database: { type: 'string' },
     help: { type: 'boolean' },
   },
 });
 
 const unknown = positionals.filter((name) => !(name in benchmarks));
-if (values.help || unknown.length > 0) {
-  console.log(`Usage: ./dev bench [--quick] [--seconds N] [--rates N,N] [NAME...]
+const databases = ['SQLite', 'PostgreSQL'].filter((name) =>
+  name.toLowerCase().startsWith(values.database?.toLowerCase() ?? ''),
+);
+if (values.help || unknown.length > 0 || databases.length === 0) {
+  console.log(`Usage: ./dev bench [FLAGS] [NAME...]
 
-  --quick       Shorter runs and smaller inputs
-  --seconds N   How long each load lasts (20, or 5 with --quick)
-  --rates N,N   The triggers a second to try, highest first
+  --quick          Shorter runs and smaller inputs
+  --seconds N      How long each load lasts (20, or 5 with --quick)
+  --rates N,N      The triggers a second to try, highest first
+  --size N         How many fires a backlog has
+  --database NAME  Backlogs only on sqlite, or only on postgres
 
 Names: ${Object.keys(benchmarks).join(' ')}`);
   process.exit(values.help ? 0 : 2);
@@ -34,6 +42,8 @@ const settings = {
   quick: values.quick,
   seconds: Number(values.seconds ?? (values.quick ? 5 : 20)),
   rates: values.rates?.split(',').map(Number),
+  size: values.size && Number(values.size),
+  databases,
 };
 
 console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`);
