@@ -6,6 +6,7 @@
 
 #include "common/json_writer.hpp"
 #include "common/log.hpp"
+#include "common/phrases.hpp"
 #include "scheduler/api/access/gate.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/router.hpp"
@@ -75,8 +76,7 @@ void Call::run(const Step& step) {
     refuse(error);
   } catch (const std::exception& failure) {
     log::error("{} {} failed: {}", route_.method, route_.path, failure.what());
-    refuse(Error(Cause::internal,
-                 Phrase("call_failed", "the call failed; the scheduler's log has the cause")));
+    refuse(Error(Cause::internal, phrases::internal_error()));
   }
 }
 

@@ -139,12 +139,12 @@ struct Lookup {
   std::vector<RunId> fires;
   std::vector<JobKey> keys;
   std::optional<JobKey> idempotency_key;
-  /// Roughly how many rows the call will write. Large calls get one batch each.
+  /// Roughly how many rows the call will write. Each batch takes only so many of large calls.
   std::size_t rows = 0;
   /// The core's own note of the batch that asks.
   std::int64_t asked_in = 0;
 
-  bool is_large() const { return rows > 100; }
+  bool is_large() const { return rows > 10; }
 };
 
 /// A job's requested fires that have not started.

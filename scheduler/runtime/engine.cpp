@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <future>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -24,8 +25,9 @@ constexpr Duration suspension_threshold = 2s;
 // How long callers wait for a commit that keeps failing, and how long a stop does.
 constexpr Duration commit_patience = 3s;
 constexpr std::size_t max_waiting_calls = 50'000;
-// What the large calls that wait for a batch of their own may add up to. See Lookup::rows.
-constexpr std::size_t max_deferred_rows = 400'000;
+// What the large calls that wait for room in a batch may add up to. See Lookup::rows.
+constexpr std::size_t max_deferred_rows = 1'000'000;
+constexpr std::size_t max_deferred_rows_of_source = 250'000;
 // Small steps let a burst's first runs be committed and sent while its last are still decided.
 constexpr std::size_t fires_per_round = 1024;
 // Past this, due times wait for the store. They become late, and in the end are skipped. It is high
@@ -38,10 +40,7 @@ Error unconfirmed(const std::string& cause) {
                  cause)};
 }
 
-Error failed_unexpectedly() {
-  return {Cause::internal,
-          Phrase("internal", "the call failed unexpectedly; see the scheduler's log")};
-}
+Error failed_unexpectedly() { return {Cause::internal, phrases::internal_error()}; }
 
 struct Caller {
   Engine::Answer answer;
@@ -115,7 +114,6 @@ struct Engine::State final : Turn, Committer::Events {
   std::vector<Caller> callers;
   std::vector<Caller> callers_in_flight;
   std::vector<Deferred> deferred;
-  std::size_t deferred_rows = 0;
   bool in_flight = false;
   std::optional<Tick> failing_since;
   std::string failure;
@@ -140,11 +138,14 @@ struct Engine::State final : Turn, Committer::Events {
   void run_call(const FaultyCalls::Source& source, Work& work, Refuse& refuse) {
     try {
       if (!scheduler || stop_by) throw not_leading_error();
-      if (faulty_calls.is_barred(source, scheduler->now().steady)) throw failed_unexpectedly();
-      work(refuse);
-    } catch (const Error& error) {
-      if (refuse) refuse(error);
-    } catch (const std::exception&) {
+      if (!faulty_calls.is_barred(source, scheduler->now().steady)) return work(refuse);
+      if (refuse) refuse(failed_unexpectedly());
+    } catch (const std::exception& thrown) {
+      const auto* error = dynamic_cast<const Error*>(&thrown);
+      if (error != nullptr && error->cause() != Cause::internal) {
+        if (refuse) refuse(*error);
+        return;
+      }
       faulty_calls.bar(source, scheduler->now().steady);
       if (refuse) refuse(failed_unexpectedly());
       throw;
@@ -188,25 +189,41 @@ struct Engine::State final : Turn, Committer::Events {
     }
   }
 
-  void take_turn_or_defer(Deferred& call, Refuse& refuse) {
+  /// Returns false if it was deferred.
+  bool take_turn_or_defer(Deferred& call, Refuse& refuse) {
     if (failing_since) throw cannot_store();
-    if (scheduler->look_up(call.lookup)) return take_turn(call.decide, refuse);
-    deferred_rows += call.lookup.rows;
+    if (scheduler->look_up(call.lookup)) {
+      take_turn(call.decide, refuse);
+      return true;
+    }
     deferred.push_back(
         {call.source, std::move(call.lookup), std::move(call.decide), std::move(refuse)});
+    return false;
+  }
+
+  bool has_room_to_defer(const Deferred& call) const {
+    if (deferred.size() >= max_waiting_calls) return false;
+    if (!call.lookup.is_large()) return true;
+    std::size_t rows = 0;
+    std::size_t own_rows = 0;
+    for (const Deferred& other : deferred) {
+      rows += other.lookup.rows;
+      own_rows += other.source == call.source ? other.lookup.rows : 0;
+    }
+    return rows < max_deferred_rows && own_rows < max_deferred_rows_of_source;
   }
 
   void resume_deferred() {
-    deferred_rows = 0;
+    std::set<FaultyCalls::Source> served;
     for (Deferred& call : std::exchange(deferred, {})) {
-      auto resume = [&](Refuse& refuse) { take_turn_or_defer(call, refuse); };
+      auto resume = [&](Refuse& refuse) {
+        if (take_turn_or_defer(call, refuse) && call.lookup.is_large()) served.insert(call.source);
+      };
       guarding_core([&] { run_call(call.source, resume, call.refuse); });
     }
-  }
-
-  void refuse_deferred(const Error& error) {
-    deferred_rows = 0;
-    refuse_all(deferred, error);
+    // Callers with many large calls take turns with the others.
+    std::ranges::stable_partition(
+        deferred, [&](const Deferred& call) { return !served.contains(call.source); });
   }
 
   void publish_status() {
@@ -291,7 +308,7 @@ struct Engine::State final : Turn, Committer::Events {
     is_leading = false;
     for (Listener* listener : listeners) listener->on_follow();
     refuse_all(callers, not_leading_error());
-    refuse_deferred(not_leading_error());
+    refuse_all(deferred, not_leading_error());
     scheduler.reset();
     writes.clear();
     publish_status();
@@ -376,7 +393,7 @@ struct Engine::State final : Turn, Committer::Events {
       if (failing_since && now.steady - *failing_since > commit_patience) {
         refuse_all(callers_in_flight, unconfirmed(failure));
         refuse_all(callers, unconfirmed(failure));
-        refuse_deferred(cannot_store());
+        refuse_all(deferred, cannot_store());
       }
       if (stop_by && (!in_flight || now.steady > *stop_by)) return stop_leading();
     }
@@ -434,9 +451,7 @@ void Engine::submit_with_lookup(std::function<Lookup(const Scheduler&)> prepare,
       [&state = *state_, prepare = std::move(prepare),
        call = Deferred{source, {}, std::move(decide)}](Refuse& own_refuse) mutable {
         call.lookup = prepare(state.core());
-        const bool crowded = state.deferred.size() >= max_waiting_calls ||
-                             (state.deferred_rows >= max_deferred_rows && call.lookup.is_large());
-        if (crowded) throw State::overloaded();
+        if (!state.has_room_to_defer(call)) throw State::overloaded();
         state.take_turn_or_defer(call, own_refuse);
       },
       std::move(refuse));

@@ -77,9 +77,10 @@ class Engine {
   /// `decide` or one of its writes threw, or says that this scheduler does not lead, cannot
   /// commit or is overloaded.
   ///
-  /// If `decide` throws anything but an Error, the core is discarded with all that is uncommitted,
-  /// and a new one is loaded. Calls from the same place in the code with the same `subject`, a hash
-  /// of whom or what they concern, are then refused for a while.
+  /// If `decide` throws anything but a refusal (an Error whose cause is not `internal`), the core
+  /// is discarded with all that is uncommitted, and a new one is loaded. Calls from the same place
+  /// in the code with the same `subject`, a hash of whom or what they concern, are then refused for
+  /// a while.
   void submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject = 0);
   /// Like submit(), for a call that needs something from the backlog or writes many rows. `prepare`
   /// runs on the core's thread too, and may refuse. `decide` runs once Scheduler::look_up() agrees,

@@ -103,7 +103,9 @@ void ExecutorEndpoints::hold(Scheduler& core, const ExecutorKey& key,
     held_.erase(held);
     present.disconnect(key, {"connection_closed", "connection closed"});
   };
-  responder->on_abort([this, hang_up] { engine_.visit(hang_up, {}); });
+  responder->on_abort([this, hang_up, subject = subject_of(key.group, key.id)] {
+    engine_.visit(hang_up, {}, subject);
+  });
 }
 
 auto ExecutorEndpoints::find_held(const ExecutorKey& key, std::uint64_t serial)

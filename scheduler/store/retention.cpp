@@ -180,9 +180,15 @@ bool Pruner::sweep(RunId frontier, Now now) {
   Stretch stretch = stretch_after(swept_to_, frontier, runs_per_step);
   if (!stretch.full) stretch.last = frontier;
   const bool fruitful = remove_runs(stretch, now) >= runs_per_step / 16;
+  if (swept_to_ == 0) round_began_ = now.steady;
   swept_to_ = stretch.full ? stretch.last : 0;
-  next_sweep_ = now.steady + (fruitful ? 0ms : over_budget_ && stretch.full ? 20ms : 1s);
-  return fruitful || (over_budget_ && stretch.full);
+  // Millions of waiting runs may lie before the next that can go. When room is short it hurries
+  // past them, and rests between rounds instead.
+  const bool hurries = fruitful || (over_budget_ && stretch.full);
+  const Duration rest =
+      over_budget_ ? std::clamp<Duration>(10 * (now.steady - round_began_), 1s, 10min) : 1s;
+  next_sweep_ = now.steady + (hurries ? 0ms : rest);
+  return hurries;
 }
 
 /// Spares the logs of the stored runs that meet `condition`.

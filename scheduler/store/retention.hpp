@@ -58,6 +58,7 @@ class Pruner {
   Time clock_;
   std::optional<Tick> clock_read_at_;
   RunId swept_to_ = 0;
+  Tick round_began_;
   Tick next_sweep_;
   Tick next_tidying_;
   Usage freed_;

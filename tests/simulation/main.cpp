@@ -94,6 +94,8 @@ bool is_caught(Plant plant, Rule rule) {
       if (violation.rule != rule) continue;
       fmt::print("{} is broken at seed {}: {}\n", name_of(rule), seed, violation.what());
       return true;
+    } catch (const std::logic_error&) {
+      continue;  // The fault upset the core or the store before the rule that is wanted.
     }
   }
   fmt::print("the fault planted in {} was NOT caught\n", name_of(rule));

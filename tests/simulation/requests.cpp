@@ -7,7 +7,8 @@ namespace rota::simulation {
 Pool Users::any_pool(std::string name) {
   // The description lets the auditor see an edit that a later one in its batch undoes.
   Pool pool{.name = std::move(name), .description = std::to_string(++names_)};
-  if (world_.chance(40)) pool.rate = {1 + world_.below(4), 100ms + world_.up_to(1s)};
+  if (world_.chance(40))
+    pool.rate = {1 + world_.below(4), 100ms + world_.up_to(world_.one_of<Duration>({1s, 4s}))};
   if (!pool.rate || world_.chance(50)) pool.slots = 1 + world_.below(3);
   return pool;
 }

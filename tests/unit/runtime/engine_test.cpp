@@ -178,16 +178,50 @@ TEST_CASE_METHOD(Running, "a half-made change is never committed, and cannot be 
   };
   Verdict in_flight = stall_on_group("a");
   Verdict bystander = add_group("b");
-  CHECK(submit(breaks, 1).get() == "internal");
+  CHECK(submit(breaks, 1).get() == "internal_error");
   CHECK(bystander.get() == "not_leading");
   resume();
   CHECK(in_flight.get() == "stored");
   REQUIRE(await_lead(2));
 
-  CHECK(submit(breaks, 1).get() == "internal");
+  CHECK(submit(breaks, 1).get() == "internal_error");
   CHECK(add_group("c").get() == "stored");
   CHECK(groups_in_store() == "ac");
   CHECK(store.copy().loads == 2);
+}
+
+TEST_CASE_METHOD(Running, "calls that wait for the backlog are decided in order, and once") {
+  REQUIRE(submit([](Scheduler& core) {
+            core.put_group({.name = "g", .token = "t"});
+            core.create_job({.spec = {.name = "j", .group = "g"}}, "ann");
+          }).get() == "stored");
+  const auto trigger = [this](const std::string& params) {
+    const auto verdict = std::make_shared<std::promise<std::string>>();
+    const TriggerCall call{.items = {{1, {.params = params, .key = "k", .delay = 1h}}},
+                           .idempotency_key = params};
+    engine.submit_with_lookup(
+        [call](const Scheduler&) { return call.lookup(); },
+        [call, verdict](Turn& turn) {
+          const bool replaced = turn.core().trigger(call).fires.front().replaced;
+          return [verdict, replaced] { verdict->set_value(replaced ? "replaced" : "new"); };
+        },
+        [verdict](const Error& error) { verdict->set_value(error.phrase().code); });
+    return verdict->get_future();
+  };
+  Verdict stalled = stall_on_group("a");
+  Verdict first = trigger("1");
+  Verdict second = trigger("2");
+  groups_in_core();
+  SECTION("when the store answers") {
+    resume();
+    CHECK(first.get() + " " + second.get() == "new replaced");
+    CHECK(store.copy().stored.runs.at(1).details->params == "2");
+  }
+  SECTION("when the lead is lost") {
+    store.change([](Script& script) { script.has_lease = script.lease_is_free = false; });
+    resume();
+    CHECK(first.get() + " " + second.get() == "not_leading not_leading");
+  }
 }
 
 TEST_CASE_METHOD(Running, "a listener's exception reloads the core") {

@@ -98,11 +98,12 @@ const Batch& Installation::seal() {
   return batch;
 }
 
-void Installation::commit(std::span<Write> writes) {
-  store->commit(seal(), writes);
+Answers Installation::commit(std::span<Write> writes) {
+  Answers answers = store->commit(seal(), writes);
   statuses_ = batch.job_statuses;
   batch = {};
   ++committed_;
+  return answers;
 }
 
 JobId Installation::add_job(const std::string& name, const std::string& group,

@@ -35,7 +35,7 @@ struct Installation {
   /// Opens the store again, as a restart does.
   Snapshot restart();
   /// Stores `batch`, and begins the next.
-  void commit(std::span<Write> writes = {});
+  Answers commit(std::span<Write> writes = {});
   /// Numbers `batch` without storing it.
   const Batch& seal();
 
