@@ -148,8 +148,10 @@ async function assertCredentialsWork(cluster, { facts }) {
 
 async function assertWorkGoesOn(cluster, { facts, answers }) {
   const { api } = cluster;
-  const key = { 'idempotency-key': 'key-two' };
-  assert.equal((await api.post(`/jobs/${facts.queueJob}/trigger`, {}, key)).id, facts.queued[1]);
+  for (const [i, name] of ['one', 'two', 'three'].entries()) {
+    const key = { 'idempotency-key': `key-${name}` };
+    assert.equal((await api.post(`/jobs/${facts.queueJob}/trigger`, {}, key)).id, facts.queued[i]);
+  }
 
   for (const { id, finished_at, job_name } of answers['/runs']) {
     if (finished_at || id === facts.distantRetry) continue;
@@ -166,9 +168,15 @@ async function assertWorkGoesOn(cluster, { facts, answers }) {
 
   // This step's result, and the end of its log, were in the executor's folder.
   assert.equal(await api.get(`/runs/${facts.runningStep}/log`), 'before\nafter\n');
-  await until('the flow has succeeded', async () => {
-    return (await api.get(`/flows/${facts.runningFlow}`)).state === 'succeeded';
-  });
+  for (const id of [facts.runningFlow, ...facts.waitingFlows]) {
+    await until(`flow ${id} has succeeded`, async () => {
+      return (await api.get(`/flows/${id}`)).state === 'succeeded';
+    });
+  }
+  for (const id of facts.waitingFlows) {
+    const names = (await api.list(`/runs?flow=${id}`)).map((run) => run.job_name);
+    assert.deepEqual(names, ['after the backfilled', 'backfilled']);
+  }
   const steps = await api.list(`/runs?flow=${facts.runningFlow}`);
   assert.equal(steps.length, 3);
   assert.ok(steps[0].id > answers['/runs'][0].id);
@@ -206,6 +214,9 @@ async function assertNewRowsFollow({ api }, { answers }) {
 async function assertUpgrades({ cluster, calls, fixture, start }) {
   await start();
   await assertAnswersAsTheRelease(cluster.api, fixture);
+  // The first commit has filed the waiting runs in backlogs, from where the next start reads them.
+  await cluster.createGroup('committed');
+  await cluster.scheduler.restart();
   fixture.loadExecutorData(cluster.path('executor-main-first'));
   await cluster.startExecutor('first', { args: ['--label', 'site=new'] });
   await assertWorkGoesOn(cluster, fixture);

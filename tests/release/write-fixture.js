@@ -234,9 +234,22 @@ async function writeOpenRuns(cluster) {
 
   const backfilled = await cluster.createJob('backfilled', { ...unstaffed, ...hourly });
   const hoursAgo = (hours) => new Date(Date.now() - hours * 3_600_000).toISOString();
-  await api.post(`/jobs/${backfilled.id}/backfill`, { from: hoursAgo(27), to: hoursAgo(24) });
+  await cluster.createJob('after the backfilled', { after: ['backfilled'] });
+  const range = { from: hoursAgo(27), to: hoursAgo(24) };
+  const { items } = await api.post(`/jobs/${backfilled.id}/backfill`, range);
+  // The release begins a trigger's flow at once, and a backfill's later.
+  items.push(await api.post(`/jobs/${backfilled.id}/trigger`));
+  const waitingFlows = items.map((run) => run.id);
   const hourlyJob = (await cluster.createJob('hourly', hourly)).id;
-  return { distantRetry, runningFlow, runningStep, queueJob: queue.id, queued, hourlyJob };
+  return {
+    distantRetry,
+    runningFlow,
+    runningStep,
+    waitingFlows,
+    queueJob: queue.id,
+    queued,
+    hourlyJob,
+  };
 }
 
 async function readAnswers(api) {
