@@ -1,7 +1,7 @@
 // The crash tests are only as good as their judge, so it is shown each fault that it must catch.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { findFaults } from '../support/ledger.js';
+import { findFaults, findRequestFaults, mostAtOnce } from '../support/ledger.js';
 
 const job = { name: 'job', overlap: 'queue', everyMs: 1000, firstDue: 1000 };
 const iso = (second) => new Date(second * 1000).toISOString();
@@ -51,3 +51,39 @@ for (const [name, [plant, expected]] of Object.entries(faults)) {
     assert.match(findFaults(job, runs, entries).join('\n'), expected);
   });
 }
+
+const backlog = () => ({
+  requests: new Map([
+    [1, { params: 'a', due: 1000 }],
+    [2, { params: 'b', due: 2000, cancelled: true }],
+  ]),
+  runs: [record(1, 1, 'succeeded'), record(2, 2, 'cancelled')],
+  log: ['start', 'end'].map((step) => ({ ...entry(step, 1, 1), at: 1000, params: 'a' })),
+});
+const faultsOf = ({ requests, runs, log }) => findRequestFaults(job, requests, runs, log);
+
+test('the judge accepts a true backlog', () => assert.deepEqual(faultsOf(backlog()), []));
+
+const requestFaults = {
+  'a request without a record': [({ runs }) => runs.pop(), /request 2 has no record/],
+  'a request stored twice': [({ runs }) => runs.push(record(3, 1, 'lost')), /never accepted/],
+  'a skipped request': [({ runs, log }) => log.splice(0) && (runs[0].state = 'skipped'), /skipped/],
+  'a cancel that nobody won': [({ requests }) => (requests.get(2).cancelled = false), /answered/],
+  'a cancel that did not hold': [({ requests }) => (requests.get(1).cancelled = true), /answered/],
+  'a cancelled request that ran': [({ log }) => log.push(entry('start', 2, 2)), /is cancelled/],
+  'a request that ran twice': [({ log }) => log.push(...log), /"start end start end"/],
+  'replaced parameters that ran': [({ log }) => (log[0].params = 'old'), /got "old"/],
+  'an early start': [({ log }) => (log[0].at = 999), /1 ms early/],
+};
+for (const [name, [plant, expected]] of Object.entries(requestFaults)) {
+  test(`the judge catches ${name}`, () => {
+    const planted = backlog();
+    plant(planted);
+    assert.match(faultsOf(planted).join('\n'), expected);
+  });
+}
+
+test('the judge counts the tasks that were going at once', () => {
+  const steps = 'start end start start end start start end'.split(' ');
+  assert.equal(mostAtOnce(steps.map((step) => ({ step }))), 3);
+});

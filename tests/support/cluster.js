@@ -131,10 +131,16 @@ export class Api {
   /** Every item of a list, across its pages. */
   async list(path) {
     const items = [];
+    for await (const item of this.each(path)) items.push(item);
+    return items;
+  }
+
+  /** Like list(), a page at a time. */
+  async *each(path) {
     const first = `${path}${path.includes('?') ? '&' : '?'}limit=1000`;
     for (let page = await this.get(first); ; ) {
-      items.push(...page.items);
-      if (!page.next_cursor) return items;
+      yield* page.items;
+      if (!page.next_cursor) return;
       page = await this.get(`${first}&cursor=${encodeURIComponent(page.next_cursor)}`);
     }
   }

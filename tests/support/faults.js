@@ -45,6 +45,7 @@ export async function startProxy(test, scheduler) {
 export function gate(cluster, name = 'gate') {
   const file = cluster.path(name);
   return {
+    file,
     wait: `for i in $(seq 1200); do [ -e ${file} ] || [ ! -d ${cluster.folder} ] && break; sleep 0.05; done`,
     open: () => writeFileSync(file, ''),
   };

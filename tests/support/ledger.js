@@ -7,7 +7,8 @@
 //   const totals = await ledger.judge(cluster.api);
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { until } from './cluster.js';
+import { setTimeout as delay } from 'node:timers/promises';
+import { bin, until } from './cluster.js';
 
 const routes = ['consistent_hash', 'round_robin', 'random', 'least_loaded'];
 const policies = [
@@ -41,14 +42,14 @@ function* coverageFaults(job, runs) {
   for (const [due, ids] of records) yield `run ${ids} is for ${due}, which was never due`;
 }
 
-/** What the history says of each run must be what its task wrote. */
-function* executionFaults(runs, entries) {
+/** What the history says of each run must be what its task wrote. Some may have ended `unrun`. */
+function* executionFaults(runs, entries, unrun) {
   const written = new Map(runs.map((run) => [run.id, []]));
   for (const entry of entries) {
     if (written.has(entry.run)) written.get(entry.run).push(entry);
     else yield `run ${entry.run} ran, but is not on record`;
   }
-  const allowed = { succeeded: ['start end'], skipped: [''], lost: ['', 'start', 'start end'] };
+  const allowed = { succeeded: ['start end'], [unrun]: [''], lost: ['', 'start', 'start end'] };
   for (const run of runs) {
     const own = written.get(run.id);
     const story = own.map((entry) => entry.step).join(' ');
@@ -74,27 +75,92 @@ function* overlapFaults(entries) {
 export function findFaults(job, runs, entries) {
   return [
     ...coverageFaults(job, runs),
-    ...executionFaults(runs, entries),
+    ...executionFaults(runs, entries, 'skipped'),
     ...(job.overlap === 'allow' ? [] : overlapFaults(entries)),
   ].map((fault) => `${job.name}: ${fault}`);
+}
+
+/** Each request must have one record, and have run as it was last asked to unless it was cancelled. */
+function* requestFaults(requests, runs, entries) {
+  const recorded = new Set(runs.map((run) => run.id));
+  for (const id of requests.keys()) if (!recorded.has(id)) yield `request ${id} has no record`;
+  for (const { id, state } of runs) {
+    if (!requests.has(id)) yield `run ${id} was never accepted`;
+    else if ((state === 'cancelled') !== Boolean(requests.get(id).cancelled)) {
+      yield `run ${id} is ${state}, which is not what its cancel was answered`;
+    }
+  }
+  for (const { step, run, params, at } of entries) {
+    const request = requests.get(run);
+    if (step !== 'start' || !request) continue;
+    if (params !== request.params) yield `run ${run} got "${params}", not "${request.params}"`;
+    if (!(at >= request.due)) yield `run ${run} started ${request.due - at} ms early`;
+  }
+}
+
+/** Like findFaults, for a job that is only triggered. `requests` has `{params, due, cancelled}` by id. */
+export function findRequestFaults(job, requests, runs, entries) {
+  return [
+    ...requestFaults(requests, runs, entries),
+    ...executionFaults(runs, entries, 'cancelled'),
+    ...(job.overlap === 'allow' || job.concurrency > 1 ? [] : overlapFaults(entries)),
+  ].map((fault) => `${job.name}: ${fault}`);
+}
+
+/** The most tasks that were going at once. */
+export function mostAtOnce(entries) {
+  let [going, most] = [0, 0];
+  for (const { step } of entries) most = Math.max(most, (going += step === 'start' ? 1 : -1));
+  return most;
+}
+
+/** Waits until none of the job's runs is unfinished, for as long as some keep finishing. */
+export async function untilDrained(api, job) {
+  const finished = async () => JSON.stringify((await api.get(`/jobs/${job.id}`)).status.outcomes);
+  const unfinished = `/runs?job=${job.id}&state=pending,running&limit=1`;
+  while ((await api.get(unfinished)).items.length > 0) {
+    const before = await finished();
+    const hasAdvanced = async () =>
+      (await finished()) !== before || (await api.get(unfinished)).items.length === 0;
+    await until(`job ${job.name} advances`, hasAdvanced, 90_000);
+    await delay(100);
+  }
 }
 
 export class Ledger {
   jobs = [];
 
   constructor(cluster) {
+    this.cluster = cluster;
     this.file = cluster.path('ledger');
     writeFileSync(this.file, '');
   }
 
   /** The job fields for a task that writes to the ledger before and after `work`. */
-  task(work = ':') {
+  task(work = ':', moreColumns = '') {
     const write = (step) =>
-      `echo ${step} $ROTA_JOB_ID $ROTA_SCHEDULED_AT $ROTA_RUN_ID >> "$LEDGER"`;
+      `echo ${step} $ROTA_JOB_ID $ROTA_SCHEDULED_AT $ROTA_RUN_ID ${moreColumns} >> "$LEDGER"`;
     return {
       task: { command: `${write('start')}; ${work}; ${write('end')}` },
       env: { LEDGER: this.file },
     };
+  }
+
+  /** Like task(), with what it takes to judge a request. */
+  requestedTask(work) {
+    return this.task(work, '$(date +%s%3N) $ROTA_PARAMS');
+  }
+
+  /** Like requestedTask(), at no cost in processes, for the executors of startExecutor(). */
+  handler({ ms = 0, gate } = {}) {
+    return {
+      task: { handler: ms > 0 || gate ? 'work' : 'note' },
+      env: { LEDGER: this.file, WORK_MS: `${ms}`, ...(gate && { GATE: gate.file }) },
+    };
+  }
+
+  startExecutor(id, options) {
+    return this.cluster.startExecutor(id, { file: bin('ledger-executor'), ...options });
   }
 
   /** Creates a job that the judge will look at. It must not retry or broadcast. */
@@ -122,13 +188,46 @@ export class Ledger {
     }
   }
 
-  /** `{step, job, due, run}` in the order written, for one job or for all. */
+  /** `{step, job, due, run, at, params}` in the order written, for one job or for all. */
   entries(jobId) {
     const lines = readFileSync(this.file, 'utf8').split('\n').slice(0, -1);
     return lines
       .map((line) => line.split(' '))
-      .map(([step, job, due, run]) => ({ step, job: +job, due: Date.parse(due), run: +run }))
+      .map(([step, job, due, run, at, params]) => ({
+        step,
+        job: +job,
+        due: Date.parse(due),
+        run: +run,
+        at: +at,
+        params,
+      }))
       .filter((entry) => jobId === undefined || entry.job === jobId);
+  }
+
+  starts(jobId) {
+    return this.entries(jobId).filter((entry) => entry.step === 'start');
+  }
+
+  /** Waits until at least this many tasks have started. */
+  started(count, jobId) {
+    return until(`${count} tasks have started`, () => this.starts(jobId).length >= count, 90_000);
+  }
+
+  /**
+   * Waits for the job's backlog to be worked off, and asserts that it is what was requested.
+   * Returns the runs that were lost.
+   */
+  async judgeRequests(api, job, requests) {
+    await untilDrained(api, job);
+    const runs = [];
+    for await (const { id, state, message, scheduled_at, executor } of api.each(
+      `/runs?job=${job.id}`,
+    )) {
+      runs.push({ id, state, message, scheduled_at, executor });
+    }
+    assert.notEqual(requests.size, 0);
+    assert.deepEqual(findRequestFaults(job, requests, runs, this.entries(job.id)).slice(0, 10), []);
+    return runs.filter((run) => run.state === 'lost');
   }
 
   /** Waits until every job has finished a run for a due time that is still to come. */

@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Cluster, freePort, root, until } from './cluster.js';
+import { Cluster, freePort, root, startCluster, until } from './cluster.js';
 
 const databaseUrl = (port, name = 'postgres') =>
   `postgresql://rota:database-password@127.0.0.1:${port}/${name}`;
@@ -53,6 +53,19 @@ export class Postgres {
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 }
+
+/** For each database, a startCluster with one scheduler on it. */
+export const clusterStarters = {
+  SQLite: startCluster,
+  async PostgreSQL(test, executorIds, { args = [] } = {}) {
+    const postgres = await Postgres.start();
+    const starting = startCluster(test, executorIds, {
+      args: ['--database', postgres.url, ...args],
+    });
+    test.after(() => postgres.stop());
+    return starting;
+  },
+};
 
 /** Stands between one scheduler and the database, so that a test can break the way. */
 class Link {
