@@ -182,6 +182,7 @@ components:
           no_success,
           executor_offline,
           no_executors,
+          backlog_too_old,
         ]
     Alert:
       type: object

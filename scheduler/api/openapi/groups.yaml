@@ -116,11 +116,17 @@ components:
           type: array
           items: { type: string }
           description: XXL-JOB executors that belong to the group without registering.
+        max_waiting:
+          type: integer
+          description: How many requested fires may wait, 10,000,000 at first. Only an administrator of all groups changes it, and it is kept if omitted.
+        max_waiting_bytes:
+          type: integer
+          description: Likewise in bytes, 4 GiB at first. A fire counts 150 and its text.
         created_at: { description: Ignored. }
         status: { description: Ignored. }
     Group:
       type: object
-      required: [name, created_at, status]
+      required: [name, max_waiting, max_waiting_bytes, created_at, status]
       additionalProperties: false
       properties:
         name: { type: string }
@@ -132,13 +138,18 @@ components:
           type: array
           items: { type: string }
           description: XXL-JOB executors that belong to the group without registering.
+        max_waiting: { type: integer, description: How many requested fires may wait. }
+        max_waiting_bytes: { type: integer, description: How many bytes they may take. }
         created_at: { $ref: '#/components/schemas/Time' }
         status:
           type: object
-          required: [jobs, executors, previous_token_until]
+          required: [jobs, waiting, waiting_bytes, executors, previous_token_until]
           additionalProperties: false
           properties:
             jobs: { type: integer }
+            waiting: { type: integer, description: The fires that count toward `max_waiting`. }
+            waiting_bytes:
+              { type: integer, description: What they count toward `max_waiting_bytes`. }
             executors: { $ref: '#/components/schemas/ExecutorCounts' }
             previous_token_until:
               oneOf:
@@ -168,20 +179,7 @@ components:
           items: { type: string }
         events:
           type: [array, 'null']
-          items:
-            type: string
-            enum:
-              [
-                failed,
-                timed_out,
-                lost,
-                recovered,
-                running_too_long,
-                skipped,
-                no_success,
-                executor_offline,
-                no_executors,
-              ]
+          items: { $ref: '#/components/schemas/AlertEvent' }
         running_longer_than:
           oneOf:
             - { $ref: '#/components/schemas/Duration' }
@@ -190,6 +188,11 @@ components:
           oneOf:
             - { $ref: '#/components/schemas/Duration' }
             - { type: 'null' }
+        backlog_older_than:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+          description: Sends `backlog_too_old` when a requested fire has been due for this long.
         summary_every:
           oneOf:
             - { $ref: '#/components/schemas/Duration' }

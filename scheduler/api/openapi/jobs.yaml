@@ -124,7 +124,7 @@ paths:
   /jobs/apply:
     post:
       operationId: applyJobs
-      summary: Create or update groups and jobs by name, all or nothing
+      summary: Create or update groups, pools and jobs by name, all or nothing
       requestBody:
         required: true
         content:
@@ -137,6 +137,10 @@ paths:
                   type: array
                   items: { $ref: '#/components/schemas/GroupInput' }
                   description: Changing one needs its administrator.
+                pools:
+                  type: array
+                  items: { $ref: '#/components/schemas/PoolInput' }
+                  description: Changing one needs an administrator of all groups.
                 jobs:
                   type: array
                   items: { $ref: '#/components/schemas/JobInput' }
@@ -231,7 +235,7 @@ paths:
         required: true
     post:
       operationId: triggerJob
-      summary: Run a job now, even a paused one
+      summary: Run a job now, even a paused one, or later
       parameters:
         - name: Idempotency-Key
           in: header
@@ -242,21 +246,16 @@ paths:
         content:
           application/json:
             schema:
-              type: object
-              additionalProperties: false
-              properties:
-                params: { type: string }
-                hash_key: { type: string }
-                executors:
-                  type: array
-                  items: { type: string }
-                  description: Only these executors, which the group must have.
+              unevaluatedProperties: false
+              allOf:
+                - { $ref: '#/components/schemas/Trigger' }
       responses:
         '202':
           description: The fire's first run.
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Run' }
+        '429': { $ref: '#/components/responses/BacklogFull' }
   /jobs/{id}/pause:
     parameters:
       - name: id
@@ -295,7 +294,7 @@ paths:
         required: true
     post:
       operationId: backfillJob
-      summary: Fire the due times of a past range, at most 10,000
+      summary: Fire the due times of a past range, at most 20,000
       requestBody:
         required: true
         content:
@@ -321,6 +320,7 @@ paths:
                     type: array
                     items: { $ref: '#/components/schemas/Run' }
                   next_cursor: { $ref: '#/components/schemas/Cursor' }
+        '429': { $ref: '#/components/responses/BacklogFull' }
   /jobs/{id}/revisions:
     parameters:
       - name: id
@@ -455,7 +455,20 @@ components:
         overlap_scope:
           type: string
           enum: [group, executor]
-        max_queued: { type: integer }
+        concurrency:
+          type: integer
+          description: How many fires go at once before `overlap` applies. 1 by default, and up to 10,000.
+        priority: { $ref: '#/components/schemas/Priority' }
+        pools:
+          type: array
+          items: { type: string }
+          description: Up to 16. A run takes a slot in all of them, or waits.
+        expires_after:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+          description: A fire that has not started this long after it was due is skipped.
+        max_queued: { type: integer, description: How many scheduled fires may wait. }
         misfire:
           type: string
           enum: [run_once, skip, run_all]
@@ -519,7 +532,20 @@ components:
         overlap_scope:
           type: string
           enum: [group, executor]
-        max_queued: { type: integer }
+        concurrency:
+          type: integer
+          description: How many fires go at once before `overlap` applies. 1 by default, and up to 10,000.
+        priority: { $ref: '#/components/schemas/Priority' }
+        pools:
+          type: array
+          items: { type: string }
+          description: Up to 16. A run takes a slot in all of them, or waits.
+        expires_after:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+          description: A fire that has not started this long after it was due is skipped.
+        max_queued: { type: integer, description: How many scheduled fires may wait. }
         misfire:
           type: string
           enum: [run_once, skip, run_all]
@@ -600,7 +626,20 @@ components:
         overlap_scope:
           type: string
           enum: [group, executor]
-        max_queued: { type: integer }
+        concurrency:
+          type: integer
+          description: How many fires go at once before `overlap` applies. 1 by default, and up to 10,000.
+        priority: { $ref: '#/components/schemas/Priority' }
+        pools:
+          type: array
+          items: { type: string }
+          description: Up to 16. A run takes a slot in all of them, or waits.
+        expires_after:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+          description: A fire that has not started this long after it was due is skipped.
+        max_queued: { type: integer, description: How many scheduled fires may wait. }
         misfire:
           type: string
           enum: [run_once, skip, run_all]
@@ -800,7 +839,7 @@ components:
     ApplyResult:
       type: object
       description: The counts are of jobs.
-      required: [dry_run, created, updated, unchanged, deleted, groups, jobs]
+      required: [dry_run, created, updated, unchanged, deleted, groups, pools, jobs]
       additionalProperties: false
       properties:
         dry_run: { type: boolean }
@@ -821,6 +860,18 @@ components:
                 type: array
                 items: { $ref: '#/components/schemas/Change' }
               token: { type: string, description: The token that was generated for a new group. }
+        pools:
+          type: array
+          items:
+            type: object
+            required: [name, action]
+            additionalProperties: false
+            properties:
+              name: { type: string }
+              action: { $ref: '#/components/schemas/ApplyAction' }
+              changes:
+                type: array
+                items: { $ref: '#/components/schemas/Change' }
         jobs:
           type: array
           items:

@@ -40,6 +40,10 @@ paths:
           in: query
           schema: { $ref: '#/components/schemas/Time' }
           description: Due before this time.
+        - name: key
+          in: query
+          schema: { type: string }
+          description: With `job`, the fires that were triggered with this key. Only the newest can be waiting.
         - { $ref: '#/components/parameters/limit' }
         - { $ref: '#/components/parameters/cursor' }
       responses:
@@ -126,6 +130,7 @@ paths:
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Run' }
+        '429': { $ref: '#/components/responses/BacklogFull' }
   /runs/{id}/release:
     parameters:
       - name: id
@@ -192,6 +197,29 @@ components:
     RunState:
       type: string
       enum: [pending, running, succeeded, failed, timed_out, cancelled, lost, skipped]
+    Reason:
+      type: [string, 'null']
+      enum:
+        [
+          overlap,
+          no_slot,
+          no_executor,
+          backoff,
+          misfire,
+          folded,
+          queue_full,
+          overload,
+          paused,
+          job_changed,
+          upstream,
+          restored,
+          delayed,
+          pool,
+          expired,
+          flows,
+          null,
+        ]
+      description: Why a run waits or was skipped.
     Run:
       type: object
       required:
@@ -237,6 +265,7 @@ components:
         fire: { type: integer, description: The id of the fire's first run. }
         flow:
           type: [integer, 'null']
+          description: A requested fire's flow begins when its run starts, and has the fire's id.
         revision: { type: integer, description: The revision of the job that it ran. }
         state: { $ref: '#/components/schemas/RunState' }
         trigger:
@@ -264,25 +293,7 @@ components:
         message: { type: string, description: 'Why it is in its state, in plain words.' }
         message_code: { $ref: '#/components/schemas/MessageCode' }
         message_arguments: { $ref: '#/components/schemas/TextMap' }
-        reason:
-          type: [string, 'null']
-          enum:
-            [
-              overlap,
-              no_slot,
-              no_executor,
-              backoff,
-              misfire,
-              folded,
-              queue_full,
-              overload,
-              paused,
-              job_changed,
-              upstream,
-              restored,
-              null,
-            ]
-          description: Why it waits or was skipped.
+        reason: { $ref: '#/components/schemas/Reason' }
         route: { $ref: '#/components/schemas/Route' }
         routing:
           type: [string, 'null']
@@ -303,7 +314,19 @@ components:
         log_size: { type: integer }
         last_scheduled_at: { $ref: '#/components/schemas/Time', description: The last due time of a
               skipped stretch. }
-        not_before: { $ref: '#/components/schemas/Time', description: The end of a back-off. }
+        not_before:
+          $ref: '#/components/schemas/Time'
+          description: The end of a back-off, or when a backfill or a rerun was asked for.
+        expires_at:
+          $ref: '#/components/schemas/Time'
+          description: When it is skipped unless it has started.
+        key: { type: string, description: A trigger's key. }
+        replaced: { $ref: '#/components/schemas/Replaced' }
+        priority: { $ref: '#/components/schemas/Priority', description: A trigger's override. }
+        pools:
+          type: array
+          items: { type: string }
+          description: The pools in which it has a slot now.
         params: { type: string, description: A trigger's override. }
         hash_key: { type: string, description: A trigger's override. }
         inputs: { $ref: '#/components/schemas/TextMap', description: The outputs of upstream jobs. }

@@ -124,7 +124,11 @@ components:
       additionalProperties: false
       properties:
         jobs: { $ref: '#/components/schemas/JobCounts' }
-        pending: { type: integer }
+        pending:
+          {
+            type: integer,
+            description: 'Runs that wait to start, backlogs and delayed fires included.',
+          }
         running: { type: integer }
         executors: { $ref: '#/components/schemas/ExecutorCounts' }
         last_day: { $ref: '#/components/schemas/Outcomes' }
