@@ -3,6 +3,8 @@
 ALTER TABLE runs ADD COLUMN lane INTEGER;
 ALTER TABLE runs ADD COLUMN accepted_at INTEGER;
 ALTER TABLE runs ADD COLUMN trigger_key TEXT;
+-- 1 on every run of a fire that has been rerun, and otherwise null.
+ALTER TABLE runs ADD COLUMN was_rerun INTEGER;
 CREATE INDEX runs_waiting ON runs (id) WHERE lane IS NOT NULL;
 
 CREATE TABLE lanes (

@@ -50,6 +50,13 @@ groups:
         annotations:
           summary: One run in a hundred starts over 5 s late.
 
+      - alert: RotaBacklogIsOld
+        expr: rota_backlog_age_seconds > 3600
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A requested fire has been due for over an hour. `rota backlog list` shows why.
+
       - alert: RotaCommitsAreSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(rota_commit_duration_seconds_bucket[5m]))) > 0.25
         for: 10m

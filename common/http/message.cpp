@@ -115,7 +115,9 @@ Response problem_response(int status, const Phrase& phrase, const std::string& f
   json.field("detail", field.empty() ? phrase.text : field + ": " + phrase.text);
   if (!phrase.code.empty()) json.field("code", phrase.code).field("arguments", phrase.arguments);
   json.field_if_set("field", field).end_object();
-  return {status, {{"Content-Type", "application/problem+json"}}, json.take()};
+  Response response{status, {{"Content-Type", "application/problem+json"}}, json.take()};
+  if (status == 429 || status == 503) response.headers.emplace_back("Retry-After", "1");
+  return response;
 }
 
 Response problem_response(const Error& error) {

@@ -14,6 +14,7 @@
 #include "scheduler/api/access/audit.hpp"
 #include "scheduler/api/access/credentials.hpp"
 #include "scheduler/api/access/throttle.hpp"
+#include "scheduler/api/claims.hpp"
 #include "scheduler/api/query.hpp"
 #include "scheduler/api/route.hpp"
 #include "scheduler/runtime/services.hpp"
@@ -31,6 +32,8 @@ struct Context {
   Throttle attempts_by_address{100, 1s};
   /// Password hashes have their own thread, so that a flood of sign-ins delays nothing else.
   Workers hasher{1, 64};
+  /// The jobs whose fires are being rerun by filter.
+  JobClaims reruns{};
 };
 
 /// A call's turn with the core. Its writes and audit entries are stored with the core's decisions.

@@ -103,6 +103,17 @@ void expose_core(Exposition& out, const Metrics& metrics) {
   out.family("rota_jobs", "gauge", "Jobs, paused ones included.").sample(metrics.jobs);
   out.family("rota_runs_pending", "gauge", "Runs that wait to start.").sample(metrics.pending);
   out.family("rota_runs_running", "gauge", "Runs that are going.").sample(metrics.running);
+  out.family("rota_backlog_fires", "gauge", "Requested fires that have not started, due or not.")
+      .sample(metrics.backlog);
+  out.family("rota_backlog_bytes", "gauge", "What they count toward max_waiting_bytes.")
+      .sample(metrics.backlog_bytes);
+  out.family("rota_backlog_age_seconds", "gauge",
+             "How long the oldest has been due, leaving out paused jobs.")
+      .sample(in_seconds(metrics.backlog_age));
+  out.family("rota_pool_slots_used", "gauge", "Slots that are held, in all pools.")
+      .sample(metrics.pool_slots_used);
+  out.family("rota_pool_waiters", "gauge", "Runs in the lines of pools.")
+      .sample(metrics.pool_waiters);
   out.family("rota_executors", "gauge", "Known executors, by state.");
   for (std::size_t i = 0; i < metrics.executors.size(); ++i) {
     out.sample("state", names_of(ExecutorState{})[i], metrics.executors[i]);

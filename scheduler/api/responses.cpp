@@ -22,4 +22,8 @@ Error run_not_found(RunId run) {
   return {Cause::not_found, Phrase("run_not_found", "there is no run {run}", run)};
 }
 
+Error from_not_before_to() {
+  return {Cause::invalid, Phrase("from_not_before_to", "must be before `to`"), "from"};
+}
+
 }  // namespace rota::api

@@ -19,6 +19,7 @@ http::Response guarded(http::Response response);
 http::Response refusal_response(const Error& error);
 http::Response no_content();
 Error run_not_found(RunId run);
+Error from_not_before_to();
 
 /// For a field that is null when it is empty or zero.
 template <class T>

@@ -16,6 +16,12 @@
 namespace rota::cli {
 namespace {
 
+constexpr std::array<std::string_view, 3> manifest_lists{"groups", "pools", "jobs"};
+
+bool is_manifest_list(std::string_view key) {
+  return std::ranges::find(manifest_lists, key) != manifest_lists.end();
+}
+
 struct ApplyOptions {
   std::vector<std::string> files;
   bool dry_run = false;
@@ -44,14 +50,14 @@ class Manifest {
     std::set<std::string> groups;
     JsonWriter json;
     json.begin_object().field("dry_run", options.dry_run);
-    for (const std::string_view list : {"groups", "jobs"}) {
+    for (const std::string_view list : manifest_lists) {
       json.key(list).begin_array();
       for (const DefinitionFile& file : files_) {
         const auto items = file.root().find(list);
         if (!items) continue;
         file.checked([&] {
           items->each_item([&](JsonValue item) {
-            groups.emplace(item.at(list == "jobs" ? "group" : "name").view());
+            if (list != "pools") groups.emplace(item.at(list == "jobs" ? "group" : "name").view());
             json.raw(item.dump());
           });
         });
@@ -65,8 +71,8 @@ class Manifest {
   /// Turns a field of the request, such as `jobs[12].name`, into a place in one of the files.
   Error locate(const Error& error) const {
     const std::string& field = error.field();
-    if (!field.starts_with("jobs[") && !field.starts_with("groups[")) return error;
     const std::string list = field.substr(0, field.find('['));
+    if (list == field || !is_manifest_list(list)) return error;
     std::size_t index = std::stoul(field.substr(list.size() + 1));
     for (const DefinitionFile& file : files_) {
       const std::size_t count = file.root().find(list) ? file.root().at(list).size() : 0;
@@ -85,9 +91,9 @@ class Manifest {
     std::set<std::string_view> seen;
     root.each_member([&](std::string_view key, JsonValue value) {
       if (key.starts_with("x-")) return;
-      if (key != "groups" && key != "jobs") {
+      if (!is_manifest_list(key)) {
         value.fail(Phrase::verbatim(
-            "unknown field; the top level has groups, jobs and, for anchors, x-NAME"));
+            "unknown field; the top level has groups, pools, jobs and, for anchors, x-NAME"));
       }
       if (!seen.insert(key).second) value.fail(Phrase::verbatim("appears twice"));
     });
@@ -164,6 +170,7 @@ void print_changes(JsonValue changes) {
 
 void print_apply_result(JsonValue result, JsonValue request) {
   print_applied(result, request, "group");
+  print_applied(result, request, "pool");
   print_applied(result, request, "job");
   print_line(fmt::format("Jobs: {} created, {} updated, {} deleted, {} unchanged{}",
                          text_at(result, "created"), text_at(result, "updated"),
@@ -173,7 +180,7 @@ void print_apply_result(JsonValue result, JsonValue request) {
 
 void add_apply_command(flags::Command& rota) {
   auto& command =
-      rota.command("apply", "Create and update groups and jobs from files", work_heading);
+      rota.command("apply", "Create and update groups, pools and jobs from files", work_heading);
   auto& options = command.keep<ApplyOptions>();
   command.option("file", options.files, "YAML or JSON, or - for standard input. May be repeated")
       .letter('f')
@@ -182,7 +189,8 @@ void add_apply_command(flags::Command& rota) {
       .required();
   command.option("dry-run", options.dry_run, "Show the differences and change nothing");
   command.option("prune", options.prune, "Delete the other jobs of the groups that the files name");
-  command.details("A file has the lists `groups` and `jobs`. All of it is applied, or none.")
+  command
+      .details("A file has the lists `groups`, `pools` and `jobs`. All of it is applied, or none.")
       .example("rota apply -f jobs.yaml --prune --dry-run")
       .example("rota export | rota apply -f -");
   client_action(command, [&](Client& client) { return apply_files(client, options); });

@@ -8,6 +8,7 @@
 #include "common/text_file.hpp"
 #include "common/yaml.hpp"
 #include "scheduler/cli/output.hpp"
+#include "scheduler/core/group.hpp"
 
 namespace rota::cli {
 namespace {
@@ -25,8 +26,18 @@ bool is_typed_field(YamlFile::Keys keys) {
       is_among(keys[keys.size() - 2], {"env", "labels", "executor_labels", "headers"})) {
     return false;
   }
-  return is_among(keys.back(), {"paused", "max_queued", "max", "on_lost", "virtual_nodes",
-                                "max_load_factor", "after", "job", "id", "import_id", "port"});
+  return is_among(keys.back(),
+                  {"paused", "max_queued", "max", "on_lost", "virtual_nodes", "max_load_factor",
+                   "after", "job", "id", "import_id", "port", "priority", "concurrency", "slots",
+                   "count", "max_waiting", "max_waiting_bytes"});
+}
+
+bool goes_without_saying(std::string_view key, JsonValue value) {
+  if (key == "max_waiting") return value.integer() == Group().waiting_limit();
+  if (key == "max_waiting_bytes") return value.integer() == Group().waiting_bytes_limit();
+  // A pool with an empty list is open to no group, and one without a list to all.
+  if (key == "groups") return value.is_null();
+  return is_among(value.dump(), {"null", "\"\"", "{}", "[]"});
 }
 
 void write_upstream(JsonWriter& json, JsonValue upstream, const std::string& own_group) {
@@ -76,7 +87,7 @@ Error DefinitionFile::locate(const Error& error) const {
 void write_definition(JsonWriter& json, JsonValue object) {
   json.begin_object();
   object.each_member([&](std::string_view key, JsonValue value) {
-    if (is_among(value.dump(), {"null", "\"\"", "{}", "[]"}) ||
+    if (goes_without_saying(key, value) ||
         is_among(key, {"id", "revision", "created_at", "updated_at", "next_fire_at", "status",
                        "secrets", "token"})) {
       return;

@@ -144,6 +144,7 @@ void add_fleet_commands(flags::Command& rota) {
   list_action(group.alias("groups").command("list", "List groups").alias("ls"),
               {{"NAME", "name"},
                {"JOBS", "status.jobs"},
+               {"WAITING", "status.waiting"},
                {"ONLINE", "status.executors.online"},
                {"DRAINING", "status.executors.draining"},
                {"OFFLINE", "status.executors.offline"},

@@ -114,6 +114,7 @@ void start_action(flags::Command& command, std::function<Answer(Client&)> start)
       "75 if skipped, 124 if timed out, 125 if lost and 130 if cancelled.");
   client_action(command, [&follow, start = std::move(start)](Client& client) {
     const Answer run = start(client);
+    if (text_at(run, "replaced") == "true") note("It replaces the fire that had this key.");
     if (follow) return follow_fire(client, run);
     report(client, run, describe_run(run));
     return text_at(run, "state") == "skipped" ? outcome_exit_code(run) : 0;

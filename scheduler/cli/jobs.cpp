@@ -1,12 +1,11 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "scheduler/cli/commands.hpp"
 #include "scheduler/cli/follow.hpp"
 #include "scheduler/cli/resource.hpp"
+#include "scheduler/core/run.hpp"
 
 namespace rota::cli {
 namespace {
@@ -82,10 +81,37 @@ struct ScheduleFlags {
   }
 };
 
+/// For an option whose empty value, as from an unset shell variable, must not pass for none.
+flags::Value text_if_given(std::optional<std::string>& target, std::string name = "TEXT") {
+  return {[&target](const std::string& text) { target = text; }, std::move(name)};
+}
+
+/// What both a job and a trigger may say about waiting.
+struct WaitingFlags {
+  std::optional<std::int64_t> priority;
+  std::optional<std::string> expires_after;
+
+  void declare(flags::Command& command) {
+    flags::Value number = flags::whole_number(-highest_priority, highest_priority, 0,
+                                              [this](std::int64_t given) { priority = given; });
+    number.shown_default.clear();
+    command.option("priority", std::move(number), "From -100 to 100. Higher goes first");
+    command.option("expires-after", text_if_given(expires_after, "DURATION"),
+                   "Skip a fire that has been due for so long");
+  }
+
+  void write(JsonWriter& json) const {
+    json.field_if_set("priority", priority).field_if_set("expires_after", expires_after);
+  }
+};
+
 struct NewJob {
   std::string name, group, command, handler, params, route, overlap, timeout, description;
   ScheduleFlags schedule;
+  WaitingFlags waiting;
   TextMap env;
+  std::vector<std::string> pools;
+  int concurrency = 1;
   int retries = 0;
   bool paused = false;
 
@@ -97,6 +123,8 @@ struct NewJob {
     json.field_if_set("handler", handler).end_object();
     json.field_if_set("params", params).field_if_set("env", env).field_if_set("route", route);
     json.field_if_set("overlap", overlap).field_if_set("timeout", timeout);
+    json.field("concurrency", concurrency).field_if_set("pools", pools);
+    waiting.write(json);
     json.field_if_set("description", description);
     return json.key("retry").begin_object().field("max", retries).end_object().end_object().take();
   }
@@ -114,6 +142,11 @@ void add_job_create(flags::Command& job) {
   command.option("env", draft.env, "A variable. May be repeated").unsplit();
   command.option("route", draft.route, "How its executor is chosen");
   command.option("overlap", draft.overlap, "queue, skip, replace or allow");
+  command.option("concurrency", draft.concurrency, "How many fires go at once");
+  command.option("pool", draft.pools, "Pools in which each run takes a slot")
+      .value_name("NAME,...")
+      .suggest(suggest_from("/pools"));
+  draft.waiting.declare(command);
   command.option("timeout", draft.timeout, "How long a run may take").value_name("DURATION");
   command.option("retries", draft.retries, "Further attempts after a failure");
   command.option("description", draft.description, "What it is for");
@@ -125,12 +158,6 @@ void add_job_create(flags::Command& job) {
     return report(client, created,
                   "Created " + job_label(created) + (next.empty() ? "" : ", next due " + next));
   });
-}
-
-bool confirmed(const std::string& question) {
-  if (isatty(STDIN_FILENO) == 0) return true;
-  note(question + " [y/N]");
-  return (std::getchar() | 0x20) == 'y';
 }
 
 void add_job_delete(flags::Command& job) {
@@ -233,27 +260,42 @@ void add_schedule_preview(flags::Command& job) {
   });
 }
 
-void declare_trigger(flags::Command& command) {
-  auto& params = command.keep<std::optional<std::string>>();
-  auto& hash_key = command.keep<std::string>();
-  auto& executors = command.keep<std::vector<std::string>>();
-  auto& key = command.keep<std::string>();
-  command
-      .option("params", flags::Value{[&](const std::string& text) { params = text; }},
-              "Instead of the job's own")
-      .letter('p');
-  command.option("hash-key", hash_key, "Instead of the job's own");
-  command.option("executor", executors, "Only on these executors").value_name("ID,...");
-  command.option("idempotency-key", key, "A repeat with this key gives the same run");
-  command.example("rota trigger nightly-report --follow")
-      .example("rota trigger billing/invoice --params '{\"tenant\": 7}'");
-  start_action(command, [&, find = job_argument(command)](Client& client) {
+struct NewTrigger {
+  std::optional<std::string> params, key, delay, at;
+  std::string hash_key;
+  std::vector<std::string> executors;
+  WaitingFlags waiting;
+
+  std::string body() const {
+    if (delay && at) throw Error(Cause::invalid, "give --in or --at, not both");
     JsonWriter json;
     json.begin_object().field_if_set("params", params).field_if_set("hash_key", hash_key);
-    json.field_if_set("executors", executors).end_object();
+    json.field_if_set("executors", executors).field_if_set("key", key);
+    waiting.write(json.field_if_set("delay", delay).field_if_set("at", at));
+    return json.end_object().take();
+  }
+};
+
+void declare_trigger(flags::Command& command) {
+  auto& draft = command.keep<NewTrigger>();
+  auto& once = command.keep<std::string>();
+  command.option("params", text_if_given(draft.params), "Instead of the job's own").letter('p');
+  command.option("in", text_if_given(draft.delay, "DURATION"), "Not before so long from now");
+  command.option("at", text_if_given(draft.at, "TIME"), "Not before this RFC 3339 time");
+  command.option("key", text_if_given(draft.key),
+                 "Names it while it waits, and replaces the fire that has this key");
+  draft.waiting.declare(command);
+  command.option("hash-key", draft.hash_key, "Instead of the job's own");
+  command.option("executor", draft.executors, "Only on these executors").value_name("ID,...");
+  command.option("idempotency-key", once, "A repeat with this key gives the same run");
+  command.example("rota trigger nightly-report --follow")
+      .example("rota trigger billing/invoice --params '{\"tenant\": 7}'")
+      .example("rota trigger close-order --in 30m --key order-17 --params 17")
+      .example("rota backlog add -f triggers.yaml    # many at once");
+  start_action(command, [&, find = job_argument(command)](Client& client) {
     // With a key, the trigger can be sent again after a broken connection and still run once.
-    return client.send("POST", job_path(find(client)) + "/trigger", json.take(),
-                       {{"Idempotency-Key", key.empty() ? random_token() : key}});
+    return client.send("POST", job_path(find(client)) + "/trigger", draft.body(),
+                       {{"Idempotency-Key", once.empty() ? random_token() : once}});
   });
 }
 
@@ -271,9 +313,10 @@ void add_job_commands(flags::Command& rota) {
   add_job_switch(job, "resume", "Resume jobs, from now on");
   declare_trigger(job.command("trigger", "The same as `rota trigger`"));
   add_job_backfill(job);
+  add_rerun_command(job);
   add_schedule_preview(job);
   add_revision_commands(job);
-  declare_trigger(rota.command("trigger", "Run a job now", work_heading));
+  declare_trigger(rota.command("trigger", "Run a job, now or later", work_heading));
 }
 
 }  // namespace rota::cli

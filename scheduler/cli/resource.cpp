@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <optional>
 
 #include "common/text.hpp"
@@ -36,7 +37,8 @@ Column::Column(std::string heading, std::function<std::string(JsonValue)> cell)
 Column::Column(std::string heading, const char* path)
     : Column(std::move(heading), [path = std::string_view(path)](JsonValue item) {
         std::string text = text_at(item, path);
-        if (text.empty() || (path != "at" && !path.ends_with("_at"))) return text;
+        if (text.empty() || (path != "at" && path != "next_due" && !path.ends_with("_at")))
+          return text;
         return format_time(std::chrono::floor<std::chrono::seconds>(parse_time(text)));
       }) {}
 
@@ -157,10 +159,11 @@ std::function<std::string()> id_argument(flags::Command& command, const std::str
   return [collection, &id] { return fmt::format("{}/{}", collection, id); };
 }
 
-void add_view_and_delete(flags::Command& parent, const std::string& collection) {
+void add_view_and_delete(flags::Command& parent, const std::string& collection,
+                         int (*print)(const Client&, JsonValue)) {
   auto& view = parent.command("view", "Show a " + parent.name()).alias("get");
-  client_action(view, [path = name_argument(view, collection)](Client& client) {
-    return show(client, client.get(path()));
+  client_action(view, [print, path = name_argument(view, collection)](Client& client) {
+    return print(client, client.get(path()));
   });
   auto& remove = parent.command("delete", "Delete a " + parent.name());
   client_action(remove, [&parent, path = name_argument(remove, collection)](Client& client) {
@@ -210,6 +213,12 @@ flags::Value past_time(std::string& target) {
     }
   };
   return {store, "TIME"};
+}
+
+bool confirmed(const std::string& question) {
+  if (isatty(STDIN_FILENO) == 0) return true;
+  note(question + " [y/N]");
+  return (std::getchar() | 0x20) == 'y';
 }
 
 std::string ask_password() {

@@ -71,7 +71,8 @@ std::function<std::string()> name_argument(flags::Command& command, const std::s
 /// Likewise for the argument ID.
 std::function<std::string()> id_argument(flags::Command& command, const std::string& collection);
 /// Adds `view` and `delete` for the named items of a collection.
-void add_view_and_delete(flags::Command& parent, const std::string& collection);
+void add_view_and_delete(flags::Command& parent, const std::string& collection,
+                         int (*print)(const Client&, JsonValue) = show);
 
 /// Finds a job by GROUP/NAME, by a name that one group has, or by id. `group` may be empty.
 Answer find_job(Client& client, const std::string& reference, const std::string& group);
@@ -84,6 +85,8 @@ std::string job_path(JsonValue job);
 /// Reads an RFC 3339 time, a date in UTC, or a duration that means so long ago.
 flags::Value past_time(std::string& target);
 
+/// Asks on a terminal. Without one the answer is yes.
+bool confirmed(const std::string& question);
 /// Asks on a terminal, twice and without echo. Otherwise it is the first line of standard input.
 std::string ask_password();
 

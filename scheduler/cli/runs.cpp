@@ -24,6 +24,7 @@ void add_run_list(flags::Command& run) {
   filters.add(command, "state", "Only these states, such as failed,lost").letter('s');
   filters.add(command, "executor", "Only on this executor").value_name("ID");
   filters.add(command, "flow", "Only this flow's").value_name("ID");
+  filters.add(command, "key", "With --job: only those triggered with this key");
   command.option("from", past_time(from), "Due since a time, a date in UTC or a duration ago");
   command.option("to", past_time(to), "Due before it");
   command.example("rota run list --job nightly-report")

@@ -47,7 +47,7 @@ void write_group_members(JsonWriter& json, const Group& group);
 /// A token that someone chose for a group.
 std::string read_group_token(JsonValue json);
 
-/// It ignores `status`, which the API adds.
+/// It ignores `status`, `holders`, `waiters` and `users`, which the API adds.
 Pool read_pool(JsonValue json);
 void write_pool_members(JsonWriter& json, const Pool& pool);
 

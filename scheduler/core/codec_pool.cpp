@@ -17,7 +17,8 @@ Rate read_rate(JsonValue json) {
 }  // namespace
 
 Pool read_pool(JsonValue json) {
-  const JsonMembers members(json, {"name", "description", "groups", "slots", "rate", "status"});
+  const JsonMembers members(json, {"name", "description", "groups", "slots", "rate", "status",
+                                   "holders", "waiters", "users"});
   Pool pool{.name = read_group_name(members.at("name"))};
   if (const auto v = members.find("description")) pool.description = v->text(max_description_bytes);
   if (const auto v = members.find("groups")) {

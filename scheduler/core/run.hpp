@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -34,6 +35,17 @@ constexpr auto names_of(RunState) {
 constexpr bool is_finished(RunState state) { return state > RunState::running; }
 constexpr bool is_failure(RunState state) {
   return state == RunState::failed || state == RunState::timed_out || state == RunState::lost;
+}
+
+/// Whether a later attempt, rather than an earlier one, decides how its shard ended.
+constexpr bool supersedes(RunState later, RunState earlier) {
+  return earlier != RunState::succeeded && later != RunState::skipped;
+}
+/// A fire ends as the most severe of its shards.
+constexpr int severity(RunState outcome) {
+  constexpr std::array from_best{RunState::succeeded, RunState::skipped, RunState::lost,
+                                 RunState::timed_out, RunState::failed,  RunState::cancelled};
+  return static_cast<int>(std::ranges::find(from_best, outcome) - from_best.begin());
 }
 
 /// What caused a fire.
@@ -78,7 +90,8 @@ enum class Reason : std::uint8_t {
 constexpr auto names_of(Reason) {
   return std::to_array<std::string_view>({"none", "overlap", "no_slot", "no_executor", "backoff",
                                           "misfire", "folded", "queue_full", "overload", "paused",
-                                          "job_changed", "upstream", "restored", "delayed", "pool", "expired", "flows"});
+                                          "job_changed", "upstream", "restored", "delayed", "pool",
+                                          "expired", "flows"});
 }
 
 /// Why a run went to its executor: the route's own choice, or the next one after a failure to

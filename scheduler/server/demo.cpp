@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "common/http/client.hpp"
+#include "common/json_writer.hpp"
 #include "common/text.hpp"
 #include "scheduler/server/serve.hpp"
 
@@ -53,8 +54,33 @@ constexpr std::string_view sample_jobs = R"json([
   {"name": "score-orders", "group": "demo", "owner": "data", "after": ["extract-orders"],
    "task": {"command": "sleep 3; echo scored"}},
   {"name": "load-orders", "group": "demo", "owner": "data", "after": ["clean-orders", "score-orders"],
-   "task": {"command": "echo loaded"}}
+   "task": {"command": "echo loaded"}},
+  {"name": "close-order", "group": "demo", "owner": "shop", "concurrency": 4, "pools": ["payments-api"],
+   "description": "Closes an unpaid order. Each waits under a key, such as order-1100",
+   "task": {"command": "sleep 1; echo \"closed order $ROTA_PARAMS\""}},
+  {"name": "send-refund", "group": "demo", "owner": "shop", "concurrency": 4, "pools": ["payments-api"],
+   "description": "Works off a backlog as fast as its pool allows, after any order that is due",
+   "priority": -10, "task": {"command": "sleep 2; echo \"refunded order $ROTA_PARAMS\""}}
 ])json";
+
+constexpr std::string_view sample_pools = R"json([
+  {"name": "payments-api", "description": "What the payment provider allows",
+   "slots": 2, "rate": {"count": 5, "per": "1s"}}
+])json";
+
+/// Timeouts of orders over the next half hour, and refunds that are all due now.
+std::string sample_triggers() {
+  JsonWriter json;
+  json.begin_object().key("triggers").begin_array();
+  for (int i = 1; i <= 180; ++i) {
+    json.begin_object().field("job", std::string_view("demo/close-order"));
+    json.field("delay", Duration(i * 10s)).field("key", fmt::format("order-{}", 1000 + i));
+    json.field("params", std::to_string(1000 + i)).end_object();
+    json.begin_object().field("job", std::string_view("demo/send-refund"));
+    json.field("params", std::to_string(i)).end_object();
+  }
+  return json.end_array().end_object().take();
+}
 
 /// The demo's folder and executors, which end with it.
 class Stage {
@@ -108,13 +134,14 @@ void create_samples(const std::string& url, const ServeOptions& options,
                                   .body = std::move(body)}});
     loop.stop();
     if (!reply.answered()) throw Error(Cause::unavailable, reply.failure);
-    if (reply.response.status != 200) throw http::response_error(reply.response);
+    if (reply.response.status >= 300) throw http::response_error(reply.response);
   };
   post("/jobs/apply",
-       fmt::format(R"({{"groups": [{{"name": "demo", "token": "{}"}}], "jobs": {}}})", group_token,
-                   sample_jobs));
+       fmt::format(R"({{"groups": [{{"name": "demo", "token": "{}"}}], "pools": {}, "jobs": {}}})",
+                   group_token, sample_pools, sample_jobs));
   // So that the first look finds a live log, a failure and a flow.
   post("/jobs/bulk", R"({"action": "trigger", "ids": [2, 4, 10]})");
+  post("/triggers", sample_triggers());
 }
 
 void start_executors(Stage& stage, const std::string& url, const std::string& group_token) {
@@ -149,6 +176,7 @@ void demo(ServeOptions options) {
     start_executors(stage, url, group_token);
     fmt::print(
         "\nFor curl and the rota command:\n\n  export ROTA_URL={} ROTA_TOKEN={}\n"
+        "  rota backlog cancel close-order --key order-1100    # this order has been paid\n"
         "\nOpen the dashboard. Ctrl-C ends the demo and removes its data.\n\n  {}/#token={}\n\n",
         shell_quoted(url), shell_quoted(options.admin_token), url,
         http::url_encode(options.admin_token));

@@ -188,18 +188,6 @@ paths:
               schema: { $ref: '#/components/schemas/Reruns' }
         '429': { $ref: '#/components/responses/BacklogFull' }
 components:
-  responses:
-    BacklogFull:
-      description:
-        The group has reached `max_waiting` or `max_waiting_bytes`, or the scheduler is busy. Nothing
-        was stored.
-      headers:
-        Retry-After:
-          description: Seconds to wait before the next try.
-          schema: { type: integer }
-      content:
-        application/problem+json:
-          schema: { $ref: '#/components/schemas/Problem' }
   schemas:
     JobPath:
       type: [string, integer]

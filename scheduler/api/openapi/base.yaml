@@ -30,7 +30,18 @@ components:
       description: Only this group.
   responses:
     Problem:
-      description: A refusal.
+      description: A refusal. 429 and 503 come with `Retry-After`.
+      content:
+        application/problem+json:
+          schema: { $ref: '#/components/schemas/Problem' }
+    BacklogFull:
+      description:
+        The group has reached `max_waiting` or `max_waiting_bytes`, or the scheduler is busy. Nothing
+        was stored.
+      headers:
+        Retry-After:
+          description: Seconds to wait before the next try.
+          schema: { type: integer }
       content:
         application/problem+json:
           schema: { $ref: '#/components/schemas/Problem' }

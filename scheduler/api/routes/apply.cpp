@@ -24,7 +24,8 @@ constexpr auto names_of(Effect) {
 }
 using EffectCounts = std::map<Effect, std::size_t>;
 
-struct AppliedGroup {
+/// A group or a pool.
+struct AppliedByName {
   std::string name;
   Effect effect = Effect::unchanged;
   FieldChanges changes;
@@ -37,7 +38,8 @@ struct Application {
   bool dry_run = false;
   /// The `import_id`s that a job has or had.
   std::unordered_set<JobId> used_ids;
-  std::vector<AppliedGroup> groups;
+  std::vector<AppliedByName> groups;
+  std::vector<AppliedByName> pools;
   std::vector<Applied> jobs;
 };
 
@@ -55,7 +57,7 @@ FieldChanges changes_to(const Applied& job) {
 }
 
 ApplyRequest read_apply(JsonValue json) {
-  const JsonMembers body(json, {"groups", "jobs", "dry_run", "prune"});
+  const JsonMembers body(json, {"groups", "pools", "jobs", "dry_run", "prune"});
   ApplyRequest request;
   if (const auto groups = body.find("groups")) {
     std::set<std::string> names;
@@ -65,6 +67,10 @@ ApplyRequest read_apply(JsonValue json) {
         group.at("name").fail(phrases::repeated());
     });
   }
+  if (const auto pools = body.find("pools")) {
+    each_item_up_to(*pools, 10'000,
+                    [&](JsonValue pool) { request.pools.push_back(read_pool(pool)); });
+  }
   if (const auto jobs = body.find("jobs")) {
     each_item_up_to(*jobs, 100'000, [&](JsonValue job) { request.jobs.push_back(read_job(job)); });
   }
@@ -73,7 +79,8 @@ ApplyRequest read_apply(JsonValue json) {
                     [&](JsonValue name) { request.prune.push_back(name.text(64)); });
   }
   // A failed export must neither pass for a success nor prune everything.
-  if (!body.find("jobs") && (!request.prune.empty() || !body.find("groups"))) {
+  if (!body.find("jobs") &&
+      (!request.prune.empty() || !(body.find("groups") || body.find("pools")))) {
     throw Error(Cause::invalid, Phrase("jobs_required", "is required; give [] if there are none"),
                 "jobs");
   }
@@ -93,25 +100,37 @@ void check_each(std::string_view list, std::vector<Item>& items, Check check) {
   }
 }
 
-AppliedGroup prepare_group(const Call& call, const Scheduler& core, Group& group) {
+AppliedByName prepare_group(const Call& call, const Scheduler& core, Group& group) {
   const Group* stored = core.find_group(group.name);
   if (stored == nullptr) {
     call.require(Role::administrator, all_groups);
-    AppliedGroup created{group.name, Effect::created};
+    AppliedByName created{group.name, Effect::created};
     if (group.token.empty()) created.generated_token = group.token = random_token();
     return created;
   }
+  call.require(Role::viewer, group.name);
+  check_limits(call, *stored, group);
   // An operator may apply a file that repeats a group, but may not test guesses of its token.
   FieldChanges changes = compare(*stored, group);
-  const bool only_repeats = changes.empty() && group.token.empty();
-  call.require(only_repeats ? Role::viewer : Role::administrator, group.name);
+  if (!changes.empty() || !group.token.empty()) call.require(Role::administrator, group.name);
   return {group.name, changes.empty() ? Effect::unchanged : Effect::updated, std::move(changes)};
+}
+
+AppliedByName prepare_pool(const Call& call, const Scheduler& core, const Pool& pool) {
+  const Pool* stored = core.find_pool(pool.name);
+  if (stored != nullptr && *stored == pool && may_see(call, pool)) return {pool.name};
+  call.require(Role::administrator, all_groups);
+  if (stored == nullptr) return {pool.name, Effect::created};
+  return {pool.name, Effect::updated, compare(*stored, pool)};
 }
 
 void prepare(const Call& call, const Scheduler& core, Application& application) {
   ApplyRequest& request = application.request;
   check_each("groups", request.groups,
              [&](Group& group) { application.groups.push_back(prepare_group(call, core, group)); });
+  check_each("pools", request.pools, [&](const Pool& pool) {
+    application.pools.push_back(prepare_pool(call, core, pool));
+  });
   check_each("prune", request.prune, [&](const std::string& group) { call.require(group); });
   check_each("jobs", request.jobs, [&](const JobDraft& draft) {
     if (!draft.id && call.allowed_in(all_groups)) return;
@@ -149,10 +168,15 @@ void audit_applied_jobs(Change& change, const std::vector<Applied>& jobs) {
 }
 
 void audit_application(Change& change, const Application& application) {
-  for (const AppliedGroup& group : application.groups) {
+  for (const AppliedByName& group : application.groups) {
     if (group.effect == Effect::unchanged) continue;
     change.audit({group.effect == Effect::created ? "group.create" : "group.update", group.name,
                   group.name, 0, changed_fields(group.changes)});
+  }
+  for (const AppliedByName& pool : application.pools) {
+    if (pool.effect == Effect::unchanged) continue;
+    change.audit({pool.effect == Effect::created ? "pool.create" : "pool.update", "", pool.name, 0,
+                  changed_fields(pool.changes)});
   }
   audit_applied_jobs(change, application.jobs);
 }
@@ -165,11 +189,13 @@ void write_application(JsonWriter& json, const Application& application) {
   for (const auto effect : {Effect::created, Effect::updated, Effect::unchanged, Effect::deleted}) {
     json.field(name_of(effect), counts[effect]);
   }
-  write_objects(json, "groups", application.groups, [&](JsonWriter&, const AppliedGroup& group) {
-    json.field("name", group.name).field("action", group.effect);
-    if (group.effect == Effect::updated) write_changes(json, group.changes);
-    if (!dry_run) json.field_if_set("token", group.generated_token);
-  });
+  const auto write_named = [&](JsonWriter&, const AppliedByName& applied) {
+    json.field("name", applied.name).field("action", applied.effect);
+    if (applied.effect == Effect::updated) write_changes(json, applied.changes);
+    if (!dry_run) json.field_if_set("token", applied.generated_token);
+  };
+  write_objects(json, "groups", application.groups, write_named);
+  write_objects(json, "pools", application.pools, write_named);
   write_objects(json, "jobs", application.jobs, [&](JsonWriter&, const Applied& applied) {
     const Job& job = latest(applied);
     json.field("id", unless_empty(dry_run && !applied.before ? 0 : job.id));

@@ -3,6 +3,7 @@
 #include "scheduler/api/call.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
+#include "scheduler/api/routes/shared.hpp"
 
 namespace rota::api {
 namespace {
@@ -28,9 +29,15 @@ void write_step(JsonWriter& json, const FlowStep& step, bool visible) {
 
 FlowGraph stored_flow(const Call& call, store::Connection& db) {
   auto graph = store::find_flow(db, call.id());
-  if (!graph)
-    throw Error(Cause::not_found, Phrase("flow_not_found", "there is no flow {flow}", call.id()));
-  return std::move(*graph);
+  if (graph) return std::move(*graph);
+  const auto root = store::find_run(db, call.id());
+  if (root && root->run.lane != 0 && call.allowed_in(root->run.group)) {
+    throw Error(
+        Cause::not_found,
+        Phrase("flow_not_begun",
+               "there is no flow {flow} yet: a flow begins when its first run starts", call.id()));
+  }
+  throw Error(Cause::not_found, Phrase("flow_not_found", "there is no flow {flow}", call.id()));
 }
 
 void send_flow(Call& call, store::Connection& db, int status) {
@@ -75,6 +82,21 @@ void require_rights_on_steps(const Call& call, const Scheduler& core, const Flow
   }
 }
 
+void rerun_failed_steps(const Call& call, Change& change, FlowGraph stored, const Run* root) {
+  const RunId id = stored.flow.id;
+  const FlowGraph* running = change.core.find_flow(id);
+  const std::vector<FlowStep> before = running != nullptr ? running->steps : stored.steps;
+  change.core.rerun_flow(std::move(stored), call.caller().actor(), root);
+  const FlowGraph* after = change.core.find_flow(id);
+  if (after == nullptr) return;
+  std::vector<RunId> replaced;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (before[i].fire != 0 && before[i].fire != after->steps[i].fire)
+      replaced.push_back(before[i].fire);
+  }
+  note_reruns(change, std::move(replaced));
+}
+
 template <bool rerun>
 void act_on_flow(Call& call) {
   call.body().allow_only({});
@@ -85,8 +107,7 @@ void act_on_flow(Call& call) {
       require_rights_on_steps(call, change.core, graph);
       const Flow flow = graph.flow;
       if (rerun) {
-        change.core.rerun_flow(std::move(graph), call.caller().actor(),
-                               root ? &root->run : nullptr);
+        rerun_failed_steps(call, change, std::move(graph), root ? &root->run : nullptr);
       } else {
         change.core.cancel_flow(flow.id, call.caller().actor());
       }

@@ -22,6 +22,8 @@ void write_group(JsonWriter& json, const Scheduler& core, const Group& group, Sh
   }
   const bool in_grace = core.now().wall < group.previous_token_until;
   json.key("status").begin_object().field("jobs", core.job_count(group.name));
+  const auto [waiting, waiting_bytes] = core.waiting_in(group.name);
+  json.field("waiting", waiting).field("waiting_bytes", waiting_bytes);
   write_executor_counts(json, executors);
   json.field("previous_token_until", unless_empty(in_grace ? group.previous_token_until : Time()));
   json.end_object();
@@ -65,7 +67,7 @@ void post_group(Call& call) {
 }
 
 void put_group(Call& call) {
-  call.change([&call, group = read_group(call.body())](Change& change) {
+  call.change([&call, group = read_group(call.body())](Change& change) mutable {
     const Group& stored = permitted_group(call, change.core, call.segment());
     if (group.name != stored.name) {
       throw Error(
@@ -73,6 +75,7 @@ void put_group(Call& call) {
           Phrase("group_renamed", "must be the name in the path: a group cannot be renamed"),
           "name");
     }
+    check_limits(call, stored, group);
     if (const FieldChanges changes = compare(stored, group); !changes.empty()) {
       change.audit({"group.update", group.name, group.name, 0, changed_fields(changes)});
     }

@@ -10,12 +10,15 @@ Routes alert_routes();
 Routes apply_routes();
 Routes assignment_routes();
 Routes audit_routes();
+Routes backlog_routes();
 Routes executor_routes();
 Routes flow_routes();
 Routes group_routes();
 Routes job_routes();
 Routes log_routes();
+Routes pool_routes();
 Routes preview_routes();
+Routes rerun_routes();
 Routes revision_routes();
 Routes run_routes();
 Routes session_routes();
@@ -29,10 +32,11 @@ Routes xxl_job_routes();
 inline Routes all_routes() {
   Routes all;
   for (const auto part : {
-           alert_routes,         apply_routes,   assignment_routes, audit_routes,   executor_routes,
-           flow_routes,          group_routes,   job_routes,        log_routes,     preview_routes,
-           revision_routes,      run_routes,     session_routes,    system_routes,  token_routes,
-           trigger_batch_routes, trigger_routes, user_routes,       xxl_job_routes,
+           alert_routes,    apply_routes,   assignment_routes, audit_routes,         backlog_routes,
+           executor_routes, flow_routes,    group_routes,      job_routes,           log_routes,
+           pool_routes,     preview_routes, rerun_routes,      revision_routes,      run_routes,
+           session_routes,  system_routes,  token_routes,      trigger_batch_routes, trigger_routes,
+           user_routes,     xxl_job_routes,
        }) {
     for (Endpoint& route : part()) all.push_back(std::move(route));
   }

@@ -21,13 +21,21 @@ store::AuditAction run_action(std::string name, const store::ListedRun& stored) 
           fmt::format("run {}", stored.run.id)};
 }
 
+/// An open run belongs to whoever has its job now, which may have moved to another group.
+void require_rights_on_open_run(const Call& call, const Scheduler& core, const Run& run) {
+  const Job* job = core.find_job(run.job);
+  call.require(job != nullptr ? job->spec->group : run.group);
+}
+
 Run cancel_run(const Call& call, Change& change, const store::ListedRun& stored) {
+  require_rights_on_open_run(call, change.core, stored.run);
   change.core.cancel(stored.run.fire, call.caller().actor());
   change.audit(run_action("run.cancel", stored));
   return change.core.show_run(stored.run.id).value_or(stored.run);
 }
 
 Run retry_run(const Call& call, Change& change, const store::ListedRun& stored) {
+  call.require(stored.run.group);
   // The job may have moved to another group since.
   permitted_job(call, change.core, stored.run.job);
   Run run = change.core.rerun(stored.run, call.caller().actor());
@@ -37,7 +45,8 @@ Run retry_run(const Call& call, Change& change, const store::ListedRun& stored) 
   return run;
 }
 
-Run release_run(const Call& /*call*/, Change& change, const store::ListedRun& stored) {
+Run release_run(const Call& call, Change& change, const store::ListedRun& stored) {
+  require_rights_on_open_run(call, change.core, stored.run);
   Run run = change.core.release(stored.run.id);
   change.audit(run_action("run.release", stored));
   return run;
@@ -67,12 +76,14 @@ template <ActOnRun act, int status>
 void act_on_run(Call& call) {
   call.body().allow_only({});
   call.read([&call](store::Connection& db) {
-    store::ListedRun found = permitted_run(call, db, call.id());
-    const auto prepare = [fire = found.run.fire](const Scheduler&) {
+    auto found = store::find_run(db, call.id());
+    if (!found) throw run_not_found(call.id());
+    const auto prepare = [fire = found->run.fire](const Scheduler&) {
       return act == cancel_run ? Lookup{.fires = {fire}} : Lookup();
     };
-    call.change(prepare, [&call, stored = std::move(found)](Change& change) {
+    call.change(prepare, [&call, stored = std::move(*found)](Change& change) {
       const store::ListedRun result{act(call, change, stored), stored.job_name};
+      if (act == retry_run) note_reruns(change, {stored.run.fire});
       return call.answer(object_response(result, write_run, status));
     });
   });
@@ -90,14 +101,17 @@ void post_bulk_runs(Call& call) {
     }
     call.change([lookup](const Scheduler&) { return lookup; },
                 [&call, ids, action, runs = std::move(runs)](Change& change) {
-                  return call.answer(act_on_each(ids, [&](RunId id) -> RunId {
+                  std::vector<RunId> replaced;
+                  http::Response response = act_on_each(ids, [&](RunId id) -> RunId {
                     const auto& stored = runs.at(id);
                     if (!stored) throw run_not_found(id);
-                    call.require(stored->run.group);
-                    if (action == RunAction::retry) return retry_run(call, change, *stored).id;
-                    cancel_run(call, change, *stored);
-                    return 0;
-                  }));
+                    if (action == RunAction::cancel) return cancel_run(call, change, *stored), 0;
+                    const RunId rerun = retry_run(call, change, *stored).id;
+                    replaced.push_back(stored->run.fire);
+                    return rerun;
+                  });
+                  note_reruns(change, std::move(replaced));
+                  return call.answer(std::move(response));
                 });
   });
 }

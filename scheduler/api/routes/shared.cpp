@@ -1,5 +1,6 @@
 #include "scheduler/api/routes/shared.hpp"
 
+#include <charconv>
 #include <limits>
 #include <unordered_set>
 
@@ -7,6 +8,7 @@
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/views/changes.hpp"
 #include "scheduler/api/views/views.hpp"
+#include "scheduler/store/reruns.hpp"
 
 namespace rota::api {
 
@@ -28,6 +30,34 @@ store::ListedRun permitted_run(const Call& call, store::Connection& db, RunId id
   if (!listed) throw run_not_found(id);
   call.require(listed->run.group);
   return std::move(*listed);
+}
+
+JobPath JobPath::read(JsonValue json) {
+  JobPath path;
+  const std::string text = json.is_integer() ? std::to_string(json.integer(1)) : json.text(512);
+  if (const std::size_t slash = text.find('/'); slash != std::string::npos) {
+    path.group_ = text.substr(0, slash);
+    path.name_ = text.substr(slash + 1);
+    return path;
+  }
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, path.id_.emplace());
+  if (stop != end || error != std::errc()) {
+    json.fail(Phrase("bad_job_path", "must be GROUP/NAME or a job's id"));
+  }
+  return path;
+}
+
+const Job& JobPath::find(const Call& call, const Scheduler& core, const std::string& field) const {
+  try {
+    if (id_) return permitted_job(call, core, *id_);
+    call.require(group_);
+    if (const Job* job = core.find_job(group_, name_)) return *job;
+    throw Error(Cause::not_found, job_name_not_found(group_, name_));
+  } catch (const Error& error) {
+    throw Error(error.cause() == Cause::not_found ? Cause::invalid : error.cause(), error.phrase(),
+                field);
+  }
 }
 
 void require_rights_for(const Call& call, const Scheduler& core, const JobSpec& spec,
@@ -108,6 +138,13 @@ void delete_job(const Call& call, Change& change, JobId id) {
   change.audit(job_action("job.delete", job));
 }
 
+void note_reruns(Change& change, std::vector<RunId> fires) {
+  if (fires.empty()) return;
+  change.write = [fires = std::move(fires)](store::Connection& db) {
+    store::mark_as_rerun(db, fires);
+  };
+}
+
 Call::Step answer_with_job(Call& call, const Scheduler& core, JobId id) {
   return call.finish([&call, listed = store::ListedJob{core.job(id), core.job_status(id)}] {
     call.context().services.store.read(
@@ -120,6 +157,26 @@ const Group& permitted_group(const Call& call, const Scheduler& core, const std:
   const Group* group = core.find_group(name);
   if (group == nullptr) throw Error(Cause::not_found, phrases::group_not_found(name));
   return *group;
+}
+
+void check_limits(const Call& call, const Group& stored, Group& draft) {
+  const auto check = [&](const char* field, std::optional<std::int64_t>& limit, std::int64_t kept) {
+    limit = limit.value_or(kept);
+    try {
+      if (limit != kept) call.require(Role::administrator, all_groups);
+    } catch (const Error& error) {
+      throw error.within(field);
+    }
+  };
+  check("max_waiting", draft.max_waiting, stored.waiting_limit());
+  check("max_waiting_bytes", draft.max_waiting_bytes, stored.waiting_bytes_limit());
+}
+
+bool may_see(const Call& call, const Pool& pool) {
+  const auto may_view = [&](std::string_view group) {
+    return call.caller().roles.allow(Role::viewer, group);
+  };
+  return !pool.groups || may_view(all_groups) || std::ranges::any_of(*pool.groups, may_view);
 }
 
 }  // namespace rota::api

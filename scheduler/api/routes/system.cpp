@@ -94,8 +94,7 @@ void get_series(Call& call) {
   const Query query = call.query();
   const Time to = query.time("to").value_or(wall_now() + 1ms);
   const Time from = query.time("from").value_or(to - 24h);
-  if (from >= to)
-    throw Error(Cause::invalid, Phrase("from_not_before_to", "must be before `to`"), "from");
+  if (from >= to) throw from_not_before_to();
   const Duration step = query.duration("step").value_or(step_for(to - from));
   if (step < 1min || (to - from) / step > max_series_points) {
     throw Error(Cause::invalid,

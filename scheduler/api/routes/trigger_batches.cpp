@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include <charconv>
 #include <map>
 
 #include "scheduler/api/responses.hpp"
@@ -21,28 +20,15 @@ class NamedJobs {
  public:
   /// Takes the next item's `job`.
   void add(JsonValue json) {
-    std::string text = json.is_integer() ? std::to_string(json.integer(1)) : json.text(512);
-    const auto [entry, is_new] = jobs_.try_emplace(std::move(text), Named{of_items_.size()});
-    if (is_new && entry->first.find('/') == std::string::npos) {
-      const char* end = entry->first.data() + entry->first.size();
-      const auto [stop, error] = std::from_chars(entry->first.data(), end, entry->second.id);
-      if (stop != end || error != std::errc()) {
-        json.fail(Phrase("bad_job_path", "must be GROUP/NAME or a job's id"));
-      }
-    }
-    of_items_.push_back(&entry->second);
+    of_items_.push_back(
+        &jobs_.try_emplace(JobPath::read(json), Named{of_items_.size()}).first->second);
   }
 
   /// Finds each job the first time. Refuses unless all exist and the caller may act on them.
   void check(const Call& call, const Scheduler& core) {
-    for (auto& [text, named] : jobs_) {
-      try {
-        if (named.id == 0) named.id = find(call, core, text);
-        named.job = permitted_job(call, core, named.id);
-      } catch (const Error& error) {
-        const Cause cause = error.cause() == Cause::not_found ? Cause::invalid : error.cause();
-        throw Error(cause, error.phrase(), fmt::format("triggers[{}].job", named.first_item));
-      }
+    for (auto& [path, named] : jobs_) {
+      const JobPath same_job = named.job.id == 0 ? path : JobPath(named.job.id);
+      named.job = same_job.find(call, core, fmt::format("triggers[{}].job", named.first_item));
     }
   }
 
@@ -73,20 +59,10 @@ class NamedJobs {
  private:
   struct Named {
     std::size_t first_item = 0;
-    JobId id = 0;
     Job job;
   };
 
-  static JobId find(const Call& call, const Scheduler& core, std::string_view path) {
-    const std::size_t slash = path.find('/');
-    if (slash == std::string_view::npos) return 0;
-    const std::string_view group = path.substr(0, slash);
-    call.require(group);
-    if (const Job* job = core.find_job(group, path.substr(slash + 1))) return job->id;
-    throw Error(Cause::invalid, job_name_not_found(group, path.substr(slash + 1)));
-  }
-
-  std::map<std::string, Named> jobs_;
+  std::map<JobPath, Named> jobs_;
   std::vector<const Named*> of_items_;
 };
 

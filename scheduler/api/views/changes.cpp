@@ -74,6 +74,11 @@ FieldChanges compare(const Group& before, const Group& after) {
   return changes;
 }
 
+FieldChanges compare(const Pool& before, const Pool& after) {
+  return compare_json(object_json(before, write_pool_members),
+                      object_json(after, write_pool_members));
+}
+
 void write_changes(JsonWriter& json, const FieldChanges& changes) {
   write_objects(json, "changes", changes, [](JsonWriter& out, const FieldChange& change) {
     out.field("field", change.field).key("before").raw(change.before);

@@ -7,6 +7,7 @@
 #include "common/json_writer.hpp"
 #include "scheduler/core/group.hpp"
 #include "scheduler/core/job.hpp"
+#include "scheduler/core/pool.hpp"
 
 namespace rota::api {
 
@@ -23,6 +24,7 @@ FieldChanges compare_json(std::string_view before, std::string_view after);
 FieldChanges compare(const JobSpec& before, const JobSpec& after);
 /// An empty token in `after` is no change.
 FieldChanges compare(const Group& before, const Group& after);
+FieldChanges compare(const Pool& before, const Pool& after);
 
 /// Writes the member `changes`.
 void write_changes(JsonWriter& json, const FieldChanges& changes);

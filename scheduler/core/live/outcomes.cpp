@@ -29,22 +29,13 @@ constexpr Duration shortest_shelved_backoff = 1s;
 // After the scheduler's own timeout, this lets the stop arrive before the next start.
 constexpr Duration hold_after_timeout = 5s;
 
-int severity(RunState outcome) {
-  constexpr std::array from_best{RunState::succeeded, RunState::skipped, RunState::lost,
-                                 RunState::timed_out, RunState::failed,  RunState::cancelled};
-  return static_cast<int>(std::ranges::find(from_best, outcome) - from_best.begin());
-}
-
 /// The run that decides each shard: one that succeeded, or else the last that was not skipped.
 boost::container::small_vector<const Run*, 1> deciding_runs(const Fire& fire) {
   boost::container::small_vector<const Run*, 1> deciding(
       static_cast<std::size_t>(fire.first().run.shard_total));
   for (const LiveRun* live : fire.runs) {
     const Run*& kept = deciding[static_cast<std::size_t>(live->run.shard_index)];
-    if (kept == nullptr ||
-        (kept->state != RunState::succeeded && live->run.state != RunState::skipped)) {
-      kept = &live->run;
-    }
+    if (kept == nullptr || supersedes(live->run.state, kept->state)) kept = &live->run;
   }
   return deciding;
 }
