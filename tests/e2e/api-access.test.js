@@ -38,9 +38,9 @@ async function accessTable(cluster) {
   const run = async (fields) => (await api.post(`/jobs/${await job(fields)}/trigger`)).id;
   const stuck = { executor_labels: { id: 'absent' } };
   const flow = async () => {
-    const first = await job(stuck);
-    await job({ after: [first] });
-    return (await api.post(`/jobs/${first}/trigger`)).flow;
+    const first = await job();
+    await job({ after: [first], ...stuck });
+    return (await api.runIn((await api.post(`/jobs/${first}/trigger`)).id)).flow;
   };
   const cancelledFlow = async () => (await api.post(`/flows/${await flow()}/cancel`)).id;
   const asExecutor = api.as(groupToken('main'));
@@ -68,6 +68,8 @@ async function accessTable(cluster) {
   const user = await created('/users', { password, roles: {} });
   await api.runIn(await run({ task: { command: 'false' }, alerts: { channels: [channel] } }));
   const someFlow = await flow();
+  const pool = { groups: ['main'], slots: 1 };
+  const somePool = await created('/pools', pool);
   const past = { from: '2020-01-01T00:00:00Z', to: '2020-01-02T00:00:00Z' };
   const channelReaders = [...operators, 'viewer', 'otherAdministrator'];
 
@@ -126,6 +128,20 @@ async function accessTable(cluster) {
     cancelRun: [operators, async () => ({ id: await run(stuck) })],
     retryRun: [operators, () => ({ id: finished })],
     releaseRun: [operators, async () => ({ id: await held() })],
+
+    triggerJobs: [operators, () => ({ body: { triggers: [{ job: id }] } })],
+    cancelTriggers: [operators, () => ({ body: { triggers: [{ job: id, key: 'k' }] } })],
+    listBacklogs: [list(viewers)],
+    getBacklog: [viewers, () => ({ id })],
+    cancelBacklog: [operators, () => ({ id })],
+    rerunFires: [operators, () => ({ body: { job: id } })],
+
+    listPools: [list(viewers)],
+    // To those with rights elsewhere it does not exist.
+    getPool: [viewers, () => ({ name: somePool, unknownTo: ['otherAdministrator'] })],
+    createPool: [root, () => ({ body: { name: fresh(), ...pool } })],
+    replacePool: [root, () => ({ name: somePool, body: { name: somePool, ...pool } })],
+    deletePool: [root, async () => ({ name: await created('/pools', pool) })],
 
     listFlows: [list(viewers)],
     getFlow: [viewers, () => ({ id: someFlow })],
@@ -203,6 +219,8 @@ test('access', async (t) => {
           assert.ok(response.status === 200 && !showsMain(response.body), said);
           if (!operationId.endsWith('Groups'))
             await caller.refused(403, 'GET', `${path}?group=main`);
+        } else if (input.unknownTo?.includes(name)) {
+          assert.equal(response.status, 404, said);
         } else {
           const isKnown = name in grants && operation['x-role'] !== 'executor';
           assert.equal(statusOf(response), isKnown ? 403 : 401, said);
@@ -232,7 +250,8 @@ test('access', async (t) => {
 
     const downstream = await both.post('/jobs', { ...job, after: [upstream.id] });
     await other.put(`/jobs/${downstream.id}`, { ...downstream, timeout: '1m' });
-    const path = `/flows/${(await operator.post(`/jobs/${upstream.id}/trigger`)).flow}`;
+    const { id } = await operator.post(`/jobs/${upstream.id}/trigger`);
+    const path = `/flows/${(await api.runIn(id)).flow}`;
     const shown = async (caller) => (await caller.get(path)).steps.map((step) => step.job_name);
     assert.deepEqual(
       [await shown(operator), await shown(other)],
