@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import { describe, test } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
+import { Requester } from '../support/application.js';
 import { startCluster } from '../support/cluster.js';
 import { Ledger } from '../support/ledger.js';
 
@@ -15,6 +16,7 @@ async function killUnderLoad(t, count, pick) {
   const ledger = new Ledger(cluster);
   await ledger.addJobs(api, 12);
   await ledger.addJobs(api, 6, { everyMs: 100, work: 'sleep 0.3', misfire_grace: '500ms' });
+  const requester = await Requester.start(t, ledger, [api]);
   await ledger.advancing();
 
   for (let kill = 0; kill < count; kill++) {
@@ -29,13 +31,14 @@ async function killUnderLoad(t, count, pick) {
 
   await scheduler.ready();
   const totals = await ledger.judge(api);
-  t.diagnostic(`due times: ${JSON.stringify(totals)}`);
+  const requested = await requester.judge(api);
+  t.diagnostic(`due times: ${JSON.stringify(totals)}; requests: ${JSON.stringify(requested)}`);
   for (const each of cluster.processes) assert.ok(each.running, each.output);
-  return totals;
+  return { lost: totals.lost + requested.lost };
 }
 
 describe('kill -9 under load', { concurrency: true }, () => {
-  test(`${kills} kills of scheduler and executors drop no due time and repeat no run`, (t) =>
+  test(`${kills} kills of scheduler and executors drop no due time or request, and repeat no run`, (t) =>
     killUnderLoad(t, kills, ({ scheduler, executors }, index) =>
       index % 2 === 0 ? scheduler : executors[randomInt(executors.length)],
     ));

@@ -5,6 +5,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
+import { Requester } from '../support/application.js';
 import { until } from '../support/cluster.js';
 import { Ledger } from '../support/ledger.js';
 import { PostgresCluster } from '../support/postgres.js';
@@ -55,10 +56,12 @@ function chooseFaults() {
   return Array.from({ length: count }, (_, i) => kinds[i] ?? anyKind());
 }
 
-test('no due time is lost or run twice through faults of schedulers and database', async (t) => {
+test('no due time or request is lost or run twice through faults of schedulers and database', async (t) => {
   const cluster = await PostgresCluster.start(t, 3, ['e1', 'e2']);
   const ledger = new Ledger(cluster);
   await ledger.addJobs(cluster.api, 12);
+  const apis = cluster.schedulers.map((each) => each.api);
+  const requester = await Requester.start(t, ledger, apis);
   await ledger.advancing();
 
   const pauses = {};
@@ -76,11 +79,13 @@ test('no due time is lost or run twice through faults of schedulers and database
     await ledger.advancing();
   }
 
-  const totals = await ledger.judge((await cluster.leader()).api);
-  t.diagnostic(`due times: ${JSON.stringify(totals)}`);
+  const { api } = await cluster.leader();
+  const totals = await ledger.judge(api);
+  const requested = await requester.judge(api);
+  t.diagnostic(`due times: ${JSON.stringify(totals)}; requests: ${JSON.stringify(requested)}`);
   for (const [kind, times] of Object.entries(pauses)) {
     t.diagnostic(`${kind}: ${times.length} times, runs resumed within ${Math.max(...times)} ms`);
   }
-  assert.equal(totals.lost, 0);
+  assert.deepEqual([totals.lost, requested.lost], [0, 0]);
   assert.ok(cluster.schedulers.every((each) => each.running));
 });
