@@ -55,7 +55,7 @@ void append_audit(Connection& db, std::span<const AuditEntry> entries) {
     const std::int64_t newest = last - routine_entries_kept;
     db.execute(
         "DELETE FROM audit WHERE id > $1 AND id <= $2 "
-        "AND action IN ('job.trigger', 'session.create')",
+        "AND action IN ('job.trigger', 'backlog.cancel_keys', 'session.create')",
         {newest - 64 * audit_prune_step, newest});
   }
 }

@@ -21,6 +21,14 @@ test('credentials and the audit log are shared by several schedulers', async (t)
   await Promise.all(Array.from({ length: 20 }, () => kept.post(`/jobs/${id}/trigger`)));
   await api.delete('/tokens/revoked');
 
+  await api.put('/groups/main', { name: 'main', max_waiting: 20 });
+  const full = await kept.call('POST', `/jobs/${id}/trigger`);
+  const misdirected = await kept.call('GET', '/jobs', undefined, { 'rota-forwarded': 'x' });
+  assert.deepEqual(
+    [full, misdirected].map(({ status, headers }) => `${status} ${headers.get('retry-after')}`),
+    ['429 1', '503 1'],
+  );
+
   const metrics = await (await fetch(`${follower.url}/metrics`)).text();
   assert.match(metrics, /^rota_leader 0$/m);
   assert.doesNotMatch(metrics, /rota_runs_total/);

@@ -129,7 +129,7 @@ test('runs, logs and flows', async (t) => {
     const root = await cluster.createJob('root');
     await command('middle', `test -e ${cluster.path('mended')}`, { after: ['root'] });
     await cluster.createJob('leaf', { after: ['middle'] });
-    const path = `/flows/${(await trigger(root)).flow}`;
+    const path = `/flows/${(await api.runIn((await trigger(root)).id)).flow}`;
     const flowIn = (state) =>
       until(`the flow is ${state}`, async () => {
         const flow = await api.get(path);

@@ -32,6 +32,7 @@ test('the commands for waiting work', async (t) => {
     );
     assert.match(await rota.ok('backlog list'), /^main\/close +1 +- +\S+Z +0\.0 +delayed$/m);
     assert.equal(await rota.ok('backlog cancel close --key a,b'), 'Cancelled 1 fire\n');
+    assert.match(await rota.ok('audit --job close'), /backlog\.cancel_keys/);
     await rota.fails('backlog cancel close --key a,b', 1, /no fire was waiting for 1 key/);
   });
 

@@ -19,10 +19,12 @@ async function define(api, graph) {
   return Object.fromEntries(applied.jobs.map((job) => [job.name, job.id]));
 }
 
-const begin = async (api, job, trigger) => (await api.post(`/jobs/${job}/trigger`, trigger)).flow;
+/** The id that the flow has once its first run starts. */
+const begin = async (api, job, trigger) => (await api.post(`/jobs/${job}/trigger`, trigger)).fire;
 
 /** The state of a flow and of each of its steps, once it has ended. */
 async function ended(api, id) {
+  await until(`flow ${id} begins`, async () => (await api.get(`/runs/${id}`)).flow);
   const flow = await until(
     `flow ${id} ends`,
     async () => {

@@ -134,7 +134,7 @@ void post_cancels(Call& call) {
   call.change(prepare, [&call, batch](Change& change) {
     batch->jobs.check(call, change.core);
     std::vector<RunId> runs = change.core.cancel_waiting(batch->keys, call.caller().actor());
-    batch->jobs.audit(change, "run.cancel", [&](std::size_t i) { return runs[i] != 0; });
+    batch->jobs.audit(change, "backlog.cancel_keys", [&](std::size_t i) { return runs[i] != 0; });
     return call.finish([&call, runs = std::move(runs)] {
       const auto write = [](JsonWriter& json, RunId run) { json.field("cancelled", run != 0); };
       call.send(
