@@ -71,7 +71,7 @@ void add_tally(Tally& sum, const Tally& more) {
 }
 
 std::string encode_details(const Sparse<RunDetails>& details) {
-  if (!details.edited() || *details == RunDetails{}) return {};
+  if (!details.edited()) return {};
   JsonWriter json;
   json.begin_object()
       .field_if_set("params", details->params)
@@ -91,7 +91,7 @@ std::string encode_details(const Sparse<RunDetails>& details) {
   if (details->count != 1) json.field("count", details->count);
   if (const auto last = details->last_scheduled_at)
     json.field("last_scheduled_at", to_millis(*last));
-  return json.end_object().take();
+  return json.size() == 1 ? std::string() : json.end_object().take();
 }
 
 const Table& tables::new_runs() {

@@ -14,6 +14,7 @@ namespace rota::api {
 namespace {
 
 constexpr std::size_t max_batch_bytes = 16 << 20;
+constexpr std::size_t cancels_in_commit = 500;
 
 /// The jobs that the items of a batch name. Most items name the same few.
 class NamedJobs {
@@ -114,33 +115,49 @@ void post_triggers(Call& call) {
   });
 }
 
-void post_cancels(Call& call) {
-  struct Batch {
-    NamedJobs jobs;
-    std::vector<JobKey> keys;
+struct Cancels {
+  NamedJobs jobs;
+  std::vector<JobKey> keys;
+  /// For each key so far, the run that it cancelled or zero.
+  std::vector<RunId> runs;
+};
+
+/// A cancel rewrites rows all over the database, so a long list takes several commits.
+void cancel_next_slice(Call& call, const std::shared_ptr<Cancels>& batch) {
+  const std::size_t from = batch->runs.size();
+  const std::size_t to = std::min(from + cancels_in_commit, batch->keys.size());
+  const auto slice = [batch, from, to] {
+    return std::vector(batch->keys.begin() + static_cast<std::ptrdiff_t>(from),
+                       batch->keys.begin() + static_cast<std::ptrdiff_t>(to));
   };
-  const auto batch = std::make_shared<Batch>();
+  const auto prepare = [&call, batch, from, to, slice](const Scheduler& core) {
+    batch->jobs.check(call, core);
+    for (std::size_t i = from; i < to; ++i) batch->keys[i].job = batch->jobs.of_item(i).id;
+    return Lookup{.keys = slice(), .rows = to - from};
+  };
+  call.change(prepare, [&call, batch, from, to, slice](Change& change) -> Call::Step {
+    batch->jobs.check(call, change.core);
+    std::ranges::copy(change.core.cancel_waiting(slice(), call.caller().actor()),
+                      std::back_inserter(batch->runs));
+    batch->jobs.audit(change, "backlog.cancel_keys",
+                      [&](std::size_t i) { return i >= from && i < to && batch->runs[i] != 0; });
+    if (to < batch->keys.size()) return [&call, batch] { cancel_next_slice(call, batch); };
+    return call.finish([&call, batch] {
+      const auto write = [](JsonWriter& json, RunId run) { json.field("cancelled", run != 0); };
+      call.send(object_response(
+          [&](JsonWriter& json) { write_objects(json, "items", batch->runs, write); }));
+    });
+  });
+}
+
+void post_cancels(Call& call) {
+  const auto batch = std::make_shared<Cancels>();
   each_trigger(call, [&](JsonValue item) {
     const JsonMembers members(item, {"job", "key"});
     batch->jobs.add(members.at("job"));
     batch->keys.push_back({.key = read_trigger_key(members.at("key"))});
   });
-  const auto prepare = [&call, batch](const Scheduler& core) {
-    batch->jobs.check(call, core);
-    std::size_t index = 0;
-    for (JobKey& key : batch->keys) key.job = batch->jobs.of_item(index++).id;
-    return Lookup{.keys = batch->keys, .rows = batch->keys.size()};
-  };
-  call.change(prepare, [&call, batch](Change& change) {
-    batch->jobs.check(call, change.core);
-    std::vector<RunId> runs = change.core.cancel_waiting(batch->keys, call.caller().actor());
-    batch->jobs.audit(change, "backlog.cancel_keys", [&](std::size_t i) { return runs[i] != 0; });
-    return call.finish([&call, runs = std::move(runs)] {
-      const auto write = [](JsonWriter& json, RunId run) { json.field("cancelled", run != 0); };
-      call.send(
-          object_response([&](JsonWriter& json) { write_objects(json, "items", runs, write); }));
-    });
-  });
+  cancel_next_slice(call, batch);
 }
 
 }  // namespace

@@ -17,10 +17,8 @@ constexpr Duration window_check_interval = 1s;
 constexpr std::int64_t widest_window = 8192;
 constexpr std::int64_t most_bytes_in_window = 8 << 20;
 
-// These keep a commit short however much is due. The groups share them equally.
-constexpr std::size_t rows_read_in_batch = 4096;
+/// Each read is a query. The groups share these equally, as they do the rows.
 constexpr std::size_t reads_in_batch = 256;
-constexpr std::size_t rows_requested_in_batch = 4096;
 
 std::int64_t widest_window_of(const Lane& lane) {
   return std::clamp<std::int64_t>(
@@ -123,11 +121,13 @@ std::size_t add_read(State& state, LiveLane& lane, LaneOrder order, std::size_t 
   return state.batch.questions.reads.emplace_back(read).limit;
 }
 
-void move_reads_to_batch(State& state) {
+/// Returns whether some group used up its share.
+bool move_reads_to_batch(State& state) {
+  bool limited = false;
   const std::size_t groups = state.wanted_reads.size();
   for (auto group = state.wanted_reads.begin(); group != state.wanted_reads.end();) {
     auto& wanted = group->second;
-    std::size_t rows = std::max<std::size_t>(rows_read_in_batch / groups, smallest_window);
+    std::size_t rows = std::max<std::size_t>(state.pace.rows() / groups, smallest_window);
     for (std::size_t reads = 0; !wanted.empty() && rows > 0 && reads <= reads_in_batch / groups;
          ++reads) {
       const auto [id, order] = wanted.front();
@@ -135,8 +135,10 @@ void move_reads_to_batch(State& state) {
       const auto lane = state.lanes.find(id);
       if (lane != state.lanes.end()) rows -= add_read(state, *lane->second, order, rows);
     }
+    limited = limited || rows == 0;
     group = wanted.empty() ? state.wanted_reads.erase(group) : std::next(group);
   }
+  return limited;
 }
 
 void load_waiting_run(State& state, LiveLane& lane, Run run) {
@@ -256,12 +258,14 @@ void move_backlogs_to_batch(State& state) {
       plan_backlog(state, *job);
     }
   }
-  move_reads_to_batch(state);
+  const bool limited = move_reads_to_batch(state) || state.rows_granted >= state.pace.rows();
+  state.pace.batch_taken(state.now.steady, !state.batch.only_asks, limited);
   state.idempotent_calls.clear();
   state.rows_granted = state.rows_looked_up = 0;
 }
 
 void take_answers(State& state, Answers answers) {
+  state.pace.batch_committed(state.now.steady);
   for (Run& run : answers.runs) {
     // What is in memory is newer, and a lane that the core has forgotten is cancelled.
     const auto lane = state.lanes.find(run.lane);
@@ -284,8 +288,8 @@ bool look_up(State& state, Lookup& lookup) {
   const std::size_t rows = lookup.is_large() ? lookup.rows : 0;
   if (lookup.asked_in > state.committed_batch) return false;
   const bool answered = lookup.asked_in != 0 && lookup.asked_in == state.batch.number - 1;
-  const bool must_wait = rows > 0 && state.rows_granted >= rows_requested_in_batch;
-  const bool may_ask = rows == 0 || state.rows_looked_up < rows_requested_in_batch;
+  const bool must_wait = rows > 0 && state.rows_granted >= state.pace.rows();
+  const bool may_ask = rows == 0 || state.rows_looked_up < state.pace.rows();
   if (!answered && must_wait && !may_ask) return false;
   if (answered || is_all_in_memory(state, lookup)) {
     if (!answered && must_wait) {

@@ -24,6 +24,7 @@
 
 #include "common/names.hpp"
 #include "scheduler/core/live/live_run.hpp"
+#include "scheduler/core/live/pace.hpp"
 #include "scheduler/core/scheduler.hpp"
 
 namespace rota::core {
@@ -323,6 +324,7 @@ struct State {
   /// What the large calls in the batch being filled will write, now or after their lookups.
   std::size_t rows_granted = 0;
   std::size_t rows_looked_up = 0;
+  Pace pace;
 
   /// A min-heap. An entry that no longer matches its job's next due time is ignored.
   std::vector<DueJob> timetable;

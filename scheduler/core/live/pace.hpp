@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "common/time.hpp"
+
+namespace rota::core {
+
+/// How many rows of backlog work one batch may carry. Every other start waits for that commit, and
+/// a row costs from 5 to 100 µs with the database and with how scattered it is. So this follows how
+/// long commits take.
+class Pace {
+ public:
+  std::size_t rows() const { return rows_; }
+
+  /// `limited` says that more rows were waiting than the batch could carry.
+  void batch_taken(Tick now, bool synced, bool limited) {
+    taken_at_ = now;
+    synced_ = synced;
+    limited_ = limited;
+  }
+
+  void batch_committed(Tick now) {
+    if (!synced_) return;
+    const Duration took = now - taken_at_;
+    quickest_ = std::min(quickest_, took);
+    // On a slow disk the batches stay large enough for the sync to be the smaller part.
+    if (took > 3 * quickest_ + aim) {
+      rows_ = std::max(fewest_rows, rows_ - rows_ / 4);
+    } else if (limited_) {
+      rows_ = std::min(most_rows, rows_ + rows_ / 8);
+    }
+  }
+
+ private:
+  static constexpr Duration aim = 20ms;
+  static constexpr std::size_t fewest_rows = 256;
+  static constexpr std::size_t most_rows = 8192;
+
+  std::size_t rows_ = 1024;
+  Duration quickest_ = 1h;
+  Tick taken_at_;
+  bool synced_ = false;
+  bool limited_ = false;
+};
+
+}  // namespace rota::core
