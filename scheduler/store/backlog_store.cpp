@@ -185,6 +185,7 @@ void BacklogStore::tidy() {
       if (const std::optional<Time> expiry = run.details->expires_at) {
         batch.lane_changes.push_back({lane.id, LaneOrder::by_expiry, {*expiry, run.id}, false});
       }
+      run.group = lane.group;
       apply_cancellation(run, *stored.cancellation);
       batch.changed_runs.push_back(std::move(run));
     }

@@ -14,6 +14,11 @@
 namespace rota::store {
 namespace {
 
+/// A waiting run goes with its job to another group, though its row says so only when it changes.
+constexpr std::string_view group_of_run =
+    "CASE WHEN lane IS NULL THEN group_name ELSE (SELECT lanes.group_name FROM lanes WHERE "
+    "lanes.id = lane) END";
+
 struct IdRange {
   RunId first = 0;
   RunId last = 0;
@@ -136,7 +141,7 @@ class RunSearch {
 
   void apply_filter(Select& select, IdRange range) const {
     select.where("runs.id BETWEEN {} AND {}", {range.first, range.last});
-    select.where_groups(filter_.groups).where_set("job = {}", filter_.job);
+    select.where_groups(filter_.groups, group_of_run).where_set("job = {}", filter_.job);
     select.where_set("executor = {}", filter_.executor).where_set("flow = {}", filter_.flow);
     if (filter_.from) select.where("scheduled_at >= {}", {to_millis(*filter_.from)});
     if (filter_.to) select.where("scheduled_at < {}", {to_millis(*filter_.to)});
@@ -296,6 +301,7 @@ void explain_lanes(Connection& db, std::vector<ListedRun>& runs) {
       entry->second =
           read_rows(db, tables::stored_lanes(), stored_lane_from, "id = $1", {run.lane});
     for (const auto& [lane, cancellation] : entry->second) {
+      run.group = lane.group;
       cancellation ? apply_cancellation(run, *cancellation) : explain_waiting(run, lane, now);
     }
   }

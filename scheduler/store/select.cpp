@@ -47,12 +47,13 @@ Select& Select::where_state_among(std::string_view column, const std::vector<Run
       fmt::format("({} >> CAST({} AS INTEGER)) & 1 = 1", bind(state_bits(states)), column));
 }
 
-Select& Select::where_groups(const Groups& groups) {
+Select& Select::where_groups(const Groups& groups, std::string_view column) {
   if (!groups) return *this;
-  if (groups->size() == 1) return where("group_name = {}", {groups->front()});
-  return where(db_.dialect() == sql::Dialect::sqlite
-                   ? "group_name IN (SELECT value FROM json_each({}))"
-                   : "group_name = ANY (ARRAY(SELECT json_array_elements_text(CAST({} AS json))))",
+  if (groups->size() == 1) return where(std::string(column) + " = {}", {groups->front()});
+  return where(std::string(column) +
+                   (db_.dialect() == sql::Dialect::sqlite
+                        ? " IN (SELECT value FROM json_each({}))"
+                        : " = ANY (ARRAY(SELECT json_array_elements_text(CAST({} AS json))))"),
                {JsonWriter().value(*groups).take()});
 }
 

@@ -32,7 +32,7 @@ class Select {
   Select& where_contains(std::string_view column, std::string_view part);
   Select& where_in(std::string_view column, const std::vector<std::int64_t>& numbers);
   Select& where_state_among(std::string_view column, const std::vector<RunState>& states);
-  Select& where_groups(const Groups& groups);
+  Select& where_groups(const Groups& groups, std::string_view column = "group_name");
 
   /// The conditions so far, which it forgets.
   std::string take_conditions();

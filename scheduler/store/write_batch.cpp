@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
@@ -82,7 +83,7 @@ void write_jobs(Database& db, const std::vector<JobChange>& changes) {
   revisions.flush();
 }
 
-void write_run_blocks(Database& db, const Batch& batch) {
+const Table& run_blocks_table() {
   static const Table table =
       Table::of("run_blocks",
                 "block group_name:text executor:text first_run last_run earliest latest states")
@@ -92,6 +93,10 @@ void write_run_blocks(Database& db, const Batch& batch) {
                      earliest = LEAST(run_blocks.earliest, excluded.earliest),
                      latest = GREATEST(run_blocks.latest, excluded.latest),
                      states = run_blocks.states | excluded.states)");
+  return table;
+}
+
+void write_run_blocks(Database& db, const Batch& batch) {
   struct Extent {
     RunId first, last;
     Time earliest, latest;
@@ -108,7 +113,7 @@ void write_run_blocks(Database& db, const Batch& batch) {
              all.states | own.states};
     }
   }
-  Rows rows(db, table);
+  Rows rows(db, run_blocks_table());
   for (const auto& [key, extent] : blocks) {
     rows.add({std::get<0>(key), std::get<1>(key), std::get<2>(key), extent.first, extent.last,
               to_millis(extent.earliest), to_millis(extent.latest), extent.states});
@@ -157,7 +162,26 @@ void write_logs(Database& db, const std::vector<LogChunk>& chunks) {
   rows.flush();
 }
 
+/// Lets searches in a job's new group find the runs that wait in its lanes.
+void follow_moved_lanes(Database& db, const Batch& batch) {
+  static const std::string statement =
+      fmt::format(R"(
+      INSERT INTO run_blocks ({0})
+      SELECT block, $2, '', run_blocks.first_run, run_blocks.last_run, earliest, latest, states
+      FROM lanes JOIN backlog_extents AS extent ON extent.job = lanes.job
+        JOIN run_blocks ON block BETWEEN extent.first_run / {1} AND extent.last_run / {1}
+      WHERE lanes.id = $1 AND lanes.group_name <> $2 AND run_blocks.group_name = lanes.group_name AND executor = ''
+      {2})",
+                  run_blocks_table().column_list(), ids_per_block, run_blocks_table().on_conflict);
+  std::set<JobId> edited;
+  for (const JobChange& change : batch.jobs) edited.insert(change.job.id);
+  for (const Lane& lane : batch.lanes) {
+    if (edited.contains(lane.job)) db.post(statement, {lane.id, lane.group});
+  }
+}
+
 void write_lanes(Database& db, const Batch& batch) {
+  if (!batch.lanes.empty()) follow_moved_lanes(db, batch);
   put_latest(db, tables::lanes(), batch.lanes, [](auto& lane) { return lane.id; });
   for (const auto& [lane, at, actor] : batch.lane_cancellations) {
     db.post("UPDATE lanes SET cancelled_at = $2, cancelled_by = $3 WHERE id = $1",

@@ -185,6 +185,11 @@ void revise_backlog(State& state, LiveJob& job, LiveGroup& former_group) {
   job.group->backlog_bytes += backlog.bytes;
   for (const auto& lane : backlog.lanes) {
     lane->lane.group = job.spec().group;
+    for (LiveRun& live : lane->loaded) {
+      if (std::exchange(live.run.group, job.spec().group) == job.spec().group) continue;
+      count_as_open(state, live, lane->resident ? job.group : nullptr);
+      touch(state, live);
+    }
     lane->lane.despite_pause = lane->lane.despite_pause && job.spec().paused;
     lane->dirty = true;
   }
@@ -221,7 +226,8 @@ void drop_backlog(State& state, LiveJob& job) {
 
 void count_backlog_start(State& state, LiveJob& job) {
   Backlog& backlog = backlog_of(state, job);
-  if (backlog.rate_at != state.now.steady) backlog.recent_starts = starts_as_of(backlog, state.now.steady);
+  if (backlog.rate_at != state.now.steady)
+    backlog.recent_starts = starts_as_of(backlog, state.now.steady);
   backlog.rate_at = state.now.steady;
   ++backlog.recent_starts;
 }
@@ -240,10 +246,13 @@ BacklogStatus status_of(const State& state, const LiveJob& job) {
     status.reason = reason;
   };
   // A step works on its flow's due time, which may be long before it could start.
-  const auto waits_since = [](const Run& run) { return std::max(due_time_of(run), *run.accepted_at); };
+  const auto waits_since = [](const Run& run) {
+    return std::max(due_time_of(run), *run.accepted_at);
+  };
   for (const auto& lane : backlog.lanes) {
     if (has_due_fire(state, *lane)) {
-      note_due(lane->resident ? waits_since(lane->loaded.begin()->run) : head_of(*lane).at, lane->lane.reason);
+      note_due(lane->resident ? waits_since(lane->loaded.begin()->run) : head_of(*lane).at,
+               lane->lane.reason);
     } else if (lane->lane.count > 0) {
       status.next_due = std::min(status.next_due.value_or(Time::max()), head_of(*lane).at);
     }

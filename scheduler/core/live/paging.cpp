@@ -148,6 +148,7 @@ void load_waiting_run(State& state, LiveLane& lane, Run run) {
   live.stored = true;
   live.waiting.edit().filing = {lane.lane.id, due_time_of(run), expiry};
   live.run = std::move(run);
+  live.run.group = lane.lane.group;  // The job may have moved since.
   // It is counted again as it enters.
   const std::int64_t bytes = waiting_bytes(*live.run.details);
   count_waiting(state, job, -1, -bytes);

@@ -76,6 +76,18 @@ TEST_CASE("waiting runs are not loaded, and are found by lane, id and key") {
   CHECK(it.run_ids({.job = it.job, .key = "6"}) == std::vector<RunId>{6});
 }
 
+TEST_CASE("waiting runs belong to the group of their lane") {
+  WithBacklog it(EACH_DATABASE, 10, wall_now());
+  it.batch.lanes = it.restart().lanes;
+  it.batch.lanes.at(0).group = "other";
+  it.batch.jobs = {{it.jobs.at(0), "tester"}};
+  it.commit();
+  CHECK(it.ask(find_run, 5)->run.group == "other");
+  CHECK(it.run_ids({.groups = {{"other"}}}).size() == 10);
+  CHECK(it.run_ids({.groups = {{"other"}}, .job = it.job, .key = "5"}).size() == 1);
+  CHECK(it.run_ids({.groups = {{"main"}}, .job = it.job}).empty());
+}
+
 TEST_CASE("a cancelled lane reads as cancelled at once, and is then worked off") {
   WithBacklog it(EACH_DATABASE, 3000, wall_now());
   it.batch.lane_cancellations = {{7, wall_now(), "ann"}};
