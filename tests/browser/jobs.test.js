@@ -11,6 +11,20 @@ after(() => Promise.all([browser.close(), cluster.close()]));
 const { api } = cluster;
 const { url } = cluster.scheduler;
 
+await api.post('/pools', { name: 'database', slots: 4 });
+const waitingRules = {
+  priority: 20,
+  concurrency: 3,
+  expires_after: '1h',
+  pools: ['database'],
+  alerts: { events: ['backlog_too_old'], backlog_older_than: '15m' },
+};
+
+function assertWaitingRules(job) {
+  for (const [field, value] of Object.entries(waitingRules))
+    assert.deepEqual(job[field], value, field);
+}
+
 test('a job is created with a preview of its schedule, and errors beside their fields', () =>
   visit(browser, url, { expected: /status of 400/ }, async (ui) => {
     await ui.open('/jobs/new');
@@ -65,6 +79,7 @@ test('two people editing at once lose nothing, and a revision can be restored', 
     await api.put(path, {
       ...original,
       ...theirs,
+      ...waitingRules,
       secrets: { env: { PASSWORD: null, KEY: 'another-secret' } },
     });
 
@@ -88,6 +103,8 @@ test('two people editing at once lose nothing, and a revision can be restored', 
       },
     );
 
+    assertWaitingRules(await api.get(path));
+
     await ui.sees('+ echo mine');
     await ui.button('Restore').last().click();
     await ui.sees('+ echo original', ui.dialog);
@@ -97,7 +114,7 @@ test('two people editing at once lose nothing, and a revision can be restored', 
   });
 });
 
-test('saving without a change keeps every field', async () => {
+test('saving without a change, or duplicating, keeps every field', async () => {
   await cluster.createJob('upstream');
   const before = await cluster.createJob('elaborate', {
     schedule: {
@@ -109,7 +126,8 @@ test('saving without a change keeps every field', async () => {
     },
     task: { script: 'echo one\r\necho two\r\n', interpreter: 'bash' },
     after: [{ job: 'upstream', on: 'always' }],
-    alerts: { events: [] },
+    ...waitingRules,
+    alerts: { ...waitingRules.alerts, events: [] },
     retry: { max: 2, on_lost: true },
     labels: { tier: 'gold' },
     paused: true,
@@ -118,13 +136,20 @@ test('saving without a change keeps every field', async () => {
     await ui.open(`/jobs/${before.id}/edit`);
     await ui.sees('echo two');
     await ui.button('Save').click();
-    await ui.link('Revisions').waitFor();
+    await ui.button('More actions').click();
+    await ui.link('Duplicate').click();
+    await ui.button('Create job').click();
+    await ui.heading('elaborate-copy');
   });
+  const [{ id }] = await api.list('/jobs?name=elaborate-copy');
+  const copy = await api.get(`/jobs/${id}`);
+  const { created_at, updated_at } = copy;
+  assert.deepEqual(copy, { ...before, id, name: 'elaborate-copy', created_at, updated_at });
   assert.deepEqual(await api.get(`/jobs/${before.id}`), before);
 });
 
 test('filters live in the address, and a range of jobs is paused, exported and imported', async () => {
-  for (const letter of 'abcd') await cluster.createJob(`bulk-${letter}`);
+  for (const letter of 'abcd') await cluster.createJob(`bulk-${letter}`, waitingRules);
   const paused = async () => (await api.list('/jobs?q=bulk&paused=true')).map(({ name }) => name);
   await visit(browser, url, {}, async (ui) => {
     await ui.open('/jobs');
@@ -158,6 +183,7 @@ test('filters live in the address, and a range of jobs is paused, exported and i
     await ui.button('Apply').click();
     await ui.row('bulk-e').waitFor();
   });
+  assertWaitingRules((await api.list('/jobs?name=bulk-e'))[0]);
 });
 
 test('a viewer sees their own group and can change nothing', async () => {
@@ -165,6 +191,7 @@ test('a viewer sees their own group and can change nothing', async () => {
   const hidden = await cluster.createJob('hidden', { group: 'other' });
   const job = await cluster.createJob('visible');
   const run = await api.runIn((await api.post(`/jobs/${job.id}/trigger`)).id);
+  await api.post(`/jobs/${job.id}/trigger`, { delay: '1h' });
   await api.post('/users', {
     name: 'vera',
     password: 'a long password',
@@ -182,11 +209,13 @@ test('a viewer sees their own group and can change nothing', async () => {
     await ui.heading('Overview');
 
     const changes =
-      /^(New|Import|Edit|Run now|Rerun|Pause$|Delete|Drain|Rotate|Save|More|Users|Audit)/;
+      /^(New|Import|Edit|Run now|Rerun|Cancel|Pause$|Delete|Drain|Rotate|Save|More|Users|Audit)/;
     const main = ui.page.getByRole('main');
     const pages = {
       '/jobs': 'visible',
-      [`/jobs/${job.id}`]: 'Success rate',
+      [`/jobs/${job.id}`]: 'Next due',
+      [`/runs?job=${job.id}`]: 'Not due yet',
+      '/pools': 'database',
       [`/jobs/${job.id}/edit`]: 'Only an operator',
       [`/runs/${run.id}`]: 'Timeline',
       '/executors': 'alpha',
@@ -218,7 +247,9 @@ test('markup in names, parameters and logs stays text', async () => {
     labels: { note: markup },
     task: { command: 'echo "$ROTA_PARAMS"; exit 1' },
   });
-  const run = await api.runIn((await api.post(`/jobs/${job.id}/trigger`, { params: markup })).id);
+  const run = await api.runIn(
+    (await api.post(`/jobs/${job.id}/trigger`, { params: markup, key: markup })).id,
+  );
   await visit(browser, url, {}, async (ui) => {
     const pages = [
       '/',

@@ -19,6 +19,11 @@ const job = await cluster.createJob('extract', {
 await cluster.createJob('load', { after: ['extract'] });
 const run = await api.runIn((await api.post(`/jobs/${job.id}/trigger`)).id);
 
+await api.post('/pools', { name: 'closed', slots: 0, rate: { count: 10, per: '1s' } });
+const queued = await cluster.createJob('queued', { pools: ['closed'] });
+await api.post(`/jobs/${queued.id}/trigger`, { key: 'now', priority: 5 });
+const delayed = await api.post(`/jobs/${queued.id}/trigger`, { key: 'later', delay: '30d' });
+
 const PAGES = [
   '/assignments?add=charlie&remove=bravo',
   '/',
@@ -27,6 +32,11 @@ const PAGES = [
   `/jobs/${job.id}/edit`,
   '/runs',
   `/runs/${run.id}`,
+  `/jobs/${queued.id}`,
+  `/runs?job=${queued.id}`,
+  `/runs/${delayed.id}`,
+  '/pools',
+  '/pools/closed',
   '/flows',
   `/flows/${run.id}`,
   '/executors',
@@ -147,6 +157,9 @@ test('an administrator manages users, tokens, channels and executors', () =>
     assert.equal((await client.call('GET', '/jobs')).status, 401);
 
     await ui.open('/executors');
+    await ui.button('alpha').click();
+    await ui.sees('Variables, Secrets, Working folder', ui.dialog);
+    await ui.button('Close', ui.dialog).click();
     await ui.button('Drain', ui.row('alpha')).click();
     await ui.button('Drain', ui.dialog).click();
     await ui.sees('Draining', ui.row('alpha'));

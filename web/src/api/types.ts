@@ -3,11 +3,13 @@ import type { Param } from '../lib/router';
 
 export type Schemas = components['schemas'];
 export type Assignment = Schemas['Assignment'];
+export type Backlog = Schemas['Backlog'];
 export type Change = Schemas['Change'];
 export type Executor = Schemas['Executor'];
 export type Group = Schemas['Group'];
 export type Job = Schemas['Job'];
 export type JobDefinition = Schemas['JobDefinition'];
+export type Pool = Schemas['Pool'];
 export type RingSummary = Schemas['RingSummary'];
 export type Run = Schemas['Run'];
 export type RunState = Schemas['RunState'];

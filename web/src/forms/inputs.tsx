@@ -133,3 +133,28 @@ export function CheckList<Value extends string>(props: CheckListProps<Value>) {
     </FieldGroup>
   );
 }
+
+type OptionalListProps<Value extends string> = CheckListProps<Value> & {
+  toggle: string;
+  /** What is ticked at first. */
+  initial: Value[];
+};
+
+/** A list that has a default while absent. An empty one is a choice: none. */
+export function OptionalList<Value extends string>({
+  toggle,
+  initial,
+  ...list
+}: OptionalListProps<Value>) {
+  const own = list.value !== undefined;
+  return (
+    <>
+      <Checkbox
+        label={toggle}
+        value={own}
+        onChange={(on) => list.onChange(on ? initial : undefined)}
+      />
+      {own && <CheckList {...list} />}
+    </>
+  );
+}

@@ -6,6 +6,8 @@ const units = messages({
   minute: ['m', '分'],
   second: ['s', '秒'],
   millisecond: ['ms', '毫秒'],
+  perMinute: ['/min', '/分'],
+  perSecond: ['/s', '/秒'],
 });
 
 const SPANS = [
@@ -42,8 +44,15 @@ export const formatShare = (fraction: number) =>
 
 export function formatBytes(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
-  return bytes < 1e6 ? `${formatCount(bytes / 1e3)} kB` : `${formatCount(bytes / 1e6)} MB`;
+  if (bytes < 1e6) return `${formatCount(bytes / 1e3)} kB`;
+  return bytes < 1e9 ? `${formatCount(bytes / 1e6)} MB` : `${formatCount(bytes / 1e9)} GB`;
 }
+
+/** By the minute when it is slow, so that it is not rounded to nothing. */
+export const formatRate = (perSecond: number) =>
+  perSecond < 1
+    ? `${formatCount(perSecond * 60)}${units.perMinute}`
+    : `${formatCount(perSecond)}${units.perSecond}`;
 
 /** The two largest units, such as "1h 30m". */
 export function formatDuration(ms: number): string {

@@ -1,7 +1,9 @@
 import { post, put } from '../api/client';
+import { can } from '../api/session';
 import type { Group, Schemas } from '../api/types';
 import { useDraft } from '../forms/draft';
 import { ListField, NumberField, SelectField, TextField } from '../forms/inputs';
+import { formatBytes, formatCount } from '../lib/format';
 import { Fold } from '../ui/card';
 import { plainOptions } from '../ui/choice';
 import { FormDialog, openDialog } from '../ui/dialog';
@@ -16,8 +18,14 @@ const SCHEMES = plainOptions(['balanced', 'xxl-job', 'dubbo', 'fnv1'] as const);
 export function GroupDialog({ group }: { group?: Group }) {
   const { value, bind } = useDraft<Schemas['GroupInput']>(group ?? { name: '' });
 
+  const { max_waiting: fires, max_waiting_bytes: bytes, ...withoutLimits } = value;
+  const setsLimits = can('administrator');
+  // A limit that is left out stays as it is, so an empty field would mislead.
+  const limit = { disabled: !setsLimits, required: group !== undefined };
+
   async function save() {
-    if (group) return put('/groups/{name}', { name: group.name }, value);
+    if (group)
+      return put('/groups/{name}', { name: group.name }, setsLimits ? value : withoutLimits);
     const { name, token } = await post('/groups', {}, value);
     openDialog(<TokenDialog title={t.executorToken} group={name} token={token} />);
   }
@@ -47,6 +55,28 @@ export function GroupDialog({ group }: { group?: Group }) {
             {...bind('ring.max_load_factor')}
             label={t.loadFactor}
             hint={t.loadFactorHint}
+          />
+        </div>
+      </Fold>
+      <Fold
+        title={common.backlog}
+        summary={[fires && formatCount(fires), bytes && formatBytes(bytes)]
+          .filter(Boolean)
+          .join(' · ')}
+      >
+        <p class="muted">{t.limitsText}</p>
+        <div class="fields">
+          <NumberField
+            {...bind('max_waiting')}
+            {...limit}
+            label={t.maxWaiting}
+            placeholder="10000000"
+          />
+          <NumberField
+            {...bind('max_waiting_bytes')}
+            {...limit}
+            label={t.maxWaitingBytes}
+            placeholder="4294967296"
           />
         </div>
       </Fold>

@@ -1,3 +1,4 @@
+import { formatCount } from '../lib/format';
 import { href } from '../lib/router';
 import { common } from '../ui/text';
 import { Dash } from '../ui/time';
@@ -23,6 +24,30 @@ export function ExecutorLink({ group, id }: { group: string; id: string | null }
   return (
     <a class="clip" href={href('/executors', { group, q: id })} title={id}>
       {id}
+    </a>
+  );
+}
+
+export const poolHref = (name: string) => href(`/pools/${name}`);
+
+/** Nothing at all if there are none, so that Facts leaves the row out. */
+export function poolLinks(names: string[] = []) {
+  if (names.length === 0) return undefined;
+  return (
+    <span class="row">
+      {names.map((name) => (
+        <a class="link" href={poolHref(name)} children={name} />
+      ))}
+    </span>
+  );
+}
+
+/** A count of waiting fires, which leads to them. */
+export function WaitingLink({ count, ...filter }: { count: number; job?: number; group?: string }) {
+  if (count === 0) return <Dash />;
+  return (
+    <a class="link" href={href('/runs', { ...filter, state: 'pending' })}>
+      {formatCount(count)}
     </a>
   );
 }

@@ -15,7 +15,8 @@ import { common } from '../ui/text';
 import { Elapsed, When } from '../ui/time';
 import { StateFilter } from './filters';
 import { ExecutorLink, JobLink, RunLink } from './links';
-import { FAILURES, RUN_STATES, Status } from './status';
+import { FAILURES, FINISHED, RUN_STATES, Status } from './status';
+import { reasons } from './terms';
 import { t } from './text';
 
 /** Which attempt and shard a run is, where there is more than one. */
@@ -27,15 +28,25 @@ export const placeInFire = (run: Run) =>
     .filter(Boolean)
     .join(' · ');
 
-/** A run's message, unless it only repeats the state. */
-export const remarkOf = ({ message, message_code, state }: Run) =>
-  message_code === `run_${state}` ? '' : message;
+/** A run's message, unless it only repeats the state. In a backlog, the reason says it all. */
+export function remarkOf({ message, message_code, state, reason }: Run): string {
+  if (reason && (reason === 'delayed' || message_code?.startsWith('backlog_')))
+    return reasons[reason];
+  return message_code === `run_${state}` ? '' : message;
+}
 
 export const RunStateFilter = () => (
-  <StateFilter among={RUN_STATES} extra={[[FAILURES, t.anyFailure]]} />
+  <StateFilter
+    among={RUN_STATES}
+    extra={[
+      [FAILURES, t.anyFailure],
+      [FINISHED, t.anyOutcome],
+    ]}
+  />
 );
 
-const columnsOf = (withJob: boolean): (Column<Run> | false)[] => [
+/** A column in which none of these runs has a value is left out. */
+export const runColumns = (runs: Run[], withJob = true): (Column<Run> | false)[] => [
   { title: common.run, cell: (run) => <RunLink id={run.id} /> },
   withJob && { title: common.job, cell: (run) => <JobLink id={run.job} name={run.job_name} /> },
   {
@@ -45,7 +56,17 @@ const columnsOf = (withJob: boolean): (Column<Run> | false)[] => [
       run.count > 1 && <span class="muted small"> ×{formatCount(run.count)}</span>,
     ],
   },
-  {
+  runs.some(({ key }) => key) && {
+    title: common.key,
+    class: withJob ? 'minor' : undefined,
+    cell: ({ key }) => <span class="mono clip" title={key} children={key} />,
+  },
+  runs.some(({ priority }) => priority) && {
+    title: common.priority,
+    class: 'minor end',
+    cell: ({ priority }) => priority,
+  },
+  runs.some(({ executor }) => executor) && {
     title: common.executor,
     class: 'minor',
     cell: (run) => <ExecutorLink group={run.group} id={run.executor} />,
@@ -55,7 +76,7 @@ const columnsOf = (withJob: boolean): (Column<Run> | false)[] => [
     class: withJob ? 'minor' : undefined,
     cell: (run) => <When time={run.scheduled_at} />,
   },
-  {
+  runs.some(({ started_at }) => started_at) && {
     title: common.duration,
     class: 'minor end',
     cell: (run) => <Elapsed from={run.started_at} to={run.finished_at} />,
@@ -94,7 +115,7 @@ export function RunTable({ filter, ofOneJob, title, actions, empty }: Props) {
           label={common.runs}
           list={list}
           rowKey={(run) => run.id}
-          columns={columnsOf(!ofOneJob)}
+          columns={runColumns(list.data?.items ?? [], !ofOneJob)}
           selection={canSomewhere('operator') ? selection : undefined}
           empty={empty || <Empty icon={ListChecks} title={t.noRuns} />}
         />

@@ -48,6 +48,7 @@ export const OUTCOMES = [
 ] as const;
 export const RUN_STATES = ['pending', 'running', ...OUTCOMES] as const;
 export const FAILURES = 'failed,timed_out,lost';
+export const FINISHED = OUTCOMES.join(',');
 export const isFailure = (state: RunState) => FAILURES.split(',').includes(state);
 export const isFinished = (state: RunState) => state !== 'pending' && state !== 'running';
 export const toneOf = (state: State) => LOOKS[state][0];

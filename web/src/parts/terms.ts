@@ -18,6 +18,26 @@ export const states = messages({
   delivered: ['Delivered', '已送达'],
 });
 
+/** Why a run waits, or was skipped. */
+export const reasons = messages({
+  delayed: ['Not due yet', '未到时间'],
+  overlap: ['Earlier runs are going', '之前的运行尚未结束'],
+  no_slot: ['No free slot', '没有空闲槽位'],
+  no_executor: ['No executor', '没有可用的执行器'],
+  pool: ['A pool is at its limit', '资源池已达上限'],
+  flows: ['Earlier flows are going', '之前的工作流尚未结束'],
+  backoff: ['Backing off', '等待重试'],
+  paused: ['The job is paused', '任务已暂停'],
+  overload: ['The group is overloaded', '分组过载'],
+  expired: ['Expired', '已过期'],
+  misfire: ['Missed', '错过了触发'],
+  folded: ['Folded into another fire', '已并入另一次触发'],
+  queue_full: ['The queue is full', '队列已满'],
+  job_changed: ['The job was changed', '任务已被修改'],
+  upstream: ['An upstream condition was not met', '未满足上游条件'],
+  restored: ['Restored from a backup', '已从备份恢复'],
+});
+
 export const routes = messages({
   consistent_hash: ['Consistent hash', '一致性哈希'],
   round_robin: ['Round robin', '轮询'],
@@ -73,6 +93,7 @@ export const alertEvents = messages({
   running_too_long: ['Running too long', '运行过久'],
   skipped: ['Skipped or unable to start', '被跳过或无法启动'],
   no_success: ['No recent success', '长时间未成功'],
+  backlog_too_old: ['Backlog too old', '积压过久'],
   executor_offline: ['Executor offline', '执行器离线'],
   no_executors: ['No executors', '没有执行器'],
 });

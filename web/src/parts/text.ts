@@ -1,4 +1,5 @@
-import { messages } from '../lib/i18n';
+import { formatCount } from '../lib/format';
+import { messages, plural } from '../lib/i18n';
 
 export const t = messages({
   manual: ['Manual', '手动触发'],
@@ -14,6 +15,42 @@ export const t = messages({
   rerun: ['Rerun', '重跑'],
   cancelRuns: ['Cancel runs', '取消运行'],
   startedRun: [(id: number) => `Run #${id} is on its way`, (id: number) => `已触发运行 #${id}`],
+  delayedRun: [
+    (id: number, time: string) => `Run #${id} waits until ${time}`,
+    (id: number, time: string) => `运行 #${id} 将等待至 ${time}`,
+  ],
+  replacedRun: [
+    (id: number) => `Replaced #${id}, which was waiting with the same key`,
+    (id: number) => `已替换业务键相同的等待中运行 #${id}`,
+  ],
+  rerunFailures: ['Rerun failures…', '重跑失败的触发…'],
+  rerunText: [
+    'Reruns the fires that were due in this range and had these outcomes, except those rerun already. Times are in your own zone.',
+    '重跑计划时间在此范围内、且以下列结果结束的每次触发，已重跑过的除外。时间按本地时区。',
+  ],
+  outcomes: ['Outcomes', '结果'],
+  countFires: ['Count', '统计数量'],
+  wouldRerun: [
+    (n: number) => `${plural(n, 'fire')} would be rerun.`,
+    (n: number) => `将重跑 ${formatCount(n)} 次触发。`,
+  ],
+  queued: [
+    (n: number) => `${plural(n, 'fire')} queued`,
+    (n: number) => `已加入 ${formatCount(n)} 次触发`,
+  ],
+  findKey: ['Find by key', '按业务键查找'],
+  anyOutcome: ['Finished', '已结束'],
+  oldest: ['Longest wait', '最长等待'],
+  nextDue: ['Next due', '最近的计划时间'],
+  rate: ['Starts', '启动速率'],
+  whyWaiting: ['Why it waits', '等待原因'],
+  expiresAfter: ['Expires after', '过期时限'],
+  expiresHint: [
+    'Skipped if not started this long after it is due.',
+    '超过计划时间这么久仍未开始则跳过。',
+  ],
+  priorityHint: ['From -100 to 100. Higher goes first.', '-100 到 100，数值大的先运行。'],
+  never: ['Never', '永不'],
   noRuns: ['No runs yet', '还没有运行记录'],
   anyFailure: ['Any failure', '所有失败'],
   attempt: [(n: number) => `attempt ${n}`, (n: number) => `第 ${n} 次尝试`],
@@ -47,5 +84,12 @@ export const t = messages({
   ],
   longerThan: ['Running longer than', '运行时长超过'],
   noSuccess: ['No success within', '多久未成功'],
+  backlogOlderThan: ['Backlog older than', '积压时长超过'],
+  maxWaiting: ['Most fires waiting', '最多等待的触发数'],
+  maxWaitingBytes: ['Most bytes waiting', '最多等待的字节数'],
+  limitsText: [
+    'Beyond either limit, triggers are refused. Only an administrator of all groups sets them.',
+    '超过任一上限后，新的触发会被拒绝。只有全部分组的管理员才能设置。',
+  ],
   summaryEvery: ['Summary every', '汇总间隔'],
 });

@@ -1,10 +1,12 @@
-import { Checkbox, NumberField, SelectField, TextField } from '../../forms/inputs';
+import { useAll } from '../../api/query';
+import { Checkbox, CheckList, NumberField, SelectField, TextField } from '../../forms/inputs';
 import { MapField } from '../../forms/rows';
 import { AlertFields } from '../../parts/alert-fields';
 import { upstreamsOf } from '../../parts/schedule';
 import { misfires, overlaps, routes } from '../../parts/terms';
+import { WaitingFields } from '../../parts/waiting-fields';
 import { Fold } from '../../ui/card';
-import { optionsOf } from '../../ui/choice';
+import { optionsOf, plainOptions } from '../../ui/choice';
 import { common } from '../../ui/text';
 import type { JobDraft } from './task';
 import { t } from './text';
@@ -17,9 +19,20 @@ function Policies({ bind }: JobDraft) {
       <div class="fields">
         <SelectField {...bind('overlap')} label={t.overlap} options={optionsOf(overlaps)} />
         <SelectField {...bind('overlap_scope')} label={t.overlapScope} options={scopes} />
-        <NumberField {...bind('max_queued')} label={t.maxQueued} placeholder="100" />
+        <NumberField
+          {...bind('concurrency')}
+          label={t.concurrency}
+          hint={t.concurrencyHint}
+          placeholder="1"
+        />
       </div>
       <div class="fields">
+        <NumberField
+          {...bind('max_queued')}
+          label={t.maxQueued}
+          hint={t.maxQueuedHint}
+          placeholder="100"
+        />
         <SelectField {...bind('misfire')} label={t.misfire} options={optionsOf(misfires)} />
         <TextField {...bind('misfire_grace')} label={t.misfireGrace} placeholder="10s" />
       </div>
@@ -34,6 +47,24 @@ function Policies({ bind }: JobDraft) {
         <TextField {...bind('retry.backoff')} label={t.backoff} placeholder="10s" />
       </div>
       <Checkbox {...bind('retry.on_lost')} label={t.onLost} />
+    </Fold>
+  );
+}
+
+function Waiting({ bind, value }: JobDraft) {
+  const open = (useAll('/pools', {}, { every: 0 }).data ?? [])
+    .filter(({ groups }) => groups?.includes(value.group) ?? true)
+    .map(({ name }) => name);
+  const pools = [...new Set([...open, ...(value.pools ?? [])])];
+  return (
+    <Fold title={t.waiting} summary={value.pools?.join(', ') || t.waitingSummary}>
+      <WaitingFields priority={bind('priority')} expiry={bind('expires_after')} />
+      <CheckList
+        {...bind('pools')}
+        label={common.pools}
+        hint={pools.length > 0 ? t.poolsHint : t.noPools}
+        options={plainOptions(pools)}
+      />
     </Fold>
   );
 }
@@ -58,6 +89,7 @@ export function Advanced(draft: JobDraft) {
         <MapField {...bind('executor_labels')} label={t.executorLabels} />
       </Fold>
       <Policies {...draft} />
+      <Waiting {...draft} />
       <Fold title={t.workflow} summary={upstreams.join(', ') || t.workflowSummary}>
         <UpstreamField {...draft} />
       </Fold>

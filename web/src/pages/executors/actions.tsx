@@ -8,7 +8,7 @@ import { Button } from '../../ui/button';
 import { Facts } from '../../ui/card';
 import { CloseButton, Dialog, FormDialog, openDialog } from '../../ui/dialog';
 import { common } from '../../ui/text';
-import { t } from './text';
+import { abilities, t } from './text';
 
 function DrainDialog({ group, id }: Executor) {
   return (
@@ -57,6 +57,10 @@ export function ExecutorDialog(executor: Executor) {
           [t.joined, formatTime(executor.joined_at)],
           [t.runsSent, formatCount(executor.started)],
           [t.tasks, executor.tasks.join(', ')],
+          [
+            t.abilities,
+            executor.abilities.map((each) => abilities[each]).join(', ') || t.noAbilities,
+          ],
           [t.interpreters, executor.interpreters.join(', ')],
           [t.handlers, [...executor.handlers, ...executor.inline_handlers].join(', ')],
           [common.labels, tagsOf(executor.labels)],

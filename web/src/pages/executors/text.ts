@@ -21,10 +21,20 @@ export const t = messages({
   joined: ['Joined', '加入时间'],
   runsSent: ['Runs sent by this leader', '当前主调度器下发的运行数'],
   tasks: ['Kinds of task', '任务类型'],
+  abilities: ['Abilities', '支持的能力'],
+  noAbilities: ['None', '无'],
   interpreters: ['Interpreters', '解释器'],
   handlers: ['Handlers', '处理器'],
   refused: ['XXL-JOB executors refused in the last hour', '最近一小时被拒绝的 XXL-JOB 执行器'],
   app: ['App name', '应用名'],
   cause: ['Cause', '原因'],
   tries: ['Tries', '次数'],
+});
+
+/** The parts of a job that an executor can honour. */
+export const abilities = messages({
+  env: ['Variables', '环境变量'],
+  secrets: ['Secrets', '密钥'],
+  workdir: ['Working folder', '工作目录'],
+  user: ['Run as user', '运行用户'],
 });

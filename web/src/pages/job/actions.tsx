@@ -1,17 +1,21 @@
 import {
   CirclePlay,
+  Clock,
   CopyPlus,
   History,
   Pause,
   Pencil,
   Play,
+  RotateCw,
   SlidersHorizontal,
   Trash2,
 } from 'lucide-preact';
 import { post, remove } from '../../api/client';
 import type { Job } from '../../api/types';
-import { href, navigate } from '../../lib/router';
+import { href, navigate, useParams } from '../../lib/router';
 import { showNewRun } from '../../parts/rerun';
+import { RerunDialog } from '../../parts/rerun-dialog';
+import { t as parts } from '../../parts/text';
 import { Button } from '../../ui/button';
 import { confirmDelete, openDialog } from '../../ui/dialog';
 import { Menu } from '../../ui/menu';
@@ -23,6 +27,7 @@ import { t } from './text';
 
 export function JobActions({ job }: { job: Job }) {
   const { id, paused, schedule } = job;
+  const shown = useParams();
   const deleteJob = () => remove('/jobs/{id}', { id }).then(() => navigate('/jobs'));
   return (
     <>
@@ -30,9 +35,23 @@ export function JobActions({ job }: { job: Job }) {
         <Button
           kind="plain"
           icon={SlidersHorizontal}
-          onClick={() => openDialog(<TriggerDialog job={job} />)}
+          onClick={() => openDialog(<TriggerDialog job={job} initial="now" />)}
         >
           {t.runWith}
+        </Button>
+        <Button
+          kind="plain"
+          icon={Clock}
+          onClick={() => openDialog(<TriggerDialog job={job} initial="delay" />)}
+        >
+          {t.runLater}
+        </Button>
+        <Button
+          kind="plain"
+          icon={RotateCw}
+          onClick={() => openDialog(<RerunDialog job={job} shown={shown} />)}
+        >
+          {parts.rerunFailures}
         </Button>
         {(schedule?.cron || schedule?.every) && (
           <Button

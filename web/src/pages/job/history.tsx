@@ -1,15 +1,17 @@
-import { useQuery } from '../../api/query';
+import { usePaged } from '../../api/query';
 import type { Job, Run } from '../../api/types';
 import { formatDuration, formatPercent } from '../../lib/format';
 import { href, useParams } from '../../lib/router';
-import { NoMatch } from '../../parts/filters';
+import { NoMatch, SearchFilter } from '../../parts/filters';
 import { RunStateFilter, RunTable } from '../../parts/run-table';
-import { FAILURES, OUTCOMES, seriesOf, Status } from '../../parts/status';
+import { FAILURES, FINISHED, OUTCOMES, seriesOf, Status } from '../../parts/status';
+import { t as parts } from '../../parts/text';
 import { Card } from '../../ui/card';
 import { Chart } from '../../ui/chart';
 import { Stat } from '../../ui/stat';
 import { common } from '../../ui/text';
 import { Dash, When } from '../../ui/time';
+import { JobBacklog } from './backlog';
 import { t } from './text';
 
 type Timing = ReturnType<typeof timingsOf>[number];
@@ -77,20 +79,24 @@ function Figures({ job, timings }: { job: Job; timings: Timing[] }) {
 }
 
 export function JobHistory({ job }: { job: Job }) {
-  const { state } = useParams();
+  const { state, key } = useParams();
   const timings = timingsOf(
-    useQuery('/runs', { job: job.id, limit: 100 }, { every: 2 }).data?.items ?? [],
+    usePaged('/runs', { job: job.id, state: FINISHED }, { size: 100, every: 2 }).data?.items ?? [],
   );
   return (
     <>
+      <JobBacklog job={job} />
       <Figures job={job} timings={timings} />
       {timings.length > 1 && <Durations timings={timings} />}
       <RunTable
         ofOneJob
         title={common.runs}
-        actions={<div class="row" children={<RunStateFilter />} />}
-        filter={{ job: job.id, state }}
-        empty={state && <NoMatch />}
+        actions={[
+          <SearchFilter param="key" label={parts.findKey} />,
+          <div class="row" children={<RunStateFilter />} />,
+        ]}
+        filter={{ job: job.id, state, key }}
+        empty={(state || key) && <NoMatch />}
       />
     </>
   );

@@ -1,9 +1,10 @@
 import { useQuery } from '../../api/query';
 import type { Job } from '../../api/types';
 import { href } from '../../lib/router';
-import { JobLink, tagsOf } from '../../parts/links';
+import { JobLink, poolLinks, tagsOf } from '../../parts/links';
 import { FireList, ScheduleWords, upstreamsOf, useNextFires } from '../../parts/schedule';
 import { conditions, misfires, overlaps, routes } from '../../parts/terms';
+import { t as parts } from '../../parts/text';
 import { Card, Facts } from '../../ui/card';
 import { Snippet } from '../../ui/snippet';
 import { common } from '../../ui/text';
@@ -57,6 +58,11 @@ export function JobSummary({ job }: { job: Job }) {
             [t.goesTo, link(href('/assignments', { group, q: job.name }), executor)],
             [t.executorLabels, tagsOf(job.executor_labels)],
             [t.overlap, overlaps[job.overlap ?? 'queue']],
+            [t.concurrency, job.overlap !== 'allow' && job.concurrency !== 1 && job.concurrency],
+            [common.priority, job.priority || undefined],
+            [parts.expiresAfter, job.expires_after],
+            [common.pools, poolLinks(job.pools)],
+            [t.backlogAlert, job.alerts?.backlog_older_than],
             [t.misfire, job.schedule && misfires[job.misfire ?? 'run_once']],
             [t.timeout, job.timeout],
             [t.retries, job.retry?.max],

@@ -1,3 +1,4 @@
+import { formatCount } from '../../lib/format';
 import { messages, plural } from '../../lib/i18n';
 
 export const t = messages({
@@ -7,12 +8,42 @@ export const t = messages({
   runWith: ['Run with…', '带参数运行…'],
   backfill: ['Backfill', '补跑'],
   duplicate: ['Duplicate', '复制任务'],
+  routing: ['Routing', '路由'],
   onlyExecutors: ['Only these executors', '仅限这些执行器'],
   backfillText: [
-    'Fires each due time in a past range, up to 10,000. Times are in your own zone.',
-    '对过去一段时间内的每个计划时间触发一次，最多 10,000 次。时间按本地时区。',
+    'Fires each due time in a past range, up to 20,000. Times are in your own zone.',
+    '对过去一段时间内的每个计划时间触发一次，最多 20,000 次。时间按本地时区。',
   ],
-  backfilled: [(n: number) => `${plural(n, 'fire')} queued`, (n: number) => `已加入 ${n} 次触发`],
+  runLater: ['Run later…', '稍后运行…'],
+  when: ['When', '运行时间'],
+  now: ['Now', '立即'],
+  delay: ['After a delay', '延迟'],
+  at: ['At a time', '指定时间'],
+  delayField: ['Delay', '延迟时长'],
+  delayHint: ['Such as 30m or 7d.', '例如 30m 或 7d。'],
+  localTime: ['In your own time zone.', '按本地时区。'],
+  addFire: ['Run later', '稍后运行'],
+  keyHint: [
+    'If a fire with this key is waiting, this one replaces it.',
+    '若已有业务键相同的触发在等待，本次触发将替换它。',
+  ],
+  because: [(why: string) => `Why it waits: ${why}`, (why: string) => `等待原因：${why}`],
+  sinceDue: ['since it came due', '自计划时间起'],
+  noneDue: ['none is due yet', '均未到时间'],
+  recently: ['in about the last 10 s', '最近约 10 秒'],
+  cancelAll: ['Cancel all', '全部取消'],
+  cancelTitle: [
+    (n: number) => `Cancel ${plural(n, 'waiting fire')}?`,
+    (n: number) => `取消 ${formatCount(n)} 次等待中的触发？`,
+  ],
+  cancelText: [
+    'All that are waiting when you confirm are cancelled, those due later too. Runs that have started go on. This cannot be undone.',
+    '确认时所有等待中的触发都会被取消，包括未到时间的。已开始的运行不受影响。此操作无法撤销。',
+  ],
+  cancelled: [
+    (n: number) => `${plural(n, 'fire')} cancelled`,
+    (n: number) => `已取消 ${formatCount(n)} 次触发`,
+  ],
   successRate: ['Success rate', '成功率'],
   ofRuns: [(n: number) => `of ${plural(n, 'run')}`, (n: number) => `共 ${n} 次运行`],
   failures: ['Failures', '失败次数'],
@@ -24,6 +55,8 @@ export const t = messages({
   task: ['Task', '任务内容'],
   goesTo: ['Goes to', '分配给'],
   overlap: ['Overlap', '重叠策略'],
+  concurrency: ['Concurrency', '并发数'],
+  backlogAlert: ['Backlog alert', '积压告警'],
   misfire: ['Missed fires', '错过的触发'],
   timeout: ['Timeout', '超时'],
   retries: ['Retries', '重试次数'],

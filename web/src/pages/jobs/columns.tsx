@@ -1,11 +1,12 @@
 import { CirclePlay, Pause, Play } from 'lucide-preact';
 import { post } from '../../api/client';
 import { can } from '../../api/session';
-import type { Job } from '../../api/types';
+import type { Backlog, Job } from '../../api/types';
 import { href } from '../../lib/router';
-import { JobLink } from '../../parts/links';
+import { JobLink, WaitingLink } from '../../parts/links';
 import { ScheduleWords } from '../../parts/schedule';
-import { jobState, Outcomes, Status } from '../../parts/status';
+import { FINISHED, jobState, Outcomes, Status } from '../../parts/status';
+import { states } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Button } from '../../ui/button';
 import type { Column } from '../../ui/table';
@@ -32,7 +33,29 @@ function RowActions({ job }: { job: Job }) {
   );
 }
 
-export const jobColumns = (withActions: boolean): (Column<Job> | false)[] => [
+/** Behind a backlog, the newest run has not started, and may be due in a year. */
+function LastRun({ job }: { job: Job }) {
+  const { last_run: run, recent, last_success_at: success } = job.status;
+  if (!run) return <Dash />;
+  if (run.state === 'pending' && recent[0] === 'succeeded') {
+    return (
+      <a href={href(`/jobs/${job.id}`, { state: FINISHED })}>
+        <When time={success} />
+      </a>
+    );
+  }
+  return (
+    <a href={href(`/runs/${run.id}`)}>
+      {run.state === 'pending' ? (
+        <span class="muted">{states.pending}</span>
+      ) : (
+        <When time={run.started_at ?? run.finished_at ?? run.scheduled_at} />
+      )}
+    </a>
+  );
+}
+
+export const jobColumns = (withActions: boolean, backlogs: Backlog[]): (Column<Job> | false)[] => [
   { title: common.name, sort: 'name', cell: (job) => <JobLink id={job.id} name={job.name} /> },
   { title: common.state, cell: (job) => <Status state={jobState(job)} /> },
   {
@@ -54,14 +77,14 @@ export const jobColumns = (withActions: boolean): (Column<Job> | false)[] => [
     title: t.lastRun,
     class: 'minor',
     sort: 'last_run',
-    cell: ({ status: { last_run: run } }) =>
-      run ? (
-        <a href={href(`/runs/${run.id}`)}>
-          <When time={run.started_at ?? run.scheduled_at} />
-        </a>
-      ) : (
-        <Dash />
-      ),
+    cell: (job) => <LastRun job={job} />,
+  },
+  backlogs.length > 0 && {
+    title: common.backlog,
+    class: 'minor end',
+    cell: ({ id }) => (
+      <WaitingLink job={id} count={backlogs.find(({ job }) => job === id)?.waiting ?? 0} />
+    ),
   },
   { title: t.nextFire, sort: 'next_fire_at', cell: (job) => <When time={job.next_fire_at} /> },
   withActions && { cell: (job) => can('operator', job.group) && <RowActions job={job} /> },

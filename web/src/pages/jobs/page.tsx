@@ -71,6 +71,7 @@ export function JobsPage() {
   const filter = { ...scope, ...STATE_FILTERS[state] };
   const list = usePaged('/jobs', { ...filter, sort });
   const counts = useQuery('/jobs/counts', scope, { keep: true, every: 2 }).data;
+  const backlogs = useQuery('/backlogs', { group, limit: 1000 }, { keep: true, every: 2 }).data;
   const selection = useSelection<Job>(JSON.stringify(filter), (job) => job.name);
   const operates = canSomewhere('operator');
 
@@ -95,7 +96,7 @@ export function JobsPage() {
           label={common.jobs}
           list={list}
           rowKey={(job) => job.id}
-          columns={jobColumns(operates)}
+          columns={jobColumns(operates, backlogs?.items ?? [])}
           sorting={{ by: sort, onChange: (by) => setParams({ sort: by }) }}
           selection={operates ? selection : undefined}
           empty={isFiltered(filter) ? <NoMatch /> : <Empty icon={CalendarClock} title={t.noJobs} />}

@@ -44,7 +44,9 @@ async function readExport(file?: File): Promise<Body<'post', '/jobs/apply'>> {
 }
 
 function PlanSummary({ plan }: { plan: Plan }) {
-  const changed = [...plan.groups, ...plan.jobs].filter(({ action }) => action !== 'unchanged');
+  const changed = [...plan.groups, ...plan.pools, ...plan.jobs].filter(
+    ({ action }) => action !== 'unchanged',
+  );
   const kinds = ['created', 'updated', 'deleted', 'unchanged'] as const;
   return (
     <>

@@ -17,7 +17,7 @@ const SHOWN = 5;
 
 function FailingJob({ job }: { job: Job }) {
   // The job's last run may be a newer one that is still going, or a shard that succeeded.
-  const run = useQuery('/runs', { job: job.id, state: FAILURES, limit: 1 }).data?.items[0];
+  const run = usePaged('/runs', { job: job.id, state: FAILURES }, { size: 1 }).data?.items[0];
   return (
     <li class="trouble">
       <Status pill state={job.status.recent[0] ?? 'failed'} />

@@ -11,6 +11,7 @@ import { Loaded } from '../../ui/states';
 import { common } from '../../ui/text';
 import { ComingUp, RunningNow } from './activity';
 import { Attention } from './attention';
+import { Backlogs } from './backlogs';
 import { FirstSteps } from './first-steps';
 import { History } from './history';
 import { t } from './text';
@@ -38,7 +39,7 @@ function Counts({ overview, group }: { overview: Schemas['Overview']; group?: st
       />
       <Stat
         icon={Clock}
-        label={t.waiting}
+        label={common.waiting}
         value={overview.pending}
         note={t.waitingNote}
         href={runs('pending')}
@@ -81,6 +82,7 @@ export function OverviewPage() {
             <>
               <Attention overview={overview} group={group} />
               <Counts overview={overview} group={group} />
+              <Backlogs group={group} />
               <History group={group} />
               <div class="halves">
                 <RunningNow group={group} />

@@ -5,7 +5,7 @@ export const t = messages({
   failingJobs: ['Failing jobs', '失败的任务'],
   ofJobs: [(n: number) => `of ${plural(n, 'job')}`, (n: number) => `共 ${formatCount(n)} 个任务`],
   runningNow: ['Running now', '正在运行'],
-  waiting: ['Waiting', '等待中'],
+  backlogs: ['Largest backlogs', '积压最多的任务'],
   waitingNote: ['runs yet to start', '尚未开始的运行'],
   runningNote: ['runs in progress', '进行中的运行'],
   failedRuns: ['Failed runs', '失败的运行'],

@@ -1,7 +1,7 @@
 import type { Run } from '../../api/types';
 import { formatTime } from '../../lib/format';
 import { href } from '../../lib/router';
-import { ExecutorLink, JobLink } from '../../parts/links';
+import { ExecutorLink, JobLink, poolLinks } from '../../parts/links';
 import { remarkOf } from '../../parts/run-table';
 import { routes, triggers } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
@@ -35,8 +35,20 @@ export function RunDetails({ run }: { run: Run }) {
                 </a>
               ),
             ],
+            [
+              common.key,
+              run.key && (
+                <a
+                  class="link mono"
+                  href={href('/runs', { job: run.job, key: run.key })}
+                  children={run.key}
+                />
+              ),
+            ],
+            [common.priority, run.priority],
             [parts.due, time(run.scheduled_at)],
             [t.notBefore, time(run.not_before)],
+            [t.expires, !run.started_at && time(run.expires_at)],
             [common.started, time(run.started_at)],
             [t.finished, time(run.finished_at)],
             [
@@ -46,6 +58,7 @@ export function RunDetails({ run }: { run: Run }) {
             [t.exitCode, run.exit_code],
             [common.message, ['running', 'succeeded'].includes(run.state) && remarkOf(run)],
             [common.executor, run.executor && <ExecutorLink group={run.group} id={run.executor} />],
+            [t.poolsHeld, poolLinks(run.pools)],
             [common.route, routes[run.route]],
             [t.routing, run.routing],
             [common.hashKey, run.hash_key],

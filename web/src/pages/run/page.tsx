@@ -5,9 +5,10 @@ import { can } from '../../api/session';
 import type { Run } from '../../api/types';
 import { formatTime } from '../../lib/format';
 import { href } from '../../lib/router';
+import { poolHref } from '../../parts/links';
 import { rerun } from '../../parts/rerun';
 import { isFinished, Status, toneOf } from '../../parts/status';
-import { states } from '../../parts/terms';
+import { reasons, states } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Button } from '../../ui/button';
 import { Notice } from '../../ui/notice';
@@ -15,6 +16,7 @@ import { Page } from '../../ui/page';
 import { Meter } from '../../ui/stat';
 import { Loaded } from '../../ui/states';
 import { common } from '../../ui/text';
+import { When } from '../../ui/time';
 import { RunDetails } from './details';
 import { LogCard } from './log';
 import { t } from './text';
@@ -22,17 +24,32 @@ import { Timeline } from './timeline';
 
 /** Why the run is in its state, unless all is well. */
 function Verdict({ run }: { run: Run }) {
-  const { id, state, executor, last_scheduled_at: last } = run;
+  const { id, state, reason, executor, last_scheduled_at: last } = run;
   if (state === 'succeeded' || state === 'running') return null;
   const release = run.held && can('operator', run.group) && (
     <Button icon={LockOpen} onClick={() => post('/runs/{id}/release', { id })}>
       {t.release}
     </Button>
   );
-  const title = executor && run.started_at ? t.stateOn(states[state], executor) : states[state];
+  const pool = reason === 'pool' && run.message_arguments.pool;
+  const seePool = pool && <Button href={poolHref(pool)}>{t.seePool}</Button>;
+  const title = [
+    executor && run.started_at ? t.stateOn(states[state], executor) : states[state],
+    reason && reasons[reason],
+  ];
   return (
-    <Notice tone={toneOf(state)} title={title} action={release}>
-      {run.message && <p class="wrap">{run.message}</p>}
+    <Notice
+      tone={toneOf(state)}
+      title={title.filter(Boolean).join(' · ')}
+      action={release || seePool}
+    >
+      {reason === 'delayed' ? (
+        <p>
+          {t.startsAt(formatTime(run.scheduled_at))} · <When time={run.scheduled_at} />
+        </p>
+      ) : (
+        run.message && <p class="wrap">{run.message}</p>
+      )}
       {run.count > 1 && last && <p>{t.stretch(run.count, formatTime(last))}</p>}
       {run.held && <p class="muted">{t.held}</p>}
     </Notice>

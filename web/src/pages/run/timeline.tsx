@@ -1,5 +1,5 @@
 import type { Run } from '../../api/types';
-import { formatClock, formatDuration } from '../../lib/format';
+import { formatClock, formatDuration, formatTime } from '../../lib/format';
 import { RunLink } from '../../parts/links';
 import { placeInFire } from '../../parts/run-table';
 import { Status, toneOf } from '../../parts/status';
@@ -8,7 +8,12 @@ import { Pager, useLocalPages } from '../../ui/paged-table';
 import { useNow } from '../../ui/time';
 import { t } from './text';
 
-/** A run waits from its due time, or from the end of the attempt before it. */
+const DAY_MS = 86_400_000;
+
+/**
+ * A run waits from its due time, or from the end of the attempt before it. A backfill or a rerun
+ * waits from when it was asked for.
+ */
 function spansOf(runs: Run[], now: number) {
   const time = (at?: string | null) => (at ? Date.parse(at) : undefined);
   return runs
@@ -17,15 +22,16 @@ function spansOf(runs: Run[], now: number) {
       const before = run.attempt > 1 ? sorted[index - 1] : undefined;
       const end = time(run.finished_at) ?? now;
       const start = time(run.started_at) ?? end;
-      const due = Math.min(start, time(before?.finished_at) ?? Date.parse(run.scheduled_at));
-      return { run, due, start, end };
+      const due = Date.parse(before?.finished_at ?? run.not_before ?? run.scheduled_at);
+      return { run, isEarly: !run.started_at && due > end, due: Math.min(start, due), start, end };
     });
 }
 
-/** The attempts and shards of one fire, on one time axis. */
+/** The attempts and shards of one fire, on one time axis. There is none before it is due. */
 export function Timeline({ current, runs }: { current: Run; runs: Run[] }) {
   const spans = spansOf(runs, useNow());
   const pages = useLocalPages(spans, 20);
+  if (spans.every(({ isEarly }) => isEarly)) return null;
   const first = Math.min(...spans.map(({ due }) => due));
   const last = Math.max(...spans.map(({ end }) => end));
   const percent = (ms: number) => `${(ms / Math.max(1, last - first)) * 100}%`;
@@ -33,7 +39,8 @@ export function Timeline({ current, runs }: { current: Run; runs: Run[] }) {
     left: percent(from - first),
     width: percent(to - from),
   });
-  const axis = <span class="muted small">{`${formatClock(first)} – ${formatClock(last)}`}</span>;
+  const format = last - first < DAY_MS ? formatClock : formatTime;
+  const axis = <span class="muted small">{`${format(first)} – ${format(last)}`}</span>;
   return (
     <Card flush title={t.timeline} actions={axis}>
       <ol class="list timeline">

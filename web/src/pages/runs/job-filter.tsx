@@ -6,22 +6,21 @@ import { FilterChip } from '../../parts/filters';
 import { common } from '../../ui/text';
 
 /** Finds a job by name as it is typed, and filters by its id. */
-export function JobFilter() {
+export function JobFilter({ name: chosen }: { name?: string }) {
   const { job, group } = useParams();
   const [text, setText] = useState('');
   const list = useId();
   const q = useSettled(text.trim());
   const once = { every: 0, keep: true };
-  const chosen = useQuery('/jobs/{id}', job ? { id: job } : null, { every: 0 }).data;
   const matches = useQuery('/jobs', q ? { group, q, limit: 20 } : null, once).data?.items ?? [];
-  if (job) return <FilterChip param="job" label={common.job} text={chosen?.name} />;
+  if (job) return <FilterChip param="job" label={common.job} text={chosen} />;
 
   // Names repeat across groups, so a suggestion has both.
   const options = new Map(matches.map((each) => [`${each.name} (${each.group})`, each.id]));
   function choose(id?: number) {
     if (id === undefined) return;
     setText('');
-    setParams({ job: id });
+    setParams({ job: id, key: undefined });
   }
   return (
     <>

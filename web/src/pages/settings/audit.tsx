@@ -2,13 +2,20 @@ import { usePaged } from '../../api/query';
 import type { Schemas } from '../../api/types';
 import { href, useParams } from '../../lib/router';
 import { FilterChip, GroupFilter, SearchFilter } from '../../parts/filters';
-import { JobLink } from '../../parts/links';
+import { JobLink, poolHref } from '../../parts/links';
 import { ListCard } from '../../parts/list-card';
 import { Empty } from '../../ui/states';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
 import { When } from '../../ui/time';
 import { t } from './text';
+
+function Target({ action, job, target }: Schemas['AuditEntry']) {
+  if (job) return <JobLink id={job} name={target} />;
+  if (action.startsWith('pool.') && action !== 'pool.delete')
+    return <a class="name clip" href={poolHref(target)} children={target} />;
+  return <span class="name clip">{target}</span>;
+}
 
 const columns = (): Column<Schemas['AuditEntry']>[] => [
   { title: common.time, cell: ({ at }) => <When time={at} /> },
@@ -28,11 +35,7 @@ const columns = (): Column<Schemas['AuditEntry']>[] => [
       </a>
     ),
   },
-  {
-    title: t.target,
-    cell: ({ job, target }) =>
-      job ? <JobLink id={job} name={target} /> : <span class="name clip">{target}</span>,
-  },
+  { title: t.target, cell: (entry) => <Target {...entry} /> },
   { title: common.group, class: 'minor muted', cell: ({ group }) => group },
   {
     title: common.details,
@@ -57,7 +60,7 @@ export function Audit() {
         <FilterChip param="action" label={t.action} />
       </div>
       <ListCard label={t.audit} list={list} columns={columns()}>
-        <Empty title={t.none} />
+        <Empty title={common.none} />
       </ListCard>
     </>
   );

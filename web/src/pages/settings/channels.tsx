@@ -5,7 +5,7 @@ import { Button } from '../../ui/button';
 import { common } from '../../ui/text';
 import { toast } from '../../ui/toast';
 import { ChannelDialog } from './channel-dialog';
-import { Collection } from './collection';
+import { Collection } from '../../parts/collection';
 import { channelKinds, t } from './text';
 
 async function sendTest(name: string) {

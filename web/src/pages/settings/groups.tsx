@@ -8,6 +8,7 @@ import { TextField } from '../../forms/inputs';
 import { formatCount } from '../../lib/format';
 import { href } from '../../lib/router';
 import { GroupDialog } from '../../parts/group-dialog';
+import { WaitingLink } from '../../parts/links';
 import { t as parts } from '../../parts/text';
 import { TokenDialog } from '../../parts/token-dialog';
 import { Button } from '../../ui/button';
@@ -15,7 +16,7 @@ import { FormDialog, openDialog } from '../../ui/dialog';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
 import { When } from '../../ui/time';
-import { Collection } from './collection';
+import { Collection } from '../../parts/collection';
 import { t } from './text';
 
 function RotateDialog({ name }: { name: string }) {
@@ -53,6 +54,11 @@ const columns = (): Column<Group>[] => [
   {
     title: common.executors,
     cell: (group) => link('/executors', group, t.online(group.status.executors.online)),
+  },
+  {
+    title: common.backlog,
+    class: 'minor',
+    cell: ({ name, status }) => <WaitingLink group={name} count={status.waiting} />,
   },
   {
     title: t.ring,

@@ -7,7 +7,6 @@ export const t = messages({
   channels: ['Alert channels', '告警渠道'],
   audit: ['Audit log', '审计日志'],
   system: ['System', '系统'],
-  none: ['None yet', '暂无'],
   ring: ['Ring', '哈希环'],
   online: [(n: number) => `${n} online`, (n: number) => `${n} 个在线`],
   rotate: ['Rotate the token', '轮换令牌'],

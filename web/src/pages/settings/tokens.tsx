@@ -7,7 +7,7 @@ import { TokenDialog } from '../../parts/token-dialog';
 import { FormDialog, openDialog } from '../../ui/dialog';
 import { common } from '../../ui/text';
 import { When } from '../../ui/time';
-import { Collection } from './collection';
+import { Collection } from '../../parts/collection';
 import { rolesColumn, RolesField } from './roles';
 import { t } from './text';
 

@@ -6,7 +6,7 @@ import { TextField } from '../../forms/inputs';
 import { FormDialog } from '../../ui/dialog';
 import { common } from '../../ui/text';
 import { When } from '../../ui/time';
-import { Collection } from './collection';
+import { Collection } from '../../parts/collection';
 import { rolesColumn, RolesField } from './roles';
 import { t } from './text';
 
