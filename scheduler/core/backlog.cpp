@@ -10,7 +10,8 @@ Phrase explain_lane(Reason reason) {
     case Reason::no_slot:
       return {"backlog_waits_for_slot", "Waiting behind other fires of the job for a free slot"};
     case Reason::no_executor:
-      return {"backlog_waits_for_executor", "Waiting behind other fires of the job for an executor"};
+      return {"backlog_waits_for_executor",
+              "Waiting behind other fires of the job for an executor"};
     case Reason::pool:
       return {"backlog_waits_for_pool", "Waiting behind other fires of the job for a pool"};
     case Reason::overload:
@@ -34,7 +35,7 @@ void explain_waiting(Run& run, const Lane& lane, Time now) {
     return set_message(run, explain_lane(lane.reason));
   }
   const std::string time = format_time(due_time_of(run));
-  if (lane.kind == LaneKind::delayed) {
+  if (is_delayed(lane.kind)) {
     run.reason = Reason::delayed;
     return set_message(run, {"waits_until", "Waiting until {time}", time});
   }

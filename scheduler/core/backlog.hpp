@@ -13,12 +13,15 @@
 namespace rota {
 
 /// The numbers are stored.
-enum class LaneKind : std::uint8_t { immediate, delayed, replays, retries };
+enum class LaneKind : std::uint8_t { immediate, delayed, replays, retries, delayed_replays };
+
+/// Whether its fires wait for a time that someone asked for.
+constexpr bool is_delayed(LaneKind kind) {
+  return kind == LaneKind::delayed || kind == LaneKind::delayed_replays;
+}
 
 /// Whether its fires wait for a time. The others are due whatever the clock does.
-constexpr bool is_timed(LaneKind kind) {
-  return kind == LaneKind::delayed || kind == LaneKind::retries;
-}
+constexpr bool is_timed(LaneKind kind) { return is_delayed(kind) || kind == LaneKind::retries; }
 
 /// A place in a lane.
 struct Position {

@@ -81,6 +81,8 @@ void wait_in(State& state, Line& line, LiveRun& live, Reason reason, Phrase mess
              const LiveExecutor* executor) {
   if (reason == Reason::no_slot) {
     join_slot_line(state, line, live, *live.fire->job->group);
+    // Otherwise a busy executor and a busy pool could pass it to and fro for ever.
+    if (live.waiting->passed_up_slot) reserve_pools(state, live);
   } else {
     join_line(state, line, live);
   }
@@ -203,6 +205,7 @@ void follow_route(State& state, LiveRun& live) {
   if (wait == Reason::none) {
     const LivePool* full = full_pool(state, live);
     if (full == nullptr) return send(state, live, *executor);
+    if (live.run.reason == Reason::no_slot) live.waiting.edit().passed_up_slot = true;
     wait_for_pools(state, live);
     return explain_wait(state, live, Reason::pool,
                         {"waits_for_pool", "Waiting for the pool {pool}", full->pool.name},

@@ -109,10 +109,13 @@ bool is_busy(const LiveJob& job) {
 void replace_earlier_fires(State& state, Fire& newest) {
   LiveJob& job = *newest.job;
   if (job.spec().overlap != Overlap::replace || !takes_turns(job.spec())) return;
-  for (Fire* fire : open_fires(job)) {
-    if (job.open_fires - job.replayed_fires <= job.spec().concurrency) return;
-    if (fire == &newest || fire->kind == FireKind::replayed) continue;
-    cancel_fire(state, *fire, replaced_by(newest.first().run.id));
+  for (auto* fires : {&job.admitted, &job.queued}) {
+    for (auto next = fires->begin(); next != fires->end();) {
+      if (job.open_fires - job.replayed_fires <= job.spec().concurrency) return;
+      Fire& fire = *next++;
+      if (&fire == &newest || fire.kind == FireKind::replayed) continue;
+      cancel_fire(state, fire, replaced_by(newest.first().run.id));
+    }
   }
 }
 

@@ -18,6 +18,8 @@ constexpr std::chrono::duration<double> rate_memory = 10s;
 LaneKind lane_kind_of(const Fire& fire) {
   const Run& run = fire.first().run;
   if (run.attempt > 1) return LaneKind::retries;
+  if (run.trigger == Trigger::rerun && due_time_of(run) > run.accepted_at)
+    return LaneKind::delayed_replays;
   if (fire.kind == FireKind::replayed) return LaneKind::replays;
   const bool delayed = run.trigger == Trigger::manual && run.scheduled_at > run.accepted_at;
   return delayed ? LaneKind::delayed : LaneKind::immediate;
@@ -30,7 +32,7 @@ LiveLane& lane_for(State& state, const Fire& fire, bool despite_pause) {
   const bool resident = run.flow != 0;
   // Nobody asked for a step as such.
   despite_pause = despite_pause && job.spec().paused && run.trigger != Trigger::flow &&
-                  (kind != LaneKind::delayed || run.scheduled_at <= state.now.wall);
+                  (!is_delayed(kind) || run.scheduled_at <= state.now.wall);
   for (const auto& each : backlog_of(state, job).lanes) {
     const Lane& lane = each->lane;
     if (lane.kind == kind && lane.priority == run.details->priority && each->resident == resident &&
@@ -104,6 +106,7 @@ void put_in_backlog(State& state, Fire& fire, bool despite_pause) {
   move_fire(state, fire, FirePhase::backlog);
   set_deadline(state, live, std::nullopt);
   if (!live.run.accepted_at) live.run.accepted_at = state.now.wall;
+  live.run.group = fire.job->spec().group;  // The job may have moved since it left its lane.
   live.run.reason = Reason::none;
   live.run.executor.clear();
   set_message(live.run, {});

@@ -128,10 +128,14 @@ struct Waiting {
   boost::container::small_vector<LivePool*, 1> pools;
   std::vector<std::string> refused_by;
   std::uint8_t refusal_rounds = 0;
+  /// It has let an executor's slot go for want of a pool, and keeps its pools while it awaits
+  /// another.
+  bool passed_up_slot = false;
 };
 
-using LineLink = boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
-                                                 boost::intrusive::optimize_size<true>>;
+using LineLink =
+    boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
+                                    boost::intrusive::optimize_size<true>>;
 
 /// A pending run is in a line or a lane, and an attached one may be among its executor's orders.
 /// phases.hpp says what goes with what.
@@ -170,7 +174,9 @@ struct RankOf {
 };
 
 /// Pending runs, in order of rank.
-using Line = boost::intrusive::set<LiveRun, boost::intrusive::base_hook<LineLink>, boost::intrusive::key_of_value<RankOf>, boost::intrusive::constant_time_size<false>>;
+using Line = boost::intrusive::set<LiveRun, boost::intrusive::base_hook<LineLink>,
+                                   boost::intrusive::key_of_value<RankOf>,
+                                   boost::intrusive::constant_time_size<false>>;
 using OrderList = List<LiveRun, InOrders>;
 
 }  // namespace rota::core

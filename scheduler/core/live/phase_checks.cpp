@@ -142,8 +142,10 @@ void check_pool(const State& state, const LivePool& pool) {
            subject, id, "a holder names the pool");
   }
   for (const auto& [rank, live] : pool.waiters) {
-    expect(live->in_line() && live->rank == rank && live->run.reason == Reason::pool, subject,
-           rank.run, "a waiter says so");
+    const Reason reason = live->run.reason;
+    expect(live->in_line() && live->rank == rank &&
+               (reason == Reason::pool || reason == Reason::no_slot),
+           subject, rank.run, "a waiter says so");
   }
 }
 

@@ -88,6 +88,8 @@ void move_fire(State& state, Fire& fire, FirePhase to) {
   if (from == FirePhase::backlog) {
     leave_lane(state, fire);
     count_as_open(state, first, job.group);
+    // What a step waited for in its lane would pass for an explanation of its next wait.
+    if (to != FirePhase::ended) first.run.reason = Reason::none;
   }
   const bool had_started = fire.started();
   count_listed(fire, -1);

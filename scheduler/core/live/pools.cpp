@@ -15,6 +15,17 @@ const std::vector<std::string>& pools_of(const LiveRun& live) {
   return live.fire->job->spec().options->pools;
 }
 
+bool is_closed(const Pool& pool) { return pool.slots == 0; }
+
+/// Where a waiting run reserves its place. A closed pool must not stop the users of its others.
+std::vector<LivePool*> pools_to_wait_in(State& state, const LiveRun& live) {
+  std::vector<LivePool*> pools;
+  for (const std::string& name : pools_of(live)) pools.push_back(&state.pools.at(name));
+  const auto is_open = [](const LivePool* each) { return !is_closed(each->pool); };
+  if (!std::ranges::all_of(pools, is_open)) std::erase_if(pools, is_open);
+  return pools;
+}
+
 void touch(State& state, LivePool& pool) {
   if (!std::exchange(pool.dirty, true)) state.dirty_pools.push_back(&pool);
 }
@@ -80,17 +91,21 @@ LivePool* full_pool(State& state, const LiveRun& live) {
 }
 
 void wait_for_pools(State& state, LiveRun& live) {
-  const bool requested = live.fire->is_requested();
   for (const std::string& name : pools_of(live)) {
-    if (!requested) move_up_behind_first(live, state.pools.at(name).requested_waiters);
+    if (!live.fire->is_requested())
+      move_up_behind_first(live, state.pools.at(name).requested_waiters);
   }
   join_line(state, live.fire->job->group->waiting_for_pools, live);
-  for (const std::string& name : pools_of(live)) {
-    LivePool& pool = state.pools.at(name);
-    pool.waiters.emplace_hint(pool.waiters.end(), live.rank, &live);
-    if (requested) pool.requested_waiters.insert(live.rank);
-    live.waiting.edit().pools.push_back(&pool);
-    mark_for_turns(state, pool);
+  reserve_pools(state, live);
+}
+
+void reserve_pools(State& state, LiveRun& live) {
+  stop_waiting_for_pools(state, live);
+  for (LivePool* pool : pools_to_wait_in(state, live)) {
+    pool->waiters.emplace_hint(pool->waiters.end(), live.rank, &live);
+    if (live.fire->is_requested()) pool->requested_waiters.insert(live.rank);
+    live.waiting.edit().pools.push_back(pool);
+    mark_for_turns(state, *pool);
   }
 }
 
@@ -131,7 +146,8 @@ void mark_for_turns(State& state, LivePool& pool) {
 LiveRun* next_in_pool(State& state, LivePool& pool) {
   std::int64_t room = room_in(state, pool);
   for (auto waiter = pool.waiters.begin(); room-- > 0 && waiter != pool.waiters.end(); ++waiter) {
-    if (full_pool(state, *waiter->second) == nullptr) return waiter->second;
+    LiveRun& live = *waiter->second;
+    if (live.run.reason == Reason::pool && full_pool(state, live) == nullptr) return &live;
   }
   if (!pool.waiters.empty() && !pool.starts.empty()) {
     set_pool_timer(state, pool, pool.starts.front().last + pool.pool.rate->per);
@@ -150,7 +166,11 @@ void run_pool_timers(State& state) {
 LivePool& put_pool(State& state, Pool pool) {
   LivePool& live = state.pools[pool.name];
   if (live.pool == pool) return live;
+  const bool opens_or_closes = is_closed(live.pool) != is_closed(pool);
   live.pool = std::move(pool);
+  if (opens_or_closes) {
+    for (const auto& [rank, waiter] : std::map(live.waiters)) reserve_pools(state, *waiter);
+  }
   touch(state, live);
   mark_for_turns(state, live);
   return live;

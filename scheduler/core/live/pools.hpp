@@ -11,6 +11,8 @@ namespace rota::core {
 /// The first of the job's pools that has no room for the run, or null.
 LivePool* full_pool(State& state, const LiveRun& live);
 void wait_for_pools(State& state, LiveRun& live);
+/// Keeps its place in its pools, in whichever line it is.
+void reserve_pools(State& state, LiveRun& live);
 void stop_waiting_for_pools(State& state, LiveRun& live);
 /// The run is being sent.
 void take_pools(State& state, LiveRun& live);

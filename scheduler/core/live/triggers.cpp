@@ -108,7 +108,8 @@ void replace_waiting(State& state, Fire& fire, Accepted trigger) {
   move_fire(state, fire, FirePhase::ended);
   Run& run = fire.first().run;
   run.scheduled_at = trigger.due;
-  run.accepted_at = state.now.wall;
+  // Retention stops at a run that looks new, so a key that keeps moving must not make it so.
+  run.accepted_at = std::min(*run.accepted_at, state.now.wall);
   run.details.edit() = std::move(trigger.details);
   put_in_backlog(state, fire, true);
 }
@@ -211,7 +212,10 @@ RunId rerun_of(State& state, LiveJob& job, const Run& finished, const std::strin
   }
   RunDetails details = overrides_of(finished);
   details.actor = actor;
-  details.not_before = state.now.wall;
+  // One that was cancelled ahead of its time still waits for it.
+  details.not_before =
+      finished.started_at ? state.now.wall : std::max(state.now.wall, finished.scheduled_at);
+  details.expires_at = usual_expiry(job, *details.not_before);
   require_room(*job.group, {1, waiting_bytes(details)});
   return fire_requested(state, job, Trigger::rerun, finished.scheduled_at, std::move(details))
       .first()

@@ -99,6 +99,33 @@ TEST_CASE_METHOD(Harness, "a key names one waiting fire, and is free once that s
   CHECK(story(job) == "running, cancelled");
 }
 
+TEST_CASE_METHOD(Harness, "a fire that is moved by key keeps its age for retention") {
+  const JobId job = add();
+  const Time accepted = wall();
+  const RunId id = trigger(job, {.key = "k", .delay = 1h});
+  pass(30min);
+  trigger(job, {.key = "k", .delay = 1h});
+  CHECK(run(id).accepted_at == accepted);
+  step_clock(-24h);
+  trigger(job, {.key = "k", .delay = 1h});
+  CHECK(story(job) == "pending:delayed");
+}
+
+TEST_CASE_METHOD(Harness, "the rerun of a fire that was cancelled ahead of its time waits for it") {
+  const JobId job = add(R"("overlap": "skip", "expires_after": "1m")");
+  const RunId cancelled = trigger(job, {.key = "k", .delay = 1h});
+  cancel(job, "k");
+  core().rerun(run(cancelled), "ann");
+  sync();
+  restart();
+  pass(1h - 1ms);
+  REQUIRE(story(job) == "cancelled, pending:delayed");
+  const RunId busy = trigger(job);
+  pass(1ms);
+  finish(busy);
+  CHECK(story(job) == "cancelled, running, succeeded");
+}
+
 TEST_CASE("a key still names a fire that waits for an executor") {
   Harness rota(no_executors);
   const JobId job = rota.add();
@@ -333,6 +360,18 @@ TEST_CASE_METHOD(Harness, "a backlog goes with its job to another group") {
   edit(job, "");
   CHECK(story(job) == "20 succeeded");
   CHECK(core().waiting_in("h").first == 0);
+}
+
+TEST_CASE_METHOD(Harness,
+                 "a fire that waited for an executor follows a job that moves and pauses") {
+  core().put_group({.name = "h", .token = "t"});
+  JobDraft draft = Harness::draft("mover", "");
+  draft.spec.group = "h";
+  const JobId job = core().create_job(draft, "ann").id;
+  const RunId id = trigger(job);
+  edit(job, R"("paused": true)");
+  cancel(id);
+  CHECK(run(id).group == "g");
 }
 
 TEST_CASE("a group with too many open runs stops no other") {

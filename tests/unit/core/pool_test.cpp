@@ -28,6 +28,52 @@ TEST_CASE_METHOD(WithPools, "a pool bounds runs across jobs, through a restart")
   CHECK(run(first).details->pools.empty());
 }
 
+TEST_CASE_METHOD(WithPools, "a run that waits for a closed pool reserves no place in its others") {
+  const JobId both = add_in(R"("db", "api")");
+  const JobId other = add_in(R"("db")");
+  const auto set_slots = [&](int slots) {
+    core().put_pool({.name = "api", .slots = slots});
+    sync();
+  };
+  const RunId first = trigger(other);
+  SECTION("closed before it waits") {
+    set_slots(0);
+    trigger(both);
+  }
+  SECTION("closed while it waits") {
+    trigger(both);
+    set_slots(0);
+  }
+  const RunId second = trigger(other);
+  trigger(other);
+  finish(first);
+  REQUIRE(story(other) == "succeeded, running, pending:pool");
+  set_slots(1);
+  finish(second);
+  CHECK(story(both) == "running");
+  CHECK(story(other) == "2 succeeded, pending:pool");
+}
+
+TEST_CASE("a busy executor and a busy pool do not starve a run that needs both") {
+  Harness rota(no_executors);
+  rota.join("a", 1);
+  rota.join("b");
+  rota.core().put_pool({.name = "db", .slots = 1});
+  const JobId on_executor = rota.add(R"("overlap": "allow")");
+  const JobId in_pool = rota.add(R"("overlap": "allow", "pools": ["db"])");
+  const JobId both = rota.add(R"("pools": ["db"], "priority": 1)");
+  std::vector<RunId> rivals;
+  for (int i = 0; i < 5; ++i) {
+    rivals.push_back(rota.trigger(on_executor, {.executors = {"a"}}));
+    rivals.push_back(rota.trigger(in_pool, {.executors = {"b"}}));
+  }
+  const RunId run = rota.trigger(both, {.executors = {"a"}});
+  for (std::size_t i = 0; i < 3; ++i) rota.finish(rivals[i]);
+  REQUIRE(rota.story(both) == "running");
+  rota.finish(run);
+  CHECK(rota.story(in_pool) == "succeeded, running, 3 pending:pool");
+}
+
 TEST_CASE_METHOD(WithPools, "a run keeps its slot while it may still be going") {
   const JobId one = add_in(R"("db")");
   const JobId two = add_in(R"("db")");
