@@ -31,14 +31,28 @@ groups:
         annotations:
           summary: There are jobs, and no executor is online.
 
+      # A new leader counts what the outage cost before it is first scraped, and increase() misses
+      # a counter that it never saw at zero. So all that a leader this new has counted is recent.
+      - record: instance:rota_epoch:new
+        expr: rota_epoch unless rota_epoch == last_over_time(rota_epoch[1d] offset 10m)
+
       - alert: RotaSkipsDueTimes
-        expr: sum by (reason) (increase(rota_skips_total{reason=~"misfire|no_executor|overload|queue_full"}[10m])) > 0
+        expr: |
+          sum by (reason) (
+            increase(rota_skips_total{reason=~"misfire|no_executor|overload|queue_full|restored"}[10m]) > 0
+            or rota_skips_total{reason=~"misfire|no_executor|overload|queue_full|restored"} > 0
+              and on (instance) instance:rota_epoch:new
+          )
         labels: { severity: warning }
         annotations:
           summary: 'Due times are being skipped ({{ $labels.reason }}).'
 
       - alert: RotaLosesRuns
-        expr: sum(increase(rota_runs_total{outcome="lost"}[10m])) > 0
+        expr: |
+          sum(
+            increase(rota_runs_total{outcome="lost"}[10m]) > 0
+            or rota_runs_total{outcome="lost"} > 0 and on (instance) instance:rota_epoch:new
+          )
         labels: { severity: warning }
         annotations:
           summary: Executors have gone away while running jobs.

@@ -84,7 +84,9 @@ Exposition expose_engine(const EngineStatus& status) {
   return out;
 }
 
-void expose_core(Exposition& out, const Metrics& metrics) {
+void expose_core(Exposition& out, const Metrics& metrics, std::int64_t epoch) {
+  out.family("rota_epoch", "gauge", "Rises whenever the leader's counters start from zero.")
+      .sample(epoch);
   out.family("rota_runs_total", "counter", "Runs that have finished, by outcome.");
   for (const RunState state : finished_states) {
     out.sample("outcome", name_of(state), metrics.finished[state]);
@@ -123,15 +125,16 @@ void expose_core(Exposition& out, const Metrics& metrics) {
 }  // namespace
 
 void send_metrics(Services& services, const http::Responder& responder) {
-  const auto send = [&services, responder](const std::optional<Metrics>& metrics) {
-    services.loop.post([&services, responder, metrics] {
+  const auto send = [&services, responder](const std::optional<Metrics>& metrics,
+                                           std::int64_t epoch) {
+    services.loop.post([&services, responder, metrics, epoch] {
       Exposition out = expose_engine(services.engine.status());
-      if (metrics) expose_core(out, *metrics);
+      if (metrics) expose_core(out, *metrics, epoch);
       responder->send(out.response());
     });
   };
-  services.engine.visit([send](Scheduler& core) { send(core.metrics()); },
-                        [send](const Error&) { send(std::nullopt); });
+  services.engine.visit([send](Scheduler& core) { send(core.metrics(), core.epoch()); },
+                        [send](const Error&) { send(std::nullopt, 0); });
 }
 
 }  // namespace rota::api
