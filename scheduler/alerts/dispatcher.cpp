@@ -100,6 +100,8 @@ void Dispatcher::channel_changed(const std::string& channel) {
   for (auto& entry : state_->lanes) entry.second.reconsider(channel);
 }
 
+void Dispatcher::alert_requeued() { state_->ask_for_search(); }
+
 void Dispatcher::stop() {
   if (state_->stopping.exchange(true)) return;
   state_->ask_for_search();

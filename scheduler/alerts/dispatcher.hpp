@@ -22,6 +22,8 @@ class Dispatcher {
   void test(const std::string& channel, std::function<void(const Receipt&)> done);
   /// Call it once a change to a channel is committed, so that what waits is tried again at once.
   void channel_changed(const std::string& channel);
+  /// Call it once it is committed that a failed alert waits again.
+  void alert_requeued();
 
   /// Before the engine stops. What has not been delivered stays in the database.
   void stop();

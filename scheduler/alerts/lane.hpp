@@ -10,6 +10,7 @@
 
 #include "scheduler/alerts/outbox.hpp"
 #include "scheduler/alerts/pace.hpp"
+#include "scheduler/alerts/transfer.hpp"
 #include "scheduler/runtime/services.hpp"
 
 namespace rota::alerts {
@@ -20,7 +21,8 @@ bool commit_patiently(Engine& engine, const std::atomic<bool>& stopping,
                       const std::function<void(store::Connection&)>& work);
 
 /// Delivers one channel's alerts in order. It has a thread of its own while it has work, so a
-/// channel that hangs delays no other. Every member may be called from any thread.
+/// channel that hangs delays no other. Tests have a second one, since a mail server may keep the
+/// first for minutes. Every member may be called from any thread.
 class Lane {
  public:
   using Tested = std::function<void(const Receipt&)>;
@@ -31,20 +33,28 @@ class Lane {
 
   /// Says that alerts may be waiting.
   void wake();
-  /// Ends the back-off if this lane uses that channel, as its own or as a lender.
+  /// Ends the back-off, and any wait for a mail server that has got nothing yet, if this lane uses
+  /// that channel, as its own or as a lender.
   void reconsider(std::string_view changed);
-  /// `done` runs on the lane's thread, unless the scheduler stops first. Throws Error.
+  /// `done` runs on another thread, unless the scheduler stops first. Throws Error.
   void test(Tested done);
 
  private:
+  struct Worker {
+    std::thread thread;
+    bool working = false;
+  };
+
   /// With the lock held.
-  void rouse();
-  void work();
+  void rouse(Worker& worker, void (Lane::*work)());
+  void work_on_alerts();
+  void work_on_tests();
   void send_test(const Tested& done);
-  /// Returns whether more may be waiting.
+  /// Returns whether more may be waiting. Throws if the store cannot be read.
   bool send_alerts();
-  Parcel pack(store::Connection& db, Kind kind);
-  Receipt send(const Channel& channel, Message message);
+  /// Returns false if the lead was lost first.
+  bool pack_next(Kind kind, store::WaitingCounts waiting);
+  Receipt send(const Channel& channel, Message message, const Patience& patience);
 
   Services& services_;
   const std::string channel_;
@@ -56,8 +66,10 @@ class Lane {
   std::string lender_;
   std::deque<Tested> tests_;
   bool alerts_waiting_ = false;
-  bool working_ = false;
-  std::thread thread_;
+  /// Whether the settings have changed since they were last read for an alert.
+  std::atomic<bool> edited_ = false;
+  Worker sender_;
+  Worker tester_;
 };
 
 }  // namespace rota::alerts

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
+
 namespace rota::alerts {
 namespace {
 
@@ -25,35 +27,45 @@ store::DeliveryState state_after(Receipt::Verdict verdict) {
 
 }  // namespace
 
-Parcel pack_parcel(store::Connection& db, const std::string& channel, std::int64_t most) {
-  Parcel parcel{.channel = channel};
-  Message& message = parcel.message;
-  const store::WaitingSummary summary = store::summarise_waiting(db, channel, most);
-  parcel.last = summary.last;
+Packing plan_packing(Kind kind, store::WaitingCounts waiting, bool combine) {
+  if (kind != Kind::webhook) {
+    if (combine) return {.more = waiting.all - waiting.packed};
+    return {.more = waiting.packed == 0 ? 1 : 0};
+  }
+  // So many were packed while the channel was of another kind.
+  const bool afresh = waiting.packed > max_listed;
+  return {afresh, afresh || waiting.packed == 0 ? max_listed : 0};
+}
+
+void pack(store::Connection& db, const std::string& channel, Packing packing, Time now) {
+  if (packing.afresh) store::unpack_waiting(db, channel);
+  store::pack_waiting(db, channel, packing.more,
+                      fmt::format("rota-{}-{}", to_millis(now), random_token(8)));
+}
+
+Message read_packed(store::Connection& db, const std::string& channel) {
+  const store::PackedSummary summary = store::summarise_packed(db, channel);
+  Message message{.id = summary.message_id};
+  std::int64_t total = 0;
   for (const auto& [event, count] : summary.counts) {
     message.counts.at(static_cast<std::size_t>(event)) = count;
+    total += count;
   }
-  for (store::Delivery& delivery : store::list_waiting(db, channel, parcel.last, max_listed)) {
-    message.notices.push_back({delivery.id, std::move(delivery.alert), {}});
+  for (store::Delivery& delivery : store::list_packed(db, channel, message.id, max_listed)) {
+    std::string log = total <= max_listed ? log_tail(db, delivery.alert.run) : "";
+    message.notices.push_back({delivery.id, std::move(delivery.alert), std::move(log)});
   }
-  if (message.notices.empty()) return parcel;
-  if (most <= max_listed) {
-    for (Notice& notice : message.notices) notice.log = log_tail(db, notice.alert.run);
-  }
-  // The time keeps it unique across installations, and after a backup is restored.
-  const Notice& first = message.notices.front();
-  message.id = fmt::format("rota-{}-{}-{}", to_millis(first.alert.at), first.id, parcel.last);
-  return parcel;
+  return message;
 }
 
 void record_receipt(store::Connection& db, const Parcel& parcel, const Receipt& receipt, Time now,
                     Time next_attempt) {
   const store::DeliveryState outcome = state_after(receipt.verdict);
-  store::record_attempt(db, parcel.channel, parcel.last,
+  store::record_attempt(db, parcel.channel, parcel.message_id,
                         {outcome, receipt.error, now, next_attempt});
   if (outcome == store::DeliveryState::pending) {
-    store::fail_raised_before(db, parcel.channel, now - give_up_after,
-                              "given up after a day: " + receipt.error);
+    store::fail_waiting_since_before(db, parcel.channel, now - give_up_after,
+                                     "given up after a day: " + receipt.error);
   }
   if (parcel.waiting > max_backlog) {
     store::fail_all_but_newest(

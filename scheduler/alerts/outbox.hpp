@@ -14,17 +14,28 @@ namespace rota::alerts {
 inline constexpr std::int64_t max_backlog = 50'000;
 inline constexpr Duration give_up_after = 24h;
 
-/// The oldest of the alerts that wait for a channel, up to the one with the id `last`.
+/// A message that has been tried.
 struct Parcel {
   std::string channel;
-  std::int64_t last = 0;
-  /// All that waited when it was packed.
+  std::string message_id;
+  /// All that waited for the channel, in this message or not.
   std::int64_t waiting = 0;
-  Message message;
 };
 
-/// Takes up to `most` alerts, and lists up to 100 of them. `message.dashboard` is left empty.
-Parcel pack_parcel(store::Connection& db, const std::string& channel, std::int64_t most);
+/// What to commit before a channel's next message is read.
+struct Packing {
+  /// Whether to unpack all first.
+  bool afresh = false;
+  /// How many more alerts to pack.
+  std::int64_t more = 0;
+};
+
+/// A program gets every alert in full, and the same ones at each try. People get one at a time,
+/// or with `combine` a list of all that wait by now.
+Packing plan_packing(Kind kind, store::WaitingCounts waiting, bool combine);
+void pack(store::Connection& db, const std::string& channel, Packing packing, Time now);
+/// Lists up to 100 alerts. `message.dashboard` is left empty.
+Message read_packed(store::Connection& db, const std::string& channel);
 
 /// Stores how a try ended, and gives up on what has waited too long or is past the backlog's bound.
 void record_receipt(store::Connection& db, const Parcel& parcel, const Receipt& receipt, Time now,

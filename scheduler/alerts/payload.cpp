@@ -86,14 +86,28 @@ std::string feishu_body(std::string_view secret, const Message& message, Time no
   return json.end_object().end_object().end_object().take();
 }
 
-/// How long to wait after an error code that passes by itself.
-std::optional<Duration> pause_after(Kind kind, std::int64_t code) {
-  if (code == -1) return 0s;  // "System busy".
+/// The services add codes for this without documenting them, and Feishu's 9499 also stands for a
+/// bad request, so their words count too.
+bool says_too_fast(Kind kind, std::int64_t code, std::string_view words) {
+  if (kind == Kind::dingtalk && (code == 130101 || code == 410100 || code == 660026)) return true;
+  if (kind == Kind::wecom && (code == 45009 || code == 45033)) return true;
+  if (kind == Kind::feishu && (code == 11232 || code == 11233 || code == 99991400)) return true;
+  constexpr auto signs = std::to_array<std::string_view>(
+      {"too fast", "too many request", "too many messages", "too frequent", "frequency limit",
+       "freq out of limit", "rate limit", "限流", "频繁", "太快"});
+  return std::any_of(signs.begin(), signs.end(), [&](std::string_view sign) {
+    return words.find(sign) != std::string_view::npos;
+  });
+}
+
+/// How long to wait after an error that passes by itself.
+std::optional<Duration> pause_after(Kind kind, std::int64_t code, std::string_view words) {
+  // "System busy", and Feishu's "internal error".
+  if (code == -1 || (kind == Kind::feishu && code == 2200)) return 0s;
+  if (!says_too_fast(kind, code, words)) return std::nullopt;
   // DingTalk silences a robot that was too fast for ten minutes.
-  if (kind == Kind::dingtalk && (code == 130101 || code == 410100)) return 10min;
-  if (kind == Kind::wecom && (code == 45009 || code == 45033)) return 1min;
-  if (kind == Kind::feishu && (code == 11232 || code == 11233 || code == 99991400)) return 10s;
-  return std::nullopt;
+  if (kind == Kind::dingtalk) return 10min;
+  return kind == Kind::wecom ? 60s : 10s;
 }
 
 /// DingTalk, Feishu and WeCom give their verdict in the body, mostly under HTTP 200.
@@ -107,9 +121,7 @@ std::optional<Receipt> judge_robot_body(const Channel& channel, std::string_view
     if (code == 0) return Receipt{};
     const auto words = json.find(is_feishu ? "msg" : "errmsg");
     const std::string_view said = words ? words->view() : "";
-    auto pause = pause_after(channel.kind, code);
-    // Feishu's 9499 stands for both a bad request and too many of them.
-    if (is_feishu && said.starts_with("too many request")) pause = 10s;
+    const auto pause = pause_after(channel.kind, code, said);
     return Receipt{pause ? Receipt::Verdict::try_again : Receipt::Verdict::rejected,
                    fmt::format("error {}: {}", code, without_secrets(channel, said)),
                    pause.value_or(0s)};
@@ -197,6 +209,7 @@ Receipt judge_answer(const Channel& channel, int status, std::string_view body) 
     if (!body.empty() && body.size() < 64) error += ": " + without_secrets(channel, body);
   } else {
     const auto receipt = judge_robot_body(channel, body);
+    if (receipt && receipt->verdict == Receipt::Verdict::try_again) return *receipt;
     if (receipt && !passing && (accepted || !receipt->error.empty())) return *receipt;
     if (accepted) error += fmt::format(", but not an answer of {}", name_of(channel.kind));
   }

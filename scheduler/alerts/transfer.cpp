@@ -6,30 +6,50 @@
 #include <algorithm>
 #include <memory>
 #include <new>
+#include <optional>
 #include <system_error>
+#include <utility>
 
 namespace rota::alerts {
 namespace {
 
-constexpr long timeout_seconds = 20;
+struct Timeouts {
+  std::chrono::seconds connect;
+  std::chrono::seconds whole;
+};
+
+constexpr Timeouts post_timeouts{10s, 1min};
+// RFC 5321, 4.5.3.2, allows 5 minutes for the greeting, which libcurl counts as connecting, and 10
+// for the confirmation. Servers stall on purpose, and scan a message before they confirm it.
+constexpr Timeouts email_timeouts{5min, 30min};
+constexpr std::chrono::seconds email_reply_timeout = 10min;
+/// For the answer to QUIT, which changes nothing.
+constexpr Duration farewell_timeout = 2s;
+/// The next try may well be a second copy, so it is not hurried.
+constexpr Duration pause_when_unconfirmed = 5min;
+/// Left to itself, libcurl prefers GSSAPI for a name such as user@domain, and has no ticket for it.
+constexpr const char* logins_by_password =
+    "AUTH=PLAIN;AUTH=LOGIN;AUTH=CRAM-MD5;AUTH=DIGEST-MD5;AUTH=NTLM";
 constexpr std::size_t max_answer_bytes = 16 << 10;
 
 /// One libcurl transfer on a connection of its own.
 class Exchange {
  public:
-  Exchange(const std::string& url, const std::string& ca, const std::atomic<bool>& abandon) {
+  Exchange(const std::string& url, const std::string& ca, Timeouts timeouts,
+           std::function<bool()> abandon)
+      : abandon_(std::move(abandon)) {
     if (!curl_) throw std::bad_alloc();
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_FORBID_REUSE, 1L);
     set(CURLOPT_QUICK_EXIT, 1L);  // Do not wait for a name lookup that hangs.
-    set(CURLOPT_CONNECTTIMEOUT, timeout_seconds / 2);
-    set(CURLOPT_TIMEOUT, timeout_seconds);
+    set(CURLOPT_CONNECTTIMEOUT, static_cast<long>(timeouts.connect.count()));
+    set(CURLOPT_TIMEOUT, static_cast<long>(timeouts.whole.count()));
     set(CURLOPT_NOPROGRESS, 0L);
-    set(CURLOPT_XFERINFODATA, &abandon);
+    set(CURLOPT_XFERINFODATA, &abandon_);
     set(
-        CURLOPT_XFERINFOFUNCTION, +[](void* flag, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-          return static_cast<const std::atomic<bool>*>(flag)->load() ? 1 : 0;
+        CURLOPT_XFERINFOFUNCTION, +[](void* ask, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+          return (*static_cast<std::function<bool()>*>(ask))() ? 1 : 0;
         });
     if (ca.empty()) return;
     curl_blob blob{const_cast<char*>(ca.data()), ca.size(), CURL_BLOB_COPY};
@@ -66,12 +86,15 @@ class Exchange {
              "authority, set ca";
     }
     if (code == CURLE_USE_SSL_FAILED) return "the server does not offer STARTTLS: check security";
+    if (code == CURLE_LOGIN_DENIED) return "the server offers no login by password";
+    if (code == CURLE_ABORTED_BY_CALLBACK) return "the server did not answer in time";
     const auto system = static_cast<int>(info<long>(CURLINFO_OS_ERRNO));
     if (code != CURLE_COULDNT_CONNECT || system == 0) return curl_easy_strerror(code);
     return "cannot connect: " + std::generic_category().message(system);
   }
 
  private:
+  std::function<bool()> abandon_;
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> list_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
 };
@@ -89,21 +112,39 @@ std::size_t feed_email(char* buffer, std::size_t size, std::size_t count, void* 
   return copied;
 }
 
-/// libcurl hands an SMTP server's replies to the header callback. A passing refusal of one
-/// recipient outranks a final one of another, since trying again may still help.
-std::size_t keep_refusal(char* line, std::size_t, std::size_t size, void* target) {
-  auto& kept = *static_cast<std::string*>(target);
-  const std::string_view reply(line, size);
-  if (reply.starts_with('4') || (reply.starts_with('5') && !kept.starts_with('4'))) kept = reply;
+/// How far an email has got, by the server's replies.
+struct Dialogue {
+  void hear(std::string_view reply) {
+    // A passing refusal of one recipient outranks a final one of another, since trying again may
+    // still help. What the server says of the message itself outranks both.
+    if (verdict_at) return;
+    if (handed_over) verdict_at = read_clocks().steady;
+    confirmed = handed_over && reply.starts_with('2');
+    handed_over |= reply.starts_with("354");
+    const bool outranks = handed_over || !refusal.starts_with('4');
+    if (reply.starts_with('4') || (reply.starts_with('5') && outranks)) refusal = reply;
+  }
+
+  std::string refusal;
+  /// The server has asked for the message, and may have all of it.
+  bool handed_over = false;
+  std::optional<Tick> verdict_at;
+  bool confirmed = false;
+};
+
+/// libcurl hands an SMTP server's replies to the header callback, a line at a time.
+std::size_t hear_reply(char* line, std::size_t, std::size_t size, void* dialogue) {
+  const bool is_continued = size > 3 && line[3] == '-';
+  auto& heard = *static_cast<Dialogue*>(dialogue);
+  if (!is_continued) heard.hear({line, size});
   return size;
 }
 
-Receipt transfer_post(const Channel& channel, const Message& message,
-                      const std::atomic<bool>& abandon) {
+Receipt transfer_post(const Channel& channel, const Message& message, const Patience& patience) {
   Post post = compose_post(channel, message, wall_now());
   post.headers.emplace_back("Expect:");
   std::string answer;
-  Exchange exchange(post.url, channel.ca, abandon);
+  Exchange exchange(post.url, channel.ca, post_timeouts, patience.exhausted);
   exchange.set(CURLOPT_USERAGENT, "Rota/" ROTA_VERSION);
   exchange.set_list(CURLOPT_HTTPHEADER, post.headers);
   exchange.set(CURLOPT_POSTFIELDS, post.body.c_str());
@@ -126,19 +167,24 @@ std::string url_of(const Smtp& smtp) {
                      is_ipv6 ? "[" + smtp.host + "]" : smtp.host, smtp.port);
 }
 
-Receipt transfer_email(const Channel& channel, const Message& message,
-                       const std::atomic<bool>& abandon) {
+Receipt transfer_email(const Channel& channel, const Message& message, const Patience& patience) {
   const Smtp& smtp = channel.smtp.value();
   const std::string email = compose_email(channel, message, wall_now());
   std::string_view unsent = email;
-  std::string refusal;
-  Exchange exchange(url_of(smtp), smtp.ca, abandon);
+  Dialogue dialogue;
+  Exchange exchange(url_of(smtp), smtp.ca, email_timeouts, [&] {
+    if (dialogue.verdict_at && read_clocks().steady > *dialogue.verdict_at + farewell_timeout) {
+      return true;
+    }
+    return patience.exhausted() || (!dialogue.handed_over && patience.outdated());
+  });
   if (smtp.security != Security::none) exchange.set(CURLOPT_USE_SSL, long{CURLUSESSL_ALL});
   if (!smtp.username.empty()) {
     exchange.set(CURLOPT_USERNAME, smtp.username.c_str());
     exchange.set(CURLOPT_PASSWORD, smtp.password.value_or("").c_str());
+    exchange.set(CURLOPT_LOGIN_OPTIONS, logins_by_password);
   }
-  exchange.set(CURLOPT_SERVER_RESPONSE_TIMEOUT, timeout_seconds);
+  exchange.set(CURLOPT_SERVER_RESPONSE_TIMEOUT, static_cast<long>(email_reply_timeout.count()));
   exchange.set(CURLOPT_MAIL_FROM, smtp.from.c_str());
   exchange.set_list(CURLOPT_MAIL_RCPT, channel.to);
   // One address that no longer exists must not silence the others. The option is spelt so in 7.88.
@@ -146,13 +192,20 @@ Receipt transfer_email(const Channel& channel, const Message& message,
   exchange.set(CURLOPT_UPLOAD, 1L);
   exchange.set(CURLOPT_READFUNCTION, feed_email);
   exchange.set(CURLOPT_READDATA, &unsent);
-  exchange.set(CURLOPT_HEADERFUNCTION, keep_refusal);
-  exchange.set(CURLOPT_HEADERDATA, &refusal);
+  exchange.set(CURLOPT_HEADERFUNCTION, hear_reply);
+  exchange.set(CURLOPT_HEADERDATA, &dialogue);
 
   const CURLcode code = exchange.perform();
+  const std::string& refusal = dialogue.refusal;
   const std::string said = without_secrets(channel, refusal);
-  if (code == CURLE_OK) {
+  if (dialogue.confirmed) {
     return {Receipt::Verdict::delivered, said.empty() ? "" : "a recipient was refused: " + said};
+  }
+  if (dialogue.handed_over && !dialogue.verdict_at) {
+    const bool is_test = message.notices.empty();
+    return {Receipt::Verdict::try_again,
+            "the server did not confirm the message, which may have arrived",
+            is_test ? Duration{} : pause_when_unconfirmed};
   }
   // After one recipient is refused the exchange goes on, and may break off for another reason.
   const bool broke_off = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_RECV_ERROR ||
@@ -164,10 +217,10 @@ Receipt transfer_email(const Channel& channel, const Message& message,
 
 }  // namespace
 
-Receipt transfer(const Channel& channel, const Message& message, const std::atomic<bool>& abandon) {
+Receipt transfer(const Channel& channel, const Message& message, const Patience& patience) {
   [[maybe_unused]] static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
-  return channel.kind == Kind::email ? transfer_email(channel, message, abandon)
-                                     : transfer_post(channel, message, abandon);
+  return channel.kind == Kind::email ? transfer_email(channel, message, patience)
+                                     : transfer_post(channel, message, patience);
 }
 
 }  // namespace rota::alerts

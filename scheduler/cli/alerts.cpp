@@ -43,6 +43,15 @@ void add_channel_test(flags::Command& channel) {
   });
 }
 
+void add_alert_resend(flags::Command& alert) {
+  auto& command = alert.command("resend", "Send a failed alert again");
+  client_action(command, [path = id_argument(command, "/alerts")](Client& client) {
+    const Answer resent = client.post(path() + "/resend");
+    return report(client, resent,
+                  "Alert " + text_at(resent, "id") + " waits for " + text_at(resent, "channel"));
+  });
+}
+
 }  // namespace
 
 void add_alert_commands(flags::Command& rota) {
@@ -55,7 +64,7 @@ void add_alert_commands(flags::Command& rota) {
   add_channel_test(channel);
 
   auto& alert =
-      rota.command("alert", "See alerts and their delivery", admin_heading).alias("alerts");
+      rota.command("alert", "See alerts; resend failed ones", admin_heading).alias("alerts");
   auto& list = alert.command("list", "List alerts, newest first").alias("ls");
   auto& filters = list.keep<Filters>();
   filters.add_job(list);
@@ -64,7 +73,8 @@ void add_alert_commands(flags::Command& rota) {
   filters.add(list, "state", "pending, delivered or failed").letter('s');
   list.example("rota alert list --state failed");
   list_action(list,
-              {{"AT", "at"},
+              {{"ID", "id"},
+               {"AT", "at"},
                {"EVENT", "event"},
                {"GROUP", "group"},
                {"JOB", "job_name"},
@@ -72,6 +82,7 @@ void add_alert_commands(flags::Command& rota) {
                {"STATE", "state"},
                {"ERROR", "error"}},
               30, "/alerts", filters);
+  add_alert_resend(alert);
 }
 
 }  // namespace rota::cli

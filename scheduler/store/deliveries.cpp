@@ -66,6 +66,21 @@ Page<Delivery> list_deliveries(Connection& db, const DeliveryFilter& filter, con
   return page;
 }
 
+std::optional<Delivery> find_delivery(Connection& db, std::int64_t id) {
+  std::optional<Delivery> found;
+  Select(db).where("id = {}", {id}).run(select_deliveries, "", [&](Fields& row) {
+    found = delivery_from(row);
+  });
+  return found;
+}
+
+bool requeue_failed(Connection& db, std::int64_t id, Time now) {
+  return db.execute(
+             "UPDATE alerts SET state = 'pending', message_id = '', next_attempt_at = 0, "
+             "resent_at = $2 WHERE id = $1 AND state = 'failed'",
+             {id, to_millis(now)}) > 0;
+}
+
 std::vector<WaitingChannel> waiting_channels(Connection& db) {
   std::vector<WaitingChannel> channels;
   db.query(
@@ -77,50 +92,71 @@ std::vector<WaitingChannel> waiting_channels(Connection& db) {
   return channels;
 }
 
-std::int64_t count_waiting(Connection& db, std::string_view channel) {
-  return query_integer(db, "SELECT COUNT(*) FROM alerts WHERE channel = $1 AND state = 'pending'",
-                       {channel})
-      .value();
+WaitingCounts count_waiting(Connection& db, std::string_view channel) {
+  WaitingCounts counts;
+  db.query(
+      "SELECT COUNT(*), COUNT(NULLIF(message_id, '')) FROM alerts WHERE channel = $1 AND "
+      "state = 'pending'",
+      {channel}, [&](const sql::Row& row) {
+        counts = {row.integer(0), row.integer(1)};
+      });
+  return counts;
 }
 
-WaitingSummary summarise_waiting(Connection& db, std::string_view channel, std::int64_t most) {
-  WaitingSummary summary;
+void pack_waiting(Connection& db, std::string_view channel, std::int64_t most,
+                  std::string_view message_id) {
+  db.execute(
+      "UPDATE alerts SET message_id = $3 WHERE id IN (SELECT id FROM alerts WHERE channel = $1 AND "
+      "state = 'pending' AND message_id = '' ORDER BY id LIMIT $2)",
+      {channel, most, message_id});
+}
+
+void unpack_waiting(Connection& db, std::string_view channel) {
+  db.execute(
+      "UPDATE alerts SET message_id = '' WHERE channel = $1 AND state = 'pending' AND "
+      "message_id <> ''",
+      {channel});
+}
+
+PackedSummary summarise_packed(Connection& db, std::string_view channel) {
+  PackedSummary summary;
   db.query(
-      "SELECT event, COUNT(*), MAX(id) FROM (SELECT id, event FROM alerts WHERE channel = $1 AND "
-      "state = 'pending' ORDER BY id LIMIT $2) AS oldest GROUP BY event",
-      {channel, most}, [&](const sql::Row& row) {
+      "SELECT event, COUNT(*), MAX(message_id) FROM alerts WHERE channel = $1 AND "
+      "state = 'pending' AND message_id <> '' GROUP BY event",
+      {channel}, [&](const sql::Row& row) {
         summary.counts[event_named(row.text(0))] = row.integer(1);
-        summary.last = std::max(summary.last, row.integer(2));
+        summary.message_id = std::max(summary.message_id, std::string(row.text(2)));
       });
   return summary;
 }
 
-std::vector<Delivery> list_waiting(Connection& db, std::string_view channel, std::int64_t last,
-                                   std::int64_t most) {
+std::vector<Delivery> list_packed(Connection& db, std::string_view channel,
+                                  std::string_view message_id, std::int64_t most) {
   std::vector<Delivery> waiting;
   Select select(db);
-  select.where("channel = {} AND state = 'pending' AND id <= {}", {channel, last});
+  select.where("channel = {} AND state = 'pending' AND message_id <> '' AND message_id <= {}",
+               {channel, message_id});
   select.run(select_deliveries, "ORDER BY id LIMIT " + select.bind(most),
              [&](Fields& row) { waiting.push_back(delivery_from(row)); });
   return waiting;
 }
 
-void record_attempt(Connection& db, std::string_view channel, std::int64_t last,
+void record_attempt(Connection& db, std::string_view channel, std::string_view message_id,
                     const DeliveryAttempt& attempt) {
   const bool delivered = attempt.outcome == DeliveryState::delivered;
   db.execute(
       "UPDATE alerts SET state = $3, attempts = attempts + 1, last_error = $4, "
       "next_attempt_at = $5, delivered_at = $6 WHERE channel = $1 AND state = 'pending' AND "
-      "id <= $2",
-      {channel, last, name_of(attempt.outcome), attempt.error, to_millis(attempt.next_at),
+      "message_id <> '' AND message_id <= $2",
+      {channel, message_id, name_of(attempt.outcome), attempt.error, to_millis(attempt.next_at),
        delivered ? std::optional(to_millis(attempt.at)) : std::nullopt});
 }
 
-void fail_raised_before(Connection& db, std::string_view channel, Time limit,
-                        std::string_view error) {
+void fail_waiting_since_before(Connection& db, std::string_view channel, Time limit,
+                               std::string_view error) {
   db.execute(
       "UPDATE alerts SET state = 'failed', last_error = $3 WHERE channel = $1 AND "
-      "state = 'pending' AND at < $2",
+      "state = 'pending' AND at < $2 AND resent_at < $2",
       {channel, to_millis(limit), error});
 }
 

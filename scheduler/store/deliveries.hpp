@@ -41,6 +41,9 @@ struct DeliveryFilter {
 
 /// Newest first. A long history is searched a stretch at a time, so a page may be short.
 Page<Delivery> list_deliveries(Connection& db, const DeliveryFilter& filter, const Paging& paging);
+std::optional<Delivery> find_delivery(Connection& db, std::int64_t id);
+/// Makes a failed alert wait again, as part of no message. Returns false if it has not failed.
+bool requeue_failed(Connection& db, std::int64_t id, Time now);
 
 struct WaitingChannel {
   std::string name;
@@ -48,19 +51,31 @@ struct WaitingChannel {
 };
 
 std::vector<WaitingChannel> waiting_channels(Connection& db);
-std::int64_t count_waiting(Connection& db, std::string_view channel);
 
-struct WaitingSummary {
-  std::map<AlertEvent, std::int64_t> counts;
-  /// The highest id among them, or zero.
-  std::int64_t last = 0;
+// An alert is packed before it is first sent: it gets the id of a message, and keeps it. Ids sort
+// by age. The message with a given id holds the waiting alerts that have it or an older one.
+
+struct WaitingCounts {
+  std::int64_t all = 0;
+  std::int64_t packed = 0;
 };
 
-/// Of the oldest `most` that wait for the channel.
-WaitingSummary summarise_waiting(Connection& db, std::string_view channel, std::int64_t most);
-/// The oldest `most` of those that wait for the channel, up to the id `last`.
-std::vector<Delivery> list_waiting(Connection& db, std::string_view channel, std::int64_t last,
-                                   std::int64_t most);
+WaitingCounts count_waiting(Connection& db, std::string_view channel);
+/// Packs the oldest `most` of those that wait for the channel and are not packed.
+void pack_waiting(Connection& db, std::string_view channel, std::int64_t most,
+                  std::string_view message_id);
+void unpack_waiting(Connection& db, std::string_view channel);
+
+struct PackedSummary {
+  std::map<AlertEvent, std::int64_t> counts;
+  /// The newest among them, or empty.
+  std::string message_id;
+};
+
+PackedSummary summarise_packed(Connection& db, std::string_view channel);
+/// The oldest `most` alerts of a message.
+std::vector<Delivery> list_packed(Connection& db, std::string_view channel,
+                                  std::string_view message_id, std::int64_t most);
 
 struct DeliveryAttempt {
   /// `pending` means that there will be another.
@@ -70,13 +85,13 @@ struct DeliveryAttempt {
   Time next_at;
 };
 
-/// Counts an attempt for all that wait for the channel, up to the id `last`.
-void record_attempt(Connection& db, std::string_view channel, std::int64_t last,
+/// Counts an attempt for each alert of a message.
+void record_attempt(Connection& db, std::string_view channel, std::string_view message_id,
                     const DeliveryAttempt& attempt);
 
 // These give up on alerts that wait.
-void fail_raised_before(Connection& db, std::string_view channel, Time limit,
-                        std::string_view error);
+void fail_waiting_since_before(Connection& db, std::string_view channel, Time limit,
+                               std::string_view error);
 void fail_all_but_newest(Connection& db, std::string_view channel, std::int64_t kept,
                          std::string_view error);
 void fail_unknown_channels(Connection& db);

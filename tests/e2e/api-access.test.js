@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { groupToken, until } from '../support/cluster.js';
 import { startCheckedCluster } from '../support/openapi.js';
+import { alertFor } from '../support/receivers.js';
 
 /** What is acted on belongs to the group "main". */
 const grants = {
@@ -167,6 +168,7 @@ async function accessTable(cluster) {
     listXxlJobGroups: [list(viewers)],
 
     listAlerts: [list(viewers)],
+    resendAlert: [operators, async () => ({ id: (await alertFor(api, channel, 'failed')).id })],
     listChannels: [channelReaders],
     getChannel: [channelReaders, () => ({ name: channel })],
     createChannel: [root, () => ({ body: { name: fresh(), ...mail } })],

@@ -29,7 +29,7 @@ export function receiverCertificate(cluster) {
 
 /**
  * An HTTP server that keeps its `calls`. `answer(call, index)` returns `{status, body, headers}`,
- * or nothing to leave the call hanging.
+ * perhaps in a promise, or nothing to leave the call hanging.
  */
 export async function startReceiver(test, answer = () => ({}), tls = undefined) {
   const calls = [];
@@ -38,7 +38,7 @@ export async function startReceiver(test, answer = () => ({}), tls = undefined) 
     const body = await text(request);
     const url = new URL(request.url, 'http://127.0.0.1');
     const call = { url, headers: request.headers, body, json: JSON.parse(body), at: Date.now() };
-    const reply = answer(call, calls.push(call) - 1);
+    const reply = await answer(call, calls.push(call) - 1);
     if (!reply) return;
     response.writeHead(reply.status ?? 200, reply.headers);
     response.end(typeof reply.body === 'object' ? JSON.stringify(reply.body) : reply.body);
@@ -54,12 +54,15 @@ export async function startReceiver(test, answer = () => ({}), tls = undefined) 
   };
 }
 
-/** A real SMTP server. Its `settings` are the `smtp` of a channel that reaches it. */
-export async function startSmtp(cluster, security) {
+/**
+ * A real SMTP server, with the `habits` that smtp-server.py lists. Its `settings` are the `smtp` of
+ * a channel that reaches it.
+ */
+export async function startSmtp(cluster, security, habits = {}) {
   const { cert, certFile, keyFile } = receiverCertificate(cluster);
   const script = join(root, 'tests/support/smtp-server.py');
   const server = cluster.own(
-    new Process('/usr/bin/python3', [script, security, certFile, keyFile]),
+    new Process('/usr/bin/python3', [script, security, certFile, keyFile, JSON.stringify(habits)]),
   );
   const printed = () => (server.output.match(/^\{.*\}$/gm) ?? []).map((line) => JSON.parse(line));
   const { port } = await until('the SMTP server listens', () => {
@@ -69,17 +72,22 @@ export async function startSmtp(cluster, security) {
   const login = security === 'none' ? {} : { ...smtpLogin, ca: cert };
   return {
     settings: { host: '127.0.0.1', port, security, from: 'rota@example.com', ...login },
+    connected: () => until('a client connects', () => server.output.includes('connected')),
     messages: () => printed().slice(1),
     message: (index) => until(`email ${index} arrives`, () => printed()[index + 1]),
   };
 }
 
 /** Waits until the newest alert for a channel satisfies `check`, or is in that state. */
-export function alertFor(api, channel, check) {
-  return until(`an alert for ${channel} is ${check}`, async () => {
-    const [alert] = (await api.get(`/alerts?channel=${encodeURIComponent(channel)}`)).items;
-    return alert && (typeof check === 'string' ? alert.state === check : check(alert)) && alert;
-  });
+export function alertFor(api, channel, check, timeoutMs = undefined) {
+  return until(
+    `an alert for ${channel} is ${check}`,
+    async () => {
+      const [alert] = (await api.get(`/alerts?channel=${encodeURIComponent(channel)}`)).items;
+      return alert && (typeof check === 'string' ? alert.state === check : check(alert)) && alert;
+    },
+    timeoutMs,
+  );
 }
 
 /** Runs a job that fails and alerts these channels, and returns its run. */

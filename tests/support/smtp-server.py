@@ -1,8 +1,10 @@
 """A loopback SMTP server for the alert tests.
 
-Usage: smtp-server.py starttls|tls|none CERTIFICATE KEY
+Usage: smtp-server.py starttls|tls|none CERTIFICATE KEY [HABITS]
 
 It prints its port, and then each message as one line of JSON. With TLS it demands a login.
+HABITS is a JSON object: the seconds `greets_after`, `confirms_after` and `quits_after`, and
+`logins`, the mechanisms to offer.
 """
 
 import asyncio
@@ -14,11 +16,18 @@ import sys
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
-LOGIN = (b"rota", b"smtp-password-of-the-tests")
+USERNAMES = (b"rota", b"rota@example.com")
+PASSWORD = b"smtp-password-of-the-tests"
 
 
 class Handler:
     greylisted = False
+
+    def __init__(self, habits):
+        self.habits = habits
+
+    async def auth_GSSAPI(self, server, arguments):
+        return AuthResult(success=False, handled=False)
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("gone@"):
@@ -41,23 +50,41 @@ class Handler:
         print(json.dumps(received), flush=True)
         if "hangs@example.com" in envelope.rcpt_tos:
             await asyncio.sleep(60)
+        if "hangs-up@example.com" in envelope.rcpt_tos:
+            server.transport.abort()
+        await asyncio.sleep(self.habits.get("confirms_after", 0))
         return "250 OK"
+
+    async def handle_QUIT(self, server, session, envelope):
+        await asyncio.sleep(self.habits.get("quits_after", 0))
+        return "221 Bye"
+
+
+class Server(SMTP):
+    async def push(self, status):
+        if status == f"220 {self.hostname} {self.__ident__}":
+            print("connected", flush=True)
+            await asyncio.sleep(self.event_handler.habits.get("greets_after", 0))
+        await super().push(status)
 
 
 def authenticate(server, session, envelope, mechanism, data):
-    return AuthResult(success=(data.login, data.password) == LOGIN, handled=False)
+    known = data.login in USERNAMES and data.password == PASSWORD
+    return AuthResult(success=known, handled=False)
 
 
-async def serve(security, certificate, key):
+async def serve(security, certificate, key, habits="{}"):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
-    handler = Handler()
+    handler = Handler(json.loads(habits))
+    offered = handler.habits.get("logins", ["LOGIN", "PLAIN"])
 
     def connection():
-        return SMTP(
+        return Server(
             handler,
             hostname="localhost",
             authenticator=authenticate,
+            auth_exclude_mechanism={"GSSAPI", "LOGIN", "PLAIN"} - set(offered),
             auth_required=security != "none",
             auth_require_tls=security != "tls",
             tls_context=context if security == "starttls" else None,

@@ -76,7 +76,7 @@ paths:
       - { name: name, in: path, schema: { type: string }, required: true }
     post:
       operationId: testChannel
-      summary: Send a test message, and wait for the service's answer
+      summary: Send a test message, and wait up to 25 s for the service's answer
       responses:
         '200':
           description: How it went.
@@ -117,6 +117,20 @@ paths:
                     type: array
                     items: { $ref: '#/components/schemas/Alert' }
                   next_cursor: { $ref: '#/components/schemas/Cursor' }
+  /alerts/{id}/resend:
+    parameters:
+      - { name: id, in: path, schema: { type: integer }, required: true }
+    post:
+      operationId: resendAlert
+      summary: Send a failed alert to its channel again
+      description: It keeps its id, and is tried for another day. An alert that has not failed gets
+        409, and one whose channel does not exist gets 404.
+      responses:
+        '200':
+          description: It is pending again.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Alert' }
 components:
   schemas:
     Channel:

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <memory>
 
 #include "scheduler/alerts/channel_store.hpp"
@@ -120,6 +122,43 @@ void list_alerts(Call& call) {
   });
 }
 
+store::Delivery get_delivery(store::Connection& db, std::int64_t id) {
+  if (auto found = store::find_delivery(db, id)) return std::move(*found);
+  throw Error(Cause::not_found, Phrase("alert_not_found", "there is no alert {alert}", id));
+}
+
+void requeue_delivery(store::Connection& db, store::Delivery& delivery, Time now) {
+  alerts::get_channel(db, delivery.channel);
+  const bool requeued = store::requeue_failed(db, delivery.id, now);
+  delivery = get_delivery(db, delivery.id);
+  if (requeued) return;
+  throw Error(Cause::conflict, Phrase("alert_not_failed",
+                                      "only a failed alert can be resent, and this one is {state}",
+                                      name_of(delivery.state)));
+}
+
+void resend_alert(Call& call) {
+  call.read([&call](store::Connection& reader) {
+    const auto delivery = std::make_shared<store::Delivery>(get_delivery(reader, call.id()));
+    call.require(delivery->alert.group);
+    call.change([&call, delivery](Change& change) -> Call::Step {
+      change.write = [delivery, now = change.core.now().wall](store::Connection& db) {
+        requeue_delivery(db, *delivery, now);
+      };
+      const Alert& alert = delivery->alert;
+      change.audit({.name = "alert.resend",
+                    .group = alert.group,
+                    .target = alert.job != 0 ? alert.job_name : alert.group,
+                    .job = alert.job,
+                    .detail = fmt::format("alert {} to {}", delivery->id, delivery->channel)});
+      return [&call, delivery] {
+        call.context().alerts.alert_requeued();
+        call.send(object_response(*delivery, write_delivery));
+      };
+    });
+  });
+}
+
 }  // namespace
 
 Routes alert_routes() {
@@ -135,6 +174,7 @@ Routes alert_routes() {
        group_viewer,
        list_alerts,
        {"group", "job", "channel", "state", "event", "limit", "cursor"}},
+      {"POST", "/alerts/{id}/resend", group_operator, resend_alert},
   };
 }
 

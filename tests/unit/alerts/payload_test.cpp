@@ -82,6 +82,11 @@ TEST_CASE("answers are judged by their body where a service reports failure in i
       {Kind::dingtalk, 200, R"({"errcode":0,"errmsg":"ok"})", Verdict::delivered},
       {Kind::dingtalk, 200, R"({"errcode":310000,"errmsg":"sign not match"})", Verdict::rejected},
       {Kind::dingtalk, 200, R"({"errcode":130101,"errmsg":"send too fast"})", Verdict::try_again},
+      {Kind::dingtalk, 200, R"({"errcode":660026})", Verdict::try_again},
+      {Kind::dingtalk, 200, R"({"errcode":7,"errmsg":"发送速度太快而限流"})", Verdict::try_again},
+      {Kind::wecom, 200, R"({"errcode":7,"errmsg":"api freq out of limit"})", Verdict::try_again},
+      {Kind::feishu, 400, R"({"code":7,"msg":"triggers the frequency limit"})", Verdict::try_again},
+      {Kind::feishu, 200, R"({"code":2200,"msg":"Internal Error"})", Verdict::try_again},
       {Kind::dingtalk, 200, "<html>Sign in to the proxy</html>", Verdict::rejected},
       {Kind::dingtalk, 502, R"({"errcode":0})", Verdict::try_again},
       {Kind::wecom, 200, R"({"errcode":-1,"errmsg":"system busy"})", Verdict::try_again},
@@ -98,6 +103,12 @@ TEST_CASE("answers are judged by their body where a service reports failure in i
   const Receipt receipt = judge_answer(samples::hook(kind), status, body);
   CHECK(receipt.verdict == verdict);
   CHECK(receipt.error.empty() == (verdict == Verdict::delivered));
+}
+
+TEST_CASE("a service that says too fast is left alone, whatever the status") {
+  const int status = GENERATE(200, 400, 429);
+  const std::string body = R"({"errcode":660026,"errmsg":"sending too many messages per minute"})";
+  CHECK(judge_answer(samples::hook(Kind::dingtalk), status, body).retry_after == 10min);
 }
 
 TEST_CASE("an error does not repeat a secret that the server echoes") {

@@ -1,4 +1,5 @@
-import { BellOff } from 'lucide-preact';
+import { BellOff, Send } from 'lucide-preact';
+import { post } from '../../api/client';
 import { usePaged } from '../../api/query';
 import { can } from '../../api/session';
 import type { Schemas } from '../../api/types';
@@ -17,6 +18,7 @@ import { Empty } from '../../ui/states';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
 import { When } from '../../ui/time';
+import { toast } from '../../ui/toast';
 
 const t = messages({
   subtitle: [
@@ -30,6 +32,8 @@ const t = messages({
   channel: ['Channel', '渠道'],
   delivery: ['Delivery', '送达'],
   repeats: [(n: number) => `and ${n} more`, (n: number) => `另有 ${n} 次`],
+  resend: ['Resend', '重新发送'],
+  resent: ['The alert will be sent again', '告警将重新发送'],
   none: ['No alerts yet', '还没有告警'],
   noneText: [
     'Alerts go to the channels that a group or a job names.',
@@ -51,6 +55,11 @@ function Delivery({ state, error, next_attempt_at: next }: Alert) {
       )}
     </>
   );
+}
+
+async function resend({ id }: Alert) {
+  await post('/alerts/{id}/resend', { id });
+  toast(t.resent);
 }
 
 const columns = (): Column<Alert>[] => [
@@ -83,6 +92,14 @@ const columns = (): Column<Alert>[] => [
   },
   { title: t.channel, class: 'minor', cell: (alert) => alert.channel },
   { title: t.delivery, cell: (alert) => <Delivery {...alert} /> },
+  {
+    class: 'end',
+    cell: (alert) =>
+      alert.state === 'failed' &&
+      can('operator', alert.group) && (
+        <Button kind="plain" icon={Send} label={t.resend} onClick={() => resend(alert)} />
+      ),
+  },
 ];
 
 export function AlertsPage() {
