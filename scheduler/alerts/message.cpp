@@ -15,7 +15,7 @@ std::string_view phrase_of(AlertEvent event) {
   constexpr auto phrases = std::to_array<std::string_view>(
       {"failed", "timed out", "was lost", "recovered", "is running too long",
        "was skipped or cannot start", "has had no recent success", "is offline", "has no executors",
-       "has an old backlog"});
+       "has an old backlog", "is broken"});
   static_assert(phrases.size() == names_of(AlertEvent{}).size());
   return phrases.at(static_cast<std::size_t>(event));
 }

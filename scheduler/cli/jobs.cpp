@@ -23,6 +23,7 @@ std::string describe_schedule(JsonValue job) {
 }
 
 std::string describe_activity(JsonValue job) {
+  if (!text_at(job, "status.broken.message").empty()) return "broken";
   return text_at(job, "paused") == "true" ? "paused" : "active";
 }
 
@@ -36,6 +37,7 @@ void add_job_list(flags::Command& job) {
   auto& filters = command.keep<Filters>();
   auto& paused = command.keep(false);
   auto& failing = command.keep(false);
+  auto& broken = command.keep(false);
   filters.add_group(command);
   filters.add(command, "search", "Part of the name, description, owner or a label", "q")
       .letter('s');
@@ -43,6 +45,7 @@ void add_job_list(flags::Command& job) {
   filters.add(command, "sort", "id, name, next_fire_at or last_run; a minus reverses");
   command.option("paused", paused, "Only paused jobs");
   command.option("failing", failing, "Only jobs whose last fire failed, timed out or was lost");
+  command.option("broken", broken, "Only jobs that do not run because their record is damaged");
   command.example("rota job list --group billing --failing");
   list_action(
       command,
@@ -57,6 +60,7 @@ void add_job_list(flags::Command& job) {
       [&](Client& client) {
         return with_query(filters.apply(client, "/jobs?form=brief"),
                           {{"paused", paused ? "true" : ""},
+                           {"broken", broken ? "true" : ""},
                            {"last_outcome", failing ? "failed,timed_out,lost" : ""}});
       },
       &filters);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/phrase.hpp"
 #include "common/task.hpp"
 #include "common/time.hpp"
 
@@ -24,11 +25,12 @@ enum class AlertEvent : std::uint8_t {
   executor_offline,
   no_executors,
   backlog_too_old,
+  broken,
 };
 constexpr auto names_of(AlertEvent) {
-  return std::to_array<std::string_view>({"failed", "timed_out", "lost", "recovered",
-                                          "running_too_long", "skipped", "no_success",
-                                          "executor_offline", "no_executors", "backlog_too_old"});
+  return std::to_array<std::string_view>(
+      {"failed", "timed_out", "lost", "recovered", "running_too_long", "skipped", "no_success",
+       "executor_offline", "no_executors", "backlog_too_old", "broken"});
 }
 
 /// The `alerts` of a group or a job. What a job leaves out comes from its group.
@@ -68,6 +70,8 @@ struct Trouble {
   std::uint32_t reported = 0;
   std::int32_t repeats = 0;
   Time last_alert_at;
+  /// Why nothing of the job starts, if it is broken.
+  std::optional<Phrase> broken;
 
   bool operator==(const Trouble&) const = default;
 };

@@ -18,6 +18,8 @@ Phrase explain_lane(Reason reason) {
       return {"backlog_overloaded", "Waiting for some of the group's unfinished runs to end"};
     case Reason::flows:
       return {"backlog_waits_for_flows", "Waiting for some of the job's earlier flows to end"};
+    case Reason::broken:
+      return {"backlog_of_broken_job", "Waiting for the job, which is broken, to be edited"};
     default:
       return waits_for_earlier_run();
   }

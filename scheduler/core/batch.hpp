@@ -106,6 +106,8 @@ struct Snapshot {
   bool restored = false;
 
   std::vector<Group> groups;
+  /// Stand-ins, not yet stored, for groups that jobs name and the database lacks.
+  std::vector<Group> remade_groups;
   /// In order of id, with `job_statuses` parallel to it.
   std::vector<Job> jobs;
   std::vector<JobStatus> job_statuses;

@@ -155,7 +155,8 @@ void read_policies(const JsonMembers& job, JobSpec& spec) {
   if (const auto v = job.find("max_queued")) {
     spec.max_queued = static_cast<std::int32_t>(v->integer(1, 100'000));
   }
-  if (const auto v = job.find("concurrency")) spec.concurrency = static_cast<std::int32_t>(v->integer(1, max_concurrency));
+  if (const auto v = job.find("concurrency"))
+    spec.concurrency = static_cast<std::int32_t>(v->integer(1, max_concurrency));
   if (const auto v = job.find("priority")) spec.priority = read_priority(*v);
   if (const auto v = job.find("misfire")) spec.misfire = v->choice<Misfire>();
   if (const auto v = job.find("misfire_grace")) spec.misfire_grace = duration_between(*v, 100ms);
@@ -177,7 +178,8 @@ void read_options(const JsonMembers& job, Sparse<JobOptions>& options) {
   if (const auto v = job.find("user")) options.edit().user = read_line(*v, max_name_bytes);
   if (const auto v = job.find("alerts")) options.edit().alerts = read_alert_rules(*v);
   if (const auto v = job.find("expires_after")) options.edit().expires_after = read_expiry(*v);
-  if (const auto v = job.find("pools")) options.edit().pools = read_distinct(*v, max_pools_of_job, read_group_name);
+  if (const auto v = job.find("pools"))
+    options.edit().pools = read_distinct(*v, max_pools_of_job, read_group_name);
   if (const auto v = job.find("after")) {
     each_item_up_to(*v, max_upstreams,
                     [&](JsonValue item) { options.edit().after.push_back(read_upstream(item)); });
@@ -269,6 +271,8 @@ void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form) {
   json.field("name", spec.name).field("group", spec.group);
   if (spec.schedule.kind() != Schedule::Kind::manual) {
     spec.schedule.write(json.key("schedule"));
+  } else if (const auto& damage = spec.options->damage; damage && !damage->schedule.empty()) {
+    json.key("schedule").raw(damage->schedule);
   } else if (full) {
     json.key("schedule").null();
   }

@@ -66,6 +66,15 @@ struct Secrets {
   bool operator==(const Secrets&) const = default;
 };
 
+/// Why a stored job cannot be used as it is. Its spec then has what could be saved of it.
+struct Damage {
+  Phrase cause;
+  /// As it is stored, and stays until the job is edited.
+  std::string definition;
+  /// As JSON, if that is what cannot be read. It is shown, so that an edit does not drop it unseen.
+  std::string schedule;
+};
+
 /// The fields that most jobs leave out.
 struct JobOptions {
   std::string description;
@@ -81,6 +90,8 @@ struct JobOptions {
   std::vector<std::string> pools;
   std::optional<Duration> expires_after;
   AlertRules alerts;
+  /// Only the store sets it, so any edit clears it.
+  std::shared_ptr<const Damage> damage;
 
   bool operator==(const JobOptions&) const = default;
 };

@@ -86,12 +86,13 @@ enum class Reason : std::uint8_t {
   pool,
   expired,
   flows,
+  broken,
 };
 constexpr auto names_of(Reason) {
   return std::to_array<std::string_view>({"none", "overlap", "no_slot", "no_executor", "backoff",
                                           "misfire", "folded", "queue_full", "overload", "paused",
                                           "job_changed", "upstream", "restored", "delayed", "pool",
-                                          "expired", "flows"});
+                                          "expired", "flows", "broken"});
 }
 
 /// Why a run went to its executor: the route's own choice, or the next one after a failure to
@@ -145,6 +146,8 @@ struct RunDetails {
   std::optional<Time> last_scheduled_at;
   /// Finished here, but perhaps still going on its executor, so it counts for `overlap`.
   bool held = false;
+  /// The stored details could not be read, so what it was asked to do is unknown.
+  bool unreadable = false;
 
   bool operator==(const RunDetails&) const = default;
 };

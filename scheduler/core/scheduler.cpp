@@ -54,7 +54,7 @@ const Job& put_job(core::State& state, core::LiveJob* existing, JobDraft draft,
   core::Plan plan;
   plan.jobs.push_back({.existing = existing, .draft = std::move(draft)});
   complete_plan(state, plan);
-  carry_out(state, preview_plan(state, plan), actor);
+  carry_out(state, plan, preview_plan(state, plan), actor);
   settle(state);
   return state.jobs.at(plan.jobs.front().id).job;
 }
@@ -241,6 +241,10 @@ const Job& Scheduler::replace_job(JobId id, JobDraft draft, std::optional<std::i
 
 const Job& Scheduler::set_paused(JobId id, bool paused, const std::string& actor) {
   core::LiveJob& job = require_job(*state_, id);
+  if (job.spec().options->damage) {
+    throw Error(Cause::conflict,
+                Phrase("job_broken", "the job is broken, and does not run; edit it or delete it"));
+  }
   JobDraft draft{.spec = job.spec(), .paused_given = true};
   draft.spec.paused = paused;
   return put_job(*state_, &job, std::move(draft), actor);
@@ -249,7 +253,7 @@ const Job& Scheduler::set_paused(JobId id, bool paused, const std::string& actor
 void Scheduler::delete_job(JobId id) {
   core::Plan plan{.deletions = {require_job(*state_, id).job.id}};
   complete_plan(*state_, plan);
-  carry_out(*state_, preview_plan(*state_, plan), {});
+  carry_out(*state_, plan, preview_plan(*state_, plan), {});
   settle(*state_);
 }
 
@@ -259,7 +263,7 @@ std::vector<Applied> Scheduler::apply(ApplyRequest request) {
   if (request.dry_run) return changes;
   for (Group& group : request.groups) core::put_group(*state_, std::move(group));
   for (Pool& pool : plan.pools) core::put_pool(*state_, std::move(pool));
-  carry_out(*state_, changes, request.actor);
+  carry_out(*state_, plan, changes, request.actor);
   settle(*state_);
   return changes;
 }

@@ -33,8 +33,8 @@ struct Settings {
   /// groups have many. Past that, its scheduled fires are skipped and its requested ones wait.
   std::size_t max_open_runs = 500'000;
   std::uint64_t seed = 0;
-  /// Jobs that made earlier cores fail. Nothing of theirs starts until they are edited, and their
-  /// due times then follow `misfire`.
+  /// Jobs that made earlier cores fail. Like damaged ones, they are broken: nothing of theirs
+  /// starts until they are edited.
   std::vector<JobId> set_aside;
 };
 

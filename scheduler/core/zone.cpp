@@ -8,6 +8,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "common/zone_names.hpp"
 
 namespace rota {
 namespace {
@@ -58,7 +59,9 @@ const Zone& Zone::named(std::string_view name) {
   static auto& zones = *new std::unordered_map<std::string_view, const Zone*>();
   const std::lock_guard lock(mutex);
   if (const auto found = zones.find(name); found != zones.end()) return *found->second;
-  const auto* const zone = new Zone(name);
+  const std::string current = current_zone_name(name);
+  if (const auto found = zones.find(current); found != zones.end()) return *found->second;
+  const auto* const zone = new Zone(current);
   zones.emplace(zone->name(), zone);
   return *zone;
 }

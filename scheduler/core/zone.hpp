@@ -31,7 +31,7 @@ struct ZoneSpan {
 /// An IANA time zone. Each is loaded once and lives as long as the process.
 class Zone {
  public:
-  /// Safe to call from any thread. Throws Error.
+  /// An old name gives the zone under its current one. Safe to call from any thread. Throws Error.
   static const Zone& named(std::string_view name);
   static const Zone& utc();
 

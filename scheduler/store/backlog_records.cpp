@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "common/json_writer.hpp"
+#include "common/log.hpp"
 #include "scheduler/core/codec.hpp"
 #include "scheduler/store/records.hpp"
 
@@ -75,8 +76,14 @@ void add_row(Rows& rows, const StoredPool& stored) {
 }
 
 StoredPool pool_from(Fields& row) {
-  row.text();
-  StoredPool stored{read_pool(JsonDocument().parse(row.text()))};
+  StoredPool stored{
+      {.name = std::string(row.text()), .description = "Its settings were damaged", .slots = 0}};
+  try {
+    stored.pool = read_pool(JsonDocument().parse(row.text()));
+  } catch (const Error& error) {
+    log::error("the pool {} cannot be read, so it has no slots until it is edited: {}",
+               stored.pool.name, error.what());
+  }
   std::istringstream starts{std::string(row.text())};
   for (std::int64_t at = 0, count = 0; starts >> at >> count;)
     stored.starts.push_back({from_millis(at), count});

@@ -26,6 +26,8 @@ void apply_filter(Select& select, const JobFilter& filter) {
   for (const auto& [name, value] : filter.labels) {
     select.where_contains("labels", encode_label(name, value));
   }
+  if (filter.broken)
+    select.where(fmt::format("{}({})", *filter.broken ? "" : "NOT ", job_is_broken));
   if (!filter.last_outcomes.empty()) {
     select.where_state_among(last_outcome_of_job, filter.last_outcomes);
   }
@@ -38,7 +40,7 @@ std::vector<ListedJob> fetch_jobs(Connection& db, const std::vector<JobId>& ids)
   Select(db).where_in("id", ids).run(select_jobs(), "", [&](Fields& fields) {
     JobRow row = job_from(fields);
     row.decode(parser);
-    found[row.status.job] = {row.job, row.status};
+    found[row.job.id] = {row.job, row.status};
   });
   std::vector<ListedJob> jobs;
   for (const JobId id : ids) {
@@ -79,7 +81,7 @@ std::optional<ListedJob> find_job(Connection& db, JobId id) {
 Page<ListedJob> list_jobs(Connection& db, const JobFilter& filter, const Paging& paging) {
   // Only the tables that the filter and the order need are scanned.
   const bool by_status = filter.order == JobOrder::next_fire || filter.order == JobOrder::last_run;
-  const bool statuses = by_status || !filter.last_outcomes.empty();
+  const bool statuses = by_status || !filter.last_outcomes.empty() || filter.broken;
   const bool definitions = !by_status || asks_about_definitions(filter);
   const std::string_view from = !statuses     ? "jobs"
                                 : definitions ? jobs_with_status
@@ -120,12 +122,13 @@ JobCounts count_jobs(Connection& db, const JobFilter& filter) {
   apply_filter(select, filter);
   JobCounts counts;
   // Counting here saves the database from sorting every job.
-  select.run(fmt::format("SELECT CASE WHEN paused = 1 THEN {} ELSE {} END FROM {}", paused,
-                         last_outcome_of_job, jobs_with_status),
+  select.run(fmt::format("SELECT CASE WHEN paused = 1 THEN {} ELSE {} END, {} FROM {}", paused,
+                         last_outcome_of_job, job_is_broken, jobs_with_status),
              "", [&](Fields& row) {
                const std::int64_t health = row.number();
                const auto outcome = static_cast<RunState>(health);
                ++counts.total;
+               counts.broken += row.number();
                ++(health == paused       ? counts.paused
                   : is_finished(outcome) ? counts.by_last_outcome[outcome]
                                          : counts.never_run);

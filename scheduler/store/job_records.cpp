@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include "common/json_writer.hpp"
+#include "common/log.hpp"
 #include "scheduler/core/codec.hpp"
 #include "scheduler/store/records.hpp"
+#include "scheduler/store/salvage.hpp"
 
 namespace rota::store {
 namespace {
 
 std::string encode_job(const JobSpec& spec, JobForm form) {
+  if (form == JobForm::stored && spec.options->damage) return spec.options->damage->definition;
   JsonWriter json;
   write_job_members(json.begin_object(), spec, form);
   return json.end_object().take();
@@ -42,15 +45,30 @@ sql::Parameter encode_trouble(Rows& rows, const Sparse<Trouble>& trouble) {
   JsonWriter json;
   json.begin_object().field("reported", trouble->reported).field("repeats", trouble->repeats);
   json.field("last_alert_at", to_millis(trouble->last_alert_at));
+  if (const std::optional<Phrase>& cause = trouble->broken) {
+    json.key("broken")
+        .begin_object()
+        .field("code", cause->code)
+        .field("arguments", cause->arguments);
+    json.field("text", cause->text).end_object();
+  }
   return rows.keep(json.end_object().take());
 }
 
-Trouble decode_trouble(std::string_view text) {
+Trouble decode_trouble(std::string_view text) try {
   thread_local JsonDocument parser;
   const JsonValue json = parser.parse(text);
-  return {static_cast<std::uint32_t>(json.at("reported").integer()),
-          static_cast<std::int32_t>(json.at("repeats").integer()),
-          from_millis(json.at("last_alert_at").integer())};
+  Trouble trouble{static_cast<std::uint32_t>(json.at("reported").integer()),
+                  static_cast<std::int32_t>(json.at("repeats").integer()),
+                  from_millis(json.at("last_alert_at").integer())};
+  if (const auto broken = json.find("broken")) {
+    trouble.broken = Phrase::verbatim(std::string(broken->at("text").view()));
+    trouble.broken->code = broken->at("code").view();
+    trouble.broken->arguments = broken->at("arguments").text_map();
+  }
+  return trouble;
+} catch (const Error&) {
+  return {};  // At worst an alert is repeated.
 }
 
 }  // namespace
@@ -100,8 +118,13 @@ void add_row(Rows& rows, const Group& group) {
 }
 
 Group group_from(Fields& row) {
-  row.text();
-  Group group = read_group(JsonDocument().parse(row.text()));
+  Group group{.name = std::string(row.text())};
+  try {
+    group = read_group(JsonDocument().parse(row.text()));
+  } catch (const Error& error) {
+    log::error("the settings of group {} cannot be read, so it has the defaults: {}", group.name,
+               error.what());
+  }
   group.token = row.text();
   group.previous_token = row.text();
   group.previous_token_until = row.time();
@@ -146,8 +169,8 @@ void add_row(Rows& rows, const JobStatus& status) {
 
 const std::string& select_jobs() {
   static const std::string statement = fmt::format(
-      "SELECT {}, revision, created_at, updated_at, definition FROM jobs JOIN job_statuses ON job "
-      "= id",
+      "SELECT {}, id, revision, created_at, updated_at, group_name, name, definition FROM jobs "
+      "LEFT JOIN job_statuses ON job = id",
       tables::job_statuses().column_list());
   return statement;
 }
@@ -155,7 +178,7 @@ const std::string& select_jobs() {
 JobRow job_from(Fields& row) {
   JobRow read;
   JobStatus& status = read.status;
-  read.job.id = status.job = row.number();
+  status.job = row.number();
   status.next_due = row.maybe_time();
   status.last_run = row.number();
   status.run_count = row.number();
@@ -163,9 +186,12 @@ JobRow job_from(Fields& row) {
   status.last_success_at = row.maybe_time();
   status.counts = row.counts();
   if (const auto text = row.text(); !text.empty()) status.trouble.edit() = decode_trouble(text);
+  read.job.id = row.number();
   read.job.revision = row.number<std::int32_t>();
   read.job.created_at = row.time();
   read.job.updated_at = row.time();
+  read.group = row.text();
+  read.name = row.text();
   read.definition = row.text();
   return read;
 }
@@ -174,9 +200,7 @@ void JobRow::decode(JsonDocument& parser) {
   try {
     job.spec = std::make_shared<const JobSpec>(read_job(parser.parse(definition)).spec);
   } catch (const Error& error) {
-    throw Error(Cause::internal,
-                Phrase("stored_job_unreadable", "the stored job {job} cannot be read: {reason}",
-                       job.id, error.what()));
+    job.spec = std::make_shared<const JobSpec>(salvage_job(group, name, definition, error));
   }
 }
 
@@ -207,7 +231,11 @@ Executor executor_from(Fields& row) {
   executor.address = row.text();
   executor.joined_at = row.time();
   executor.last_heartbeat_at = row.time();
-  executor.profile = decode_profile(row.text());
+  try {
+    executor.profile = decode_profile(row.text());
+  } catch (const Error&) {
+    executor.profile = {};  // Its next heartbeat has it.
+  }
   return executor;
 }
 

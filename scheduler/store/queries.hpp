@@ -55,6 +55,7 @@ struct JobFilter {
   /// Jobs without a next fire come last in ascending order.
   JobOrder order = JobOrder::id;
   bool descending = false;
+  std::optional<bool> broken;
 };
 
 /// The spec holds the secrets' values.
@@ -66,6 +67,7 @@ struct ListedJob {
 struct JobCounts {
   std::int64_t total = 0;
   std::int64_t paused = 0;
+  std::int64_t broken = 0;
   /// These two count the jobs that are not paused.
   std::int64_t never_run = 0;
   OutcomeCounts by_last_outcome;

@@ -3,6 +3,7 @@
 #include "scheduler/store/batches.hpp"
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/records.hpp"
+#include "scheduler/store/salvage.hpp"
 #include "scheduler/store/states.hpp"
 
 namespace rota::store {
@@ -10,11 +11,10 @@ namespace {
 
 std::vector<JobRow> read_jobs_after(Database& db, JobId id) {
   std::vector<JobRow> rows;
-  db.query(select_jobs() + " WHERE id > $1 AND job > $1 ORDER BY id LIMIT 4096", {id},
-           [&](const sql::Row& row) {
-             Fields fields(row);
-             rows.push_back(job_from(fields));
-           });
+  db.query(select_jobs() + " WHERE id > $1 ORDER BY id LIMIT 4096", {id}, [&](const sql::Row& row) {
+    Fields fields(row);
+    rows.push_back(job_from(fields));
+  });
   return rows;
 }
 
@@ -77,6 +77,7 @@ Snapshot read_snapshot(Database& db) {
   read_running_flows(db, snapshot);
   snapshot.pools = read_rows(db, tables::pools(), pool_from, "TRUE ORDER BY name");
   snapshot.lanes = read_rows(db, tables::lanes(), lane_from, "cancelled_at IS NULL ORDER BY id");
+  mend_references(snapshot);
   return snapshot;
 }
 

@@ -115,12 +115,16 @@ struct StoredLane {
 };
 StoredLane stored_lane_from(Fields& row);
 
-/// A job and its status, with the definition still to be decoded.
+/// A job and its status, with the definition still to be decoded. The status names no job if its
+/// row is missing.
 struct JobRow {
   Job job;
   JobStatus status;
+  std::string group;
+  std::string name;
   std::string definition;
 
+  /// What cannot be read gives a spec with a Damage.
   void decode(JsonDocument& parser);
 };
 /// A statement up to its WHERE, for job_from().

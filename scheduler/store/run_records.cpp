@@ -32,7 +32,7 @@ TextMap stored_text_map(JsonValue json) {
   return map;
 }
 
-RunDetails decode_details(std::string_view text) {
+RunDetails decode_details(std::string_view text) try {
   thread_local JsonDocument parser;
   RunDetails details;
   parser.parse(text).each_member([&](std::string_view name, JsonValue value) {
@@ -57,8 +57,11 @@ RunDetails decode_details(std::string_view text) {
     if (name == "inputs") details.inputs = stored_text_map(value);
     if (name == "message_code") details.message_code = value.view();
     if (name == "message_arguments") details.message_arguments = stored_text_map(value);
+    if (name == "unreadable") details.unreadable = value.boolean();
   });
   return details;
+} catch (const Error&) {
+  return {.unreadable = true};
 }
 
 }  // namespace
@@ -85,6 +88,7 @@ std::string encode_details(const Sparse<RunDetails>& details) {
       .field_if_set("progress", details->progress)
       .field_if_set("message_code", details->message_code)
       .field_if_set("message_arguments", details->message_arguments)
+      .field_if_set("unreadable", details->unreadable)
       .field_if_set("held", details->held);
   if (details->not_before) json.field("not_before", to_millis(*details->not_before));
   if (details->expires_at) json.field("expires_at", to_millis(*details->expires_at));

@@ -29,6 +29,8 @@ inline std::string flow_state_is(RunState state) {
   return state_is(state) + " AND " + state_is_not(RunState::succeeded);
 }
 
+inline constexpr std::string_view job_is_broken = R"(COALESCE(trouble, '') LIKE '%"broken":%')";
+
 /// A job's last outcome, which is the lowest four bits of JobStatus::recent.
 inline constexpr std::string_view last_outcome_of_job = "recent & 15";
 

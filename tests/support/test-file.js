@@ -1,7 +1,8 @@
 // Runs one file of tests so that neither it nor anything that it starts can outlast its turn.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -72,6 +73,8 @@ export async function runTestFile(file, { timeoutMs, graceMs = 10_000, signal })
   await closed;
   [timeout, grace, letGo].forEach(clearTimeout);
   signal?.removeEventListener('abort', interrupt);
-  rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  // A process that is still dying can write there, and Node's own retries do not look again.
+  const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 5 });
+  await remove().catch(remove);
   return { code, output };
 }

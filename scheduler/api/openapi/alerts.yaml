@@ -197,6 +197,7 @@ components:
           executor_offline,
           no_executors,
           backlog_too_old,
+          broken,
         ]
     Alert:
       type: object

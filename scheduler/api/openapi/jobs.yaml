@@ -22,6 +22,10 @@ paths:
         - name: paused
           in: query
           schema: { type: boolean }
+        - name: broken
+          in: query
+          schema: { type: boolean }
+          description: Whether the job is broken. See `status.broken`.
         - name: last_outcome
           in: query
           schema:
@@ -98,6 +102,10 @@ paths:
         - name: paused
           in: query
           schema: { type: boolean }
+        - name: broken
+          in: query
+          schema: { type: boolean }
+          description: Whether the job is broken. See `status.broken`.
         - name: last_outcome
           in: query
           schema:
@@ -727,11 +735,21 @@ components:
           oneOf:
             - { $ref: '#/components/schemas/Time' }
             - { type: 'null' }
+        broken:
+          type: object
+          description: Present while the job is broken. Nothing of it starts until it is edited.
+          required: [message, message_code, message_arguments]
+          additionalProperties: false
+          properties:
+            message: { type: string, description: The cause. }
+            message_code: { $ref: '#/components/schemas/MessageCode' }
+            message_arguments: { $ref: '#/components/schemas/TextMap' }
     JobCounts:
       type: object
-      required: [total, active, paused, failing, never_run]
+      required: [total, active, paused, failing, never_run, broken]
       additionalProperties: false
       properties:
+        broken: { type: integer, description: Whatever else they are counted as. }
         total: { type: integer }
         active: { type: integer }
         paused: { type: integer }

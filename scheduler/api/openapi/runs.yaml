@@ -217,6 +217,7 @@ components:
           pool,
           expired,
           flows,
+          broken,
           null,
         ]
       description: Why a run waits or was skipped.

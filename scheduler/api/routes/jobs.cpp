@@ -22,6 +22,7 @@ store::JobFilter job_filter(const Call& call) {
     set_value(filter.labels, label.substr(0, equals),
               equals == std::string::npos ? "" : label.substr(equals + 1));
   }
+  filter.broken = query.boolean("broken");
   filter.route = query.choice<Route>("route");
   filter.last_outcomes = query.choices<RunState>("last_outcome");
 
@@ -103,8 +104,8 @@ void pause_job(Call& call) {
 }  // namespace
 
 Routes job_routes() {
-  const std::vector<std::string_view> filters{"group", "name",  "q",           "paused",
-                                              "label", "route", "last_outcome"};
+  const std::vector<std::string_view> filters{"group", "name",         "q",     "paused", "label",
+                                              "route", "last_outcome", "broken"};
   std::vector<std::string_view> listing = filters;
   listing.insert(listing.end(), {"sort", "form", "limit", "cursor"});
   constexpr std::size_t max_job_bytes = 4 << 20;

@@ -27,7 +27,15 @@ void write_job_status(JsonWriter& json, const JobView& view) {
   for (auto bits = view.status.recent; (bits & 15) != 0; bits >>= 4) {
     json.value(static_cast<RunState>(bits & 15));
   }
-  json.end_array().field("last_success_at", view.status.last_success_at).end_object();
+  json.end_array().field("last_success_at", view.status.last_success_at);
+  if (const std::optional<Phrase>& cause = view.status.trouble->broken) {
+    json.key("broken")
+        .begin_object()
+        .field("message", cause->text)
+        .field("message_code", cause->code);
+    json.field("message_arguments", cause->arguments).end_object();
+  }
+  json.end_object();
 }
 
 }  // namespace
@@ -61,7 +69,7 @@ void write_job_counts(JsonWriter& json, const store::JobCounts& counts) {
   }
   json.field("total", counts.total).field("active", counts.total - counts.paused);
   json.field("paused", counts.paused).field("failing", failing);
-  json.field("never_run", counts.never_run);
+  json.field("never_run", counts.never_run).field("broken", counts.broken);
 }
 
 void write_run(JsonWriter& json, const store::ListedRun& listed) {

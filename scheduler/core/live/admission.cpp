@@ -136,6 +136,7 @@ void explain_queue(State& state, LiveJob& job) {
 }
 
 Reason reason_to_wait(const State& state, const LiveLane& lane) {
+  if (lane.job->set_aside) return Reason::broken;
   if (is_held(lane)) return Reason::paused;
   if (const Reason pressure = pressure_on(state, lane); pressure != Reason::none) return pressure;
   const auto& in_line = lane.job->backlog->in_line;

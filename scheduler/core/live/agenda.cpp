@@ -35,7 +35,8 @@ bool has_its_turn(State& state, const Move& move) {
 }
 
 void offer_job(State& state, LiveJob& job) {
-  if (const std::optional<Rank> rank = next_admission(state, job)) offer(state, {*rank, job.job.id});
+  if (const std::optional<Rank> rank = next_admission(state, job))
+    offer(state, {*rank, job.job.id});
 }
 
 void offer_slots(State& state, const FreeSlots& slots) {
@@ -103,7 +104,7 @@ bool do_next_item(State& state) {
     agenda.backlogs.pop_back();
     if (job == nullptr || !job->backlog) return true;
     job->backlog->on_agenda = false;
-    if (!job->set_aside) review_backlog(state, *job);
+    review_backlog(state, *job);
   } else {
     return false;
   }

@@ -177,10 +177,8 @@ void alert_backlog_age(State& state, LiveJob& job) {
                            format_duration(*longest_usual_wait(job)), job.backlog->count));
 }
 
-void alert_set_aside(State& state, LiveJob& job) {
-  note_trouble(state, job, AlertEvent::skipped, nullptr,
-               "The scheduler failed twice while working on the job, and has set it aside until it "
-               "is edited");
+void alert_broken(State& state, LiveJob& job, std::string cause) {
+  note_trouble(state, job, AlertEvent::broken, nullptr, std::move(cause));
 }
 
 void alert_executor_gone(State& state, const LiveExecutor& executor) {

@@ -14,7 +14,7 @@ void alert_unable_to_start(State& state, LiveJob& job, const Run& waiting);
 void alert_running_too_long(State& state, LiveJob& job, const Run& running, Duration limit);
 /// The backlog has become too old, or has ceased to be.
 void alert_backlog_age(State& state, LiveJob& job);
-void alert_set_aside(State& state, LiveJob& job);
+void alert_broken(State& state, LiveJob& job, std::string cause);
 /// The executor has been offline for `lost_after`.
 void alert_executor_gone(State& state, const LiveExecutor& executor);
 

@@ -94,7 +94,6 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
   const JobSpec& spec = *revised.spec;
   const bool afresh = spec.paused != before->paused || !(spec.schedule == before->schedule);
   if (afresh) skip_due_times(state, job, spec.paused ? Reason::paused : Reason::job_changed);
-  if (std::exchange(job.set_aside, false)) set_next_due(state, job, job.status.next_due);
 
   LiveGroup& former_group = *job.group;
   unlink_upstream(state, job);
@@ -114,6 +113,7 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
     end_stretch(state, job);
     schedule_afresh(state, job, false);
   }
+  if (job.set_aside) take_up_again(state, job);
   if (new_turns) requeue_waiting_fires(state, job);
   // Whatever routes, ranks or expires the waiting runs may have changed under them.
   for (LiveRun* live : pending_runs(job, [](const LiveRun&) { return true; })) {
@@ -200,10 +200,20 @@ LiveJob& enter_job(State& state, Job job) {
   return live;
 }
 
-void set_aside(State& state, LiveJob& job) {
+void set_aside(State& state, LiveJob& job, Phrase cause) {
   job.set_aside = true;
   cancel_alert_check(state, job);
-  alert_set_aside(state, job);
+  if (std::exchange(job.status.trouble.edit().broken, cause) == cause) return;
+  touch(state, job);
+  alert_broken(state, job, std::move(cause.text));
+}
+
+void take_up_again(State& state, LiveJob& job) {
+  job.set_aside = false;
+  job.status.trouble.edit().broken.reset();
+  // Without its schedule it could not be given a next due time.
+  job.status.next_due ? set_next_due(state, job, job.status.next_due)
+                      : schedule_afresh(state, job, false);
 }
 
 void link_upstream(State& state, const LiveJob& job) {
@@ -232,14 +242,15 @@ std::vector<Applied> preview_plan(const State& state, Plan& plan) {
   return changes;
 }
 
-void carry_out(State& state, const std::vector<Applied>& changes, const std::string& actor) {
+void carry_out(State& state, const Plan& plan, const std::vector<Applied>& changes,
+               const std::string& actor) {
+  state.counters.next_job = plan.next_job;
   std::vector<std::pair<LiveJob*, bool>> changed_and_renamed;
   for (const auto& [before, after] : changes) {
     if (!after) {
       remove_job(state, state.jobs.at(before->id));
     } else if (!before) {
       LiveJob& job = enter_job(state, *after);
-      state.counters.next_job = std::max(state.counters.next_job, after->id + 1);
       schedule_afresh(state, job, true);
       changed_and_renamed.emplace_back(&job, false);
     } else if (before->spec != after->spec) {

@@ -266,6 +266,11 @@ void place(State& state, LiveRun& live) {
   LiveJob& job = *fire.job;
   if (job.set_aside) return join_line(state, job.blocked, live);
   state.job_in_hand = job.job.id;
+  if (live.run.details->unreadable) {
+    return finish_run(
+        state, live, RunState::failed,
+        {"run_unreadable", "Its stored parameters cannot be read, so it was not started"});
+  }
   if (live.run.group != job.spec().group && !follow_job(state, live)) {
     return skip_run(state, live, Reason::job_changed);
   }

@@ -18,6 +18,7 @@ constexpr std::int32_t most_waiting_without_queue = 10'000;
 /// Why a new scheduled fire of the job must be skipped, if it must.
 std::optional<Reason> reason_to_turn_away(const State& state, const LiveJob& job) {
   const JobSpec& spec = job.spec();
+  if (job.set_aside) return Reason::broken;
   if (is_overloaded(state, *job.group)) return Reason::overload;
   if (takes_turns(spec) && spec.overlap == Overlap::skip && is_busy(job)) return Reason::overlap;
   if (queue_is_full(job)) return Reason::queue_full;

@@ -240,6 +240,11 @@ void end_step(State& state, Fire& fire, const Run& worst, std::span<const Run* c
   finish_step(state, *fire.flow, step, worst.state, worst.message);
 }
 
+void lose_step(State& state, LiveFlow& flow, std::int32_t position) {
+  finish_step(state, flow, step_at(flow, position), RunState::lost,
+              "The database has lost its run");
+}
+
 void abandon_steps(State& state, LiveFlow& flow, RunState outcome, const Phrase& message) {
   // One step is always running, so the flow outlives the loop.
   for (FlowStep& step : flow.graph.steps) {

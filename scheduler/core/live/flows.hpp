@@ -20,6 +20,8 @@ void take_step(State& state, RunId flow, std::int32_t position);
 /// The fire of a step has ended. `worst` is the one of its `deciding` runs that gives the outcome.
 void end_step(State& state, Fire& fire, const Run& worst, std::span<const Run* const> deciding);
 
+/// For a running step whose fire is missing from the database.
+void lose_step(State& state, LiveFlow& flow, std::int32_t position);
 /// Ends the steps that have not fired, so that the flow goes no further.
 void abandon_steps(State& state, LiveFlow& flow, RunState outcome, const Phrase& message);
 void cancel_flow(State& state, LiveFlow& flow, const Phrase& message);

@@ -62,8 +62,8 @@ void end_fire(State& state, Fire& fire) {
 
 bool wants_retry(const Fire& fire, const Run& run) {
   const Retry& retry = fire.job->spec().retry;
-  return fire.may_retry && is_failure(run.state) && run.attempt <= retry.max &&
-         (run.state != RunState::lost || retry.on_lost);
+  return fire.may_retry && !run.details->unreadable && is_failure(run.state) &&
+         run.attempt <= retry.max && (run.state != RunState::lost || retry.on_lost);
 }
 
 /// Whether all that is left of the fire is a pending retry that can do without the rest.

@@ -16,6 +16,9 @@ namespace {
 
 // XXL-JOB executors read a job's id as a 32-bit number.
 constexpr JobId highest_job_id = std::numeric_limits<std::int32_t>::max();
+// A higher imported id does not move the counter, or one import could use up all the ids. The
+// counter steps over those when it comes to them.
+constexpr JobId highest_followed_import = JobId{1} << 30;
 constexpr std::size_t max_names_in_error = 20;
 
 void keep_stored_secrets(TextMap& draft, const TextMap& stored, std::string_view kind) {
@@ -59,6 +62,7 @@ class Outlook {
   void complete() {
     for_each_job(&Outlook::index);
     for_each_job(&Outlook::assign_id);
+    plan_.next_job = next_id_;
     for_each_job(&Outlook::check_and_fill);
     for (std::size_t i = 0; i < plan_.pools.size(); ++i) {
       try {
@@ -117,10 +121,12 @@ class Outlook {
       throw Error(Cause::conflict, Phrase("job_id_taken", "another job has the id {id}", job.id),
                   "id");
     }
-    next_id_ = std::max(next_id_, job.id + 1);
+    if (job.id <= highest_followed_import) next_id_ = std::max(next_id_, job.id + 1);
   }
 
   void assign_id(PlannedJob& job) {
+    while (job.id == 0 && (by_id_.contains(next_id_) || state_.find_job(next_id_) != nullptr))
+      ++next_id_;
     if (job.id == 0) by_id_.emplace(job.id = next_id_++, &job);
     if (job.id > highest_job_id) {
       throw Error(Cause::conflict,
@@ -219,7 +225,13 @@ class Outlook {
 
   // A depth-first walk upstream, with its own stack because chains can be long.
   void refuse_cycle(PlannedJob& job) {
-    if (job.draft.spec.options->after.empty() || acyclic_.contains(job.id)) return;
+    const std::vector<Upstream>& own = job.draft.spec.options->after;
+    if (own.empty() || acyclic_.contains(job.id)) return;
+    // A new cycle has a new edge, and is found from the job that has that.
+    if (job.existing != nullptr && std::ranges::equal(own, job.existing->spec().options->after, {},
+                                                      &Upstream::job, &Upstream::job)) {
+      return;
+    }
     // No stored job waits for a new one, so only a change to a stored job can close a cycle
     // through stored jobs.
     if (!changes_stored_) {
@@ -247,9 +259,14 @@ class Outlook {
   }
 
   Error cycle_error(const std::vector<std::pair<JobId, std::size_t>>& path, JobId repeated) const {
-    std::vector<std::string_view> names{spec_of(repeated)->name};
+    const auto name_of_job = [&](JobId id) {
+      const JobSpec& spec = *spec_of(id);
+      const bool is_own = by_id_.contains(id) || spec.group == spec_of(path.front().first)->group;
+      return is_own ? std::string_view(spec.name) : "(a job of another group)";
+    };
+    std::vector<std::string_view> names{name_of_job(repeated)};
     for (auto step = path.rbegin(); step->first != repeated; ++step) {
-      names.emplace_back(spec_of(step->first)->name);
+      names.push_back(name_of_job(step->first));
     }
     names.push_back(names.front());
     return {Cause::invalid,
@@ -258,12 +275,22 @@ class Outlook {
 
   void refuse_orphans(const LiveJob& deleted) const {
     std::vector<std::string_view> waiting;
+    bool has_strangers = false;
     for (const JobId id : deleted.extras->dependants) {
       // A planned job that still named it has been refused already.
-      if (!by_id_.contains(id) && !plan_.deletions.contains(id))
-        waiting.emplace_back(spec_of(id)->name);
+      if (by_id_.contains(id) || plan_.deletions.contains(id)) continue;
+      // The caller may have no right to see another group's.
+      const JobSpec& dependant = *spec_of(id);
+      dependant.group == deleted.spec().group ? waiting.push_back(dependant.name)
+                                              : void(has_strangers = true);
     }
-    if (waiting.empty()) return;
+    if (waiting.empty() && !has_strangers) return;
+    if (waiting.empty()) {
+      throw Error(Cause::conflict, Phrase("job_has_foreign_dependants",
+                                          "\"{name}\" cannot be deleted while jobs of other groups "
+                                          "wait for it; have it taken out of their `after` first",
+                                          deleted.spec().name));
+    }
     throw Error(
         Cause::conflict,
         Phrase("job_has_dependants",
@@ -283,6 +310,11 @@ class Outlook {
 };
 
 }  // namespace
+
+JobId usable_next_job_id(JobId stored) {
+  constexpr JobId too_few_left = 1'000'000;
+  return stored > highest_job_id - too_few_left ? highest_followed_import + 1 : stored;
+}
 
 void complete_plan(State& state, Plan& plan) { Outlook(state, plan).complete(); }
 

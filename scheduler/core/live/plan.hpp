@@ -22,9 +22,14 @@ struct Plan {
   std::set<std::string, std::less<>> new_groups;
   /// Pools that the same request creates or replaces.
   std::vector<Pool> pools;
+  /// Set by complete_plan(): the id for the next new job, once the plan is carried out.
+  JobId next_job = 0;
   /// Whether errors name a job by its place in a list.
   bool is_list = false;
 };
+
+/// For a stored counter that an import has moved to the end of the ids.
+JobId usable_next_job_id(JobId stored);
 
 /// Gives new jobs their ids, and completes the drafts with stored values and resolved `after`
 /// entries. Throws an Error for a clash of names or ids, an unknown group or upstream job, a pool

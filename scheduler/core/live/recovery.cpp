@@ -35,8 +35,13 @@ void load_jobs(State& state, Snapshot& snapshot) {
     link_upstream(state, *job);
     plan_alert_check(state, *job);
   }
-  for (const JobId id : state.settings.set_aside) {
-    if (LiveJob* job = state.find_job(id)) set_aside(state, *job);
+  for (LiveJob* job : jobs) {
+    if (const auto& damage = job->spec().options->damage) {
+      set_aside(state, *job, damage->cause);
+    } else if (std::ranges::count(state.settings.set_aside, job->job.id) > 0) {
+      set_aside(state, *job,
+                {"job_failed_scheduler", "The scheduler failed twice while it worked on the job"});
+    }
   }
   rebuild_timetable(state);
 }
@@ -64,7 +69,10 @@ void load_attachment(State& state, LiveRun& live, LiveJob* job) {
   if (job != nullptr && job->job.revision == run.revision) attachment.timeout = job->spec().timeout;
   if (job != nullptr && run.details->held) ++job->held_runs;
 
-  const bool resendable = executor->capabilities().recognises_repeated_start;
+  // Without all that it was sent with, a start must not be sent again.
+  const bool is_whole =
+      !run.details->unreadable && (job == nullptr || !job->spec().options->damage);
+  const bool resendable = is_whole && executor->capabilities().recognises_repeated_start;
   attachment.delivery = resendable ? Delivery::offered : Delivery::acknowledged;
   if (run.state == RunState::running) {
     executor->given_up = false;
@@ -106,6 +114,11 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
     LiveRun& live = state.runs[run.id];
     live.run = std::move(run);
     live.stored = true;
+    if (!is_finished(live.run.state) && state.find_job(live.run.job) == nullptr) {
+      apply_cancellation(live.run, {.at = state.now.wall});
+      touch(state, live);
+      continue;
+    }
     live.counted_in = &state.open_runs_by_group[live.run.group];
     ++*live.counted_in;
     ++state.open_runs;
@@ -142,12 +155,18 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
   return runs;
 }
 
-void join_fires_of(State& state, LiveFlow& flow) {
+/// Adds to `lost` the running steps whose fires the database does not have.
+void join_fires_of(State& state, LiveFlow& flow,
+                   std::vector<std::pair<RunId, std::int32_t>>& lost) {
   for (const FlowStep& step : flow.graph.steps) {
     if (step.state != RunState::running) continue;
-    Fire& fire = *state.runs.at(step.fire).fire;
-    fire.flow = &flow;
-    fire.step = step.position;
+    Fire* fire = find_fire(state, step.fire);
+    if (fire == nullptr) {
+      lost.emplace_back(step.flow, step.position);
+      continue;
+    }
+    fire->flow = &flow;
+    fire->step = step.position;
   }
 }
 
@@ -196,6 +215,7 @@ void recover_from(State& state, Snapshot snapshot) {
   state.installation = std::move(snapshot.installation);
   state.epoch = snapshot.epoch;
   state.counters = snapshot.counters;
+  state.counters.next_job = usable_next_job_id(state.counters.next_job);
   state.batch.number = 1;
   for (Group& group : snapshot.groups) {
     LiveGroup& live = state.groups[group.name];
@@ -204,18 +224,31 @@ void recover_from(State& state, Snapshot snapshot) {
     // Otherwise a job that fires once between restarts would always get the same executor.
     live.next_turn = static_cast<std::uint32_t>(state.random() >> 40);
   }
+  for (Group& group : snapshot.remade_groups) put_group(state, std::move(group));
   for (StoredPool& pool : snapshot.pools) load_pool(state, std::move(pool));
   load_jobs(state, snapshot);
   for (Lane& lane : snapshot.lanes) {
+    if (state.find_job(lane.job) == nullptr) {
+      state.batch.lane_cancellations.push_back({lane.id, state.now.wall});
+      state.counters_dirty = true;
+      continue;
+    }
     if (snapshot.restored) lane.restored_at = state.now.wall;
     load_lane(state, std::move(lane)).dirty = snapshot.restored;
   }
   for (FlowGraph& graph : snapshot.running_flows) adopt_flow(state, std::move(graph));
   for (Executor& executor : snapshot.executors) load_executor(state, std::move(executor));
   const std::vector<LiveRun*> runs = load_runs(state, std::move(snapshot.open_runs));
-  for (auto& [id, flow] : state.flows) join_fires_of(state, flow);
+  std::vector<std::pair<RunId, std::int32_t>> lost_steps;
+  for (auto& [id, flow] : state.flows) join_fires_of(state, flow, lost_steps);
+  for (const auto& [flow, position] : lost_steps) lose_step(state, state.flows.at(flow), position);
 
   follow_clock(state);
+  for (auto& [name, group] : state.groups) {
+    for (LiveJob& job : group.jobs) {
+      if (job.status.trouble->broken && !job.set_aside) take_up_again(state, job);
+    }
+  }
   for (LiveRun* live : runs) resume_run(state, *live);
   if (snapshot.restored) write_off_restored(state, runs);
   settle(state);

@@ -65,6 +65,8 @@ Phrase explain_skip(Reason reason) {
     case Reason::restored:
       return {"skipped_restored",
               "The database was restored from an earlier backup, so it may already have run"};
+    case Reason::broken:
+      return {"skipped_broken", "The job was broken"};
     case Reason::expired:
       return {"skipped_expired", "It had not started within expires_after of its due time"};
     default:

@@ -152,7 +152,7 @@ struct LiveJob : Link<InGroup> {
   bool may_unblock = false;
   /// The last fire that it let through came from `queued`.
   bool queue_went_last = false;
-  /// See Settings::set_aside.
+  /// It is broken, and JobStatus::trouble says why.
   bool set_aside = false;
   Sparse<JobExtras> extras;
 

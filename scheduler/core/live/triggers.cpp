@@ -210,6 +210,12 @@ RunId rerun_of(State& state, LiveJob& job, const Run& finished, const std::strin
     throw Error(Cause::conflict,
                 Phrase("run_unfinished", "run {run} has not finished yet", finished.id));
   }
+  if (finished.details->unreadable) {
+    throw Error(
+        Cause::conflict,
+        Phrase("rerun_of_unreadable",
+               "the parameters of run {run} cannot be read; trigger the job instead", finished.id));
+  }
   RunDetails details = overrides_of(finished);
   details.actor = actor;
   // One that was cancelled ahead of its time still waits for it.

@@ -10,6 +10,7 @@ import {
   LoaderCircle,
   SkipForward,
   TimerOff,
+  TriangleAlert,
   Unplug,
   type LucideIcon,
 } from 'lucide-preact';
@@ -34,6 +35,7 @@ const LOOKS: Record<State, [Tone, LucideIcon]> = {
   draining: ['warn', CircleArrowDown],
   offline: ['bad', Unplug],
   paused: ['quiet', CirclePause],
+  broken: ['bad', TriangleAlert],
   never_run: ['quiet', CircleDashed],
   delivered: ['good', CircleCheck],
 };
@@ -53,8 +55,12 @@ export const isFailure = (state: RunState) => FAILURES.split(',').includes(state
 export const isFinished = (state: RunState) => state !== 'pending' && state !== 'running';
 export const toneOf = (state: State) => LOOKS[state][0];
 
-export const jobState = (job: Job): State =>
-  job.paused ? 'paused' : (job.status.recent[0] ?? job.status.last_run?.state ?? 'never_run');
+export function jobState(job: Job): State {
+  if (job.status.broken) return 'broken';
+  return job.paused
+    ? 'paused'
+    : (job.status.recent[0] ?? job.status.last_run?.state ?? 'never_run');
+}
 
 export function Status({ state, pill }: { state: State; pill?: boolean }) {
   const [tone, Icon] = LOOKS[state];

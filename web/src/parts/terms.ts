@@ -14,6 +14,7 @@ export const states = messages({
   draining: ['Draining', '排空中'],
   offline: ['Offline', '离线'],
   paused: ['Paused', '已暂停'],
+  broken: ['Broken', '已损坏'],
   never_run: ['Never run', '从未运行'],
   delivered: ['Delivered', '已送达'],
 });
@@ -29,6 +30,7 @@ export const reasons = messages({
   backoff: ['Backing off', '等待重试'],
   paused: ['The job is paused', '任务已暂停'],
   overload: ['The group is overloaded', '分组过载'],
+  broken: ['The job is broken', '任务已损坏'],
   expired: ['Expired', '已过期'],
   misfire: ['Missed', '错过了触发'],
   folded: ['Folded into another fire', '已并入另一次触发'],
@@ -93,6 +95,7 @@ export const alertEvents = messages({
   running_too_long: ['Running too long', '运行过久'],
   skipped: ['Skipped or unable to start', '被跳过或无法启动'],
   no_success: ['No recent success', '长时间未成功'],
+  broken: ['Job broken', '任务损坏'],
   backlog_too_old: ['Backlog too old', '积压过久'],
   executor_offline: ['Executor offline', '执行器离线'],
   no_executors: ['No executors', '没有执行器'],

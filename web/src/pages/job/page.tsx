@@ -5,6 +5,7 @@ import { href, useParams } from '../../lib/router';
 import { definitionOf } from '../../parts/definition';
 import { jobState, Status } from '../../parts/status';
 import { Card } from '../../ui/card';
+import { Notice } from '../../ui/notice';
 import { Page, Tabs } from '../../ui/page';
 import { Snippet } from '../../ui/snippet';
 import { Loaded } from '../../ui/states';
@@ -43,6 +44,11 @@ export function JobPage({ id }: { id: string }) {
           back={{ href: href('/jobs'), label: common.jobs }}
           actions={can('operator', job.group) && <JobActions job={job} />}
         >
+          {job.status.broken && (
+            <Notice tone="bad" title={t.broken}>
+              {job.status.broken.message}
+            </Notice>
+          )}
           <Tabs label={common.job} current={tab} tabs={tabs} />
           <div class="main-aside">
             <div class="stack">

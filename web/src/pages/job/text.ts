@@ -2,6 +2,7 @@ import { formatCount } from '../../lib/format';
 import { messages, plural } from '../../lib/i18n';
 
 export const t = messages({
+  broken: ['This job does not run until it is edited and saved', '该任务在编辑并保存之前不会运行'],
   history: ['History', '运行历史'],
   revisions: ['Revisions', '修订历史'],
   definition: ['Definition', '定义'],

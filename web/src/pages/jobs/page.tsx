@@ -13,7 +13,7 @@ import {
   SelectFilter,
 } from '../../parts/filters';
 import { FAILURES } from '../../parts/status';
-import { routes } from '../../parts/terms';
+import { routes, states } from '../../parts/terms';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
 import { optionsOf, Segments } from '../../ui/choice';
@@ -28,16 +28,21 @@ import { jobColumns } from './columns';
 import { t } from './text';
 import { exportJobs, ImportDialog } from './transfer';
 
-const STATE_FILTERS: Record<string, { last_outcome?: string; paused?: string }> = {
+const STATE_FILTERS: Record<string, { last_outcome?: string; paused?: string; broken?: string }> = {
   failing: { last_outcome: FAILURES },
   active: { paused: 'false' },
   paused: { paused: 'true' },
+  broken: { broken: 'true' },
   never: { last_outcome: 'pending' },
 };
 
 function Filters({ state, counts }: { state: string; counts?: Schemas['JobCounts'] }) {
   const counted = (label: string, count?: number) =>
     count === undefined ? label : `${label} ${formatCount(count)}`;
+  const broken: [string, string][] =
+    counts?.broken || state === 'broken'
+      ? [['broken', counted(states.broken, counts?.broken)]]
+      : [];
   return (
     <div class="row">
       <SearchFilter label={t.search} />
@@ -59,6 +64,7 @@ function Filters({ state, counts }: { state: string; counts?: Schemas['JobCounts
           ['active', counted(t.active, counts?.active)],
           ['paused', counted(t.paused, counts?.paused)],
           ['never', t.never],
+          ...broken,
         ]}
       />
     </div>

@@ -51,6 +51,18 @@ function FailingJob({ job }: { job: Job }) {
   );
 }
 
+const BrokenJob = ({ job }: { job: Job }) => (
+  <li class="trouble">
+    <Status pill state="broken" />
+    <div class="grow">
+      <JobLink id={job.id} name={job.name} />
+      <span class="muted small clip" title={job.status.broken?.message}>
+        {job.status.broken?.message}
+      </span>
+    </div>
+  </li>
+);
+
 function ExecutorTrouble({ text, note, to }: { text: string; note?: string; to: string }) {
   return (
     <li class="trouble">
@@ -77,7 +89,9 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
     '/executors',
     executors.offline > 0 ? { group, state: 'offline', limit: 30 } : null,
   ).data?.items;
-  if (jobs.failing + executors.offline + stranded.length === 0) {
+  const broken = useQuery('/jobs', jobs.broken > 0 ? { group, broken: true, limit: SHOWN } : null)
+    .data?.items;
+  if (jobs.broken + jobs.failing + executors.offline + stranded.length === 0) {
     return <Notice tone="good">{t.allWell}</Notice>;
   }
   const all = (
@@ -91,6 +105,7 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
         {stranded.slice(0, SHOWN).map((name) => (
           <ExecutorTrouble text={t.noExecutor(name)} to={href('/executors', { group: name })} />
         ))}
+        {broken?.map((job) => <BrokenJob key={job.id} job={job} />)}
         {failing?.map((job) => <FailingJob key={job.id} job={job} />)}
         {executors.offline > 0 && (
           <ExecutorTrouble
