@@ -34,9 +34,11 @@ void escape(unsigned char byte, std::string& out) {
   }
 }
 
-bool needs_no_escape(char c) {
-  return static_cast<signed char>(c) >= 0x20 && c != '"' && c != '\\';
-}
+constexpr auto plain_bytes = [] {
+  std::array<bool, 256> plain{};
+  for (std::size_t byte = 0x20; byte < 0x80; ++byte) plain[byte] = byte != '"' && byte != '\\';
+  return plain;
+}();
 
 }  // namespace
 
@@ -85,12 +87,26 @@ JsonWriter& JsonWriter::raw(std::string_view json) {
 }
 
 JsonWriter& JsonWriter::value(std::string_view text) {
+  // Nearly all text is short and plain, and one append costs less than four.
+  if (std::array<char, 64> quoted; text.size() + 3 <= quoted.size()) {
+    char* next = quoted.data();
+    if (after_value_) *next++ = ',';
+    *next++ = '"';
+    bool plain = true;
+    for (const char c : text) plain &= plain_bytes[static_cast<unsigned char>(*next++ = c)];
+    *next++ = '"';
+    if (plain) {
+      after_value_ = true;
+      out_.append(quoted.data(), static_cast<std::size_t>(next - quoted.data()));
+      return *this;
+    }
+  }
   separate();
   out_ += '"';
   const char* const end = text.data() + text.size();
   for (const char* next = text.data(); next != end;) {
     const char* const start = next;
-    while (next != end && needs_no_escape(*next)) ++next;
+    while (next != end && plain_bytes[static_cast<unsigned char>(*next)]) ++next;
     out_.append(start, static_cast<std::size_t>(next - start));
     if (next == end) break;
     if (static_cast<signed char>(*next) < 0) {

@@ -32,10 +32,13 @@ bool Router::matches(std::size_t route, const http::Request& head) const {
   const auto fits = [](std::string_view expected, const std::string& segment) {
     return is_placeholder(expected) ? !segment.empty() : expected == segment;
   };
-  if (!std::ranges::equal(pattern, head.segments, fits)) return false;
+  // Paths differ at their ends.
+  const auto& path = head.segments;
+  if (!std::equal(pattern.rbegin(), pattern.rend(), path.rbegin(), path.rend(), fits)) return false;
   // A path that some route spells out is no value for a placeholder, whatever the method.
   const auto spells_out = [&](const std::vector<std::string_view>& other) {
-    return std::ranges::equal(other, head.segments) && std::ranges::none_of(other, is_placeholder);
+    return std::equal(other.rbegin(), other.rend(), path.rbegin(), path.rend()) &&
+           std::ranges::none_of(other, is_placeholder);
   };
   return spells_out(pattern) || std::ranges::none_of(patterns_, spells_out);
 }

@@ -183,7 +183,7 @@ struct Run {
   /// is in a lane. Every unfinished run is open.
   bool open = true;
   Time scheduled_at;
-  /// For a run that entered the backlog: when it was made.
+  /// For a requested run that waits or has waited: when it was made.
   std::optional<Time> accepted_at;
   std::optional<Time> started_at;
   std::optional<Time> finished_at;

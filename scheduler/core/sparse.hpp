@@ -17,10 +17,7 @@ class Sparse {
   }
   ~Sparse() = default;
 
-  const T& operator*() const {
-    static const T usual{};
-    return value_ ? *value_ : usual;
-  }
+  const T& operator*() const { return value_ ? *value_ : usual; }
   const T* operator->() const { return &**this; }
 
   T& edit() {
@@ -33,7 +30,11 @@ class Sparse {
   bool operator==(const Sparse& other) const { return **this == *other; }
 
  private:
+  static const T usual;
   std::unique_ptr<T> value_;
 };
+
+template <class T>
+const T Sparse<T>::usual{};
 
 }  // namespace rota

@@ -16,23 +16,36 @@ constexpr std::int64_t routine_entries_kept = 1'000'000;
 constexpr std::int64_t audit_prune_step = 1024;
 constexpr std::size_t most_entries_a_statement = 64;
 
+/// `count` is a power of two.
+const std::string& insertion_of(std::size_t count) {
+  static const auto statements = [] {
+    constexpr std::size_t columns = 8;
+    std::vector<std::string> all;
+    std::string values;
+    for (std::size_t i = 0; i < most_entries_a_statement * columns; ++i) {
+      values += fmt::format("{}${}", i == 0 ? "(" : i % columns == 0 ? "), (" : ", ", i + 1);
+      if ((i + 1) % columns != 0 || !std::has_single_bit((i + 1) / columns)) continue;
+      all.push_back(
+          "INSERT INTO audit (at, actor, address, action, group_name, job, target, detail) "
+          "VALUES " +
+          values + ") RETURNING id");
+    }
+    return all;
+  }();
+  return statements.at(std::countr_zero(count));
+}
+
 /// Returns the highest id that the entries got.
 std::int64_t insert_entries(Connection& db, std::span<const AuditEntry> entries) {
-  std::string statement =
-      "INSERT INTO audit (at, actor, address, action, group_name, job, target, detail) VALUES ";
   std::vector<sql::Parameter> parameters;
   for (const AuditEntry& entry : entries) {
     const AuditAction& action = entry.action;
-    const char* separator = parameters.empty() ? "(" : "), (";
-    for (const sql::Parameter& value : std::initializer_list<sql::Parameter>{
-             to_millis(entry.at), entry.actor, entry.address, action.name, action.group, action.job,
-             action.target, action.detail}) {
-      parameters.push_back(value);
-      statement += fmt::format("{}${}", std::exchange(separator, ", "), parameters.size());
-    }
+    parameters.insert(parameters.end(),
+                      {to_millis(entry.at), entry.actor, entry.address, action.name, action.group,
+                       action.job, action.target, action.detail});
   }
   std::int64_t last = 0;
-  db.run(statement + ") RETURNING id", parameters,
+  db.run(insertion_of(entries.size()), parameters,
          [&](const sql::Row& row) { last = std::max(last, row.integer(0)); });
   return last;
 }

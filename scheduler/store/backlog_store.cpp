@@ -56,7 +56,7 @@ std::vector<Item> rows_among(Connection& db, const Table& table, Item (*read)(Fi
 }
 
 std::vector<Run> runs_among(Connection& db, std::string_view column, std::vector<RunId> ids) {
-  return rows_among(db, tables::new_runs(), run_from, column, std::move(ids));
+  return rows_among(db, tables::runs(), run_from, column, std::move(ids));
 }
 
 }  // namespace

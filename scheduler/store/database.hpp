@@ -78,6 +78,7 @@ class Rows {
   /// Text must last until flush().
   void add(std::initializer_list<sql::Parameter> row) { add(std::span(row.begin(), row.size())); }
   void add(std::span<const sql::Parameter> row);
+  std::size_t width() const { return table_.columns.size(); }
   /// Makes text last long enough for the next add().
   std::string_view keep(std::string text);
   void flush();

@@ -72,7 +72,7 @@ Snapshot read_snapshot(Database& db) {
   snapshot.groups = read_rows(db, tables::groups(), group_from, "TRUE ORDER BY name");
   snapshot.executors =
       read_rows(db, tables::executors(), executor_from, "TRUE ORDER BY group_name, id");
-  snapshot.open_runs = read_rows(db, tables::new_runs(), run_from, "open IS NOT NULL ORDER BY id");
+  snapshot.open_runs = read_rows(db, tables::runs(), run_from, "open IS NOT NULL ORDER BY id");
   read_jobs(db, snapshot);
   read_running_flows(db, snapshot);
   snapshot.pools = read_rows(db, tables::pools(), pool_from, "TRUE ORDER BY name");

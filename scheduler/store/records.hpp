@@ -60,8 +60,9 @@ const Table& groups();
 const Table& jobs();
 const Table& job_statuses();
 const Table& executors();
-const Table& new_runs();
-const Table& changed_runs();
+const Table& runs();
+/// Most runs have never had the columns of the backlog, and are quicker to write without them.
+const Table& runs_to_write(bool changed, bool with_backlog_columns);
 const Table& flows();
 const Table& flow_steps();
 const Table& lanes();

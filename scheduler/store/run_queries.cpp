@@ -313,7 +313,7 @@ std::vector<ListedRun> fetch_runs(Connection& db, Select& select) {
       R"(SELECT {}, COALESCE((SELECT name FROM jobs WHERE jobs.id = runs.job),
                              (SELECT name FROM deleted_jobs WHERE deleted_jobs.id = runs.job))
          FROM runs)",
-      tables::new_runs().column_list());
+      tables::runs().column_list());
   std::vector<ListedRun> runs;
   select.run(head, "ORDER BY id DESC", [&](Fields& row) {
     runs.push_back({run_from(row), std::string(row.text())});

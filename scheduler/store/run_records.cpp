@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view run_columns =
     "id job previous number fire attempt group_name:text scheduled_at flow state open:text "
     "executor:text started_after finished_after codes revision sequence shard_index shard_total "
-    "exit_code log_size message:text details:text lane accepted_at trigger_key:text";
+    "exit_code log_size message:text details:text";
+constexpr std::string_view backlog_columns = " lane accepted_at trigger_key:text";
 
 /// In place of a waiting run's message. Like the word in `open`, it keeps room for the result.
 constexpr std::string_view room_for_result = "waiting in the backlog";
@@ -98,46 +99,53 @@ std::string encode_details(const Sparse<RunDetails>& details) {
   return json.size() == 1 ? std::string() : json.end_object().take();
 }
 
-const Table& tables::new_runs() {
-  static const Table table = Table::of("runs", run_columns);
+const Table& tables::runs() {
+  static const Table table = Table::of("runs", std::string(run_columns).append(backlog_columns));
   return table;
 }
 
-const Table& tables::changed_runs() {
-  static const Table table = Table::of("runs", run_columns, "id", "group_name");
-  return table;
+const Table& tables::runs_to_write(bool changed, bool with_backlog_columns) {
+  const auto table = [](bool replaces, std::string_view more) {
+    return Table::of("runs", std::string(run_columns).append(more), replaces ? "id" : "",
+                     "group_name");
+  };
+  static const std::array all{table(false, ""), table(true, ""), table(false, backlog_columns),
+                              table(true, backlog_columns)};
+  return all[(changed ? 1 : 0) + (with_backlog_columns ? 2 : 0)];
 }
 
 void add_row(Rows& rows, const Run& run) {
   std::string details = encode_details(run.details);
   const std::int64_t codes = code_of(run.route) | code_of(run.trigger) << 4 |
                              code_of(run.choice) << 8 | code_of(run.reason) << 12;
-  rows.add({run.id,
-            run.job,
-            run.previous,
-            run.number,
-            null_if(run.fire == run.id, run.fire),
-            run.attempt,
-            run.group,
-            to_millis(run.scheduled_at),
-            null_if(run.flow == 0, run.flow),
-            code_of(run.state),
-            null_if(!run.open || run.lane != 0, "open"),
-            run.executor,
-            millis_after(run.scheduled_at, run.started_at),
-            millis_after(run.scheduled_at, run.finished_at),
-            codes,
-            run.revision,
-            run.sequence,
-            run.shard_index,
-            run.shard_total,
-            run.exit_code,
-            run.log_size,
-            run.lane != 0 ? room_for_result : null_if(run.message.empty(), run.message),
-            details.empty() ? nullptr : sql::Parameter(rows.keep(std::move(details))),
-            null_if(run.lane == 0, run.lane),
-            millis_or_null(run.accepted_at),
-            null_if(run.details->key.empty(), run.details->key)});
+  const std::array<sql::Parameter, 26> values{
+      run.id,
+      run.job,
+      run.previous,
+      run.number,
+      null_if(run.fire == run.id, run.fire),
+      run.attempt,
+      run.group,
+      to_millis(run.scheduled_at),
+      null_if(run.flow == 0, run.flow),
+      code_of(run.state),
+      null_if(!run.open || run.lane != 0, "open"),
+      run.executor,
+      millis_after(run.scheduled_at, run.started_at),
+      millis_after(run.scheduled_at, run.finished_at),
+      codes,
+      run.revision,
+      run.sequence,
+      run.shard_index,
+      run.shard_total,
+      run.exit_code,
+      run.log_size,
+      run.lane != 0 ? room_for_result : null_if(run.message.empty(), run.message),
+      details.empty() ? nullptr : sql::Parameter(rows.keep(std::move(details))),
+      null_if(run.lane == 0, run.lane),
+      millis_or_null(run.accepted_at),
+      null_if(run.details->key.empty(), run.details->key)};
+  rows.add(std::span(values).first(rows.width()));
 }
 
 Run run_from(Fields& row) {

@@ -173,15 +173,16 @@ std::int64_t Sqlite::run(std::string_view statement, std::span<const sql::Parame
 }
 
 sqlite3_stmt* Sqlite::inserter(const Table& table, std::size_t rows) {
-  return prepared(fmt::format("{} {} {}", rows, table.name, table.on_conflict), [&] {
-    std::string row = "(?";
-    for (std::size_t i = 1; i < table.columns.size(); ++i) row += ",?";
-    std::string values = row + ")";
-    for (std::size_t i = 1; i < rows; ++i) values.append(",").append(row).append(")");
-    // Any failure undoes the transaction, so SQLite need not be able to undo the statement.
-    return fmt::format("INSERT OR FAIL INTO {} ({}) VALUES {} {}", table.name, table.column_list(),
-                       values, table.on_conflict);
-  });
+  return prepared(
+      fmt::format("{} {} {} {}", rows, table.name, table.columns.size(), table.on_conflict), [&] {
+        std::string row = "(?";
+        for (std::size_t i = 1; i < table.columns.size(); ++i) row += ",?";
+        std::string values = row + ")";
+        for (std::size_t i = 1; i < rows; ++i) values.append(",").append(row).append(")");
+        // Any failure undoes the transaction, so SQLite need not be able to undo the statement.
+        return fmt::format("INSERT OR FAIL INTO {} ({}) VALUES {} {}", table.name,
+                           table.column_list(), values, table.on_conflict);
+      });
 }
 
 void Sqlite::put(const Table& table, std::span<const sql::Parameter> values) {

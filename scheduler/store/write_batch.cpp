@@ -83,6 +83,14 @@ void write_jobs(Database& db, const std::vector<JobChange>& changes) {
   revisions.flush();
 }
 
+void write_runs(Database& db, const std::vector<Run>& runs, bool changed) {
+  const auto knows_backlog = [](const Run& run) {
+    return run.accepted_at || !run.details->key.empty();
+  };
+  put_latest(db, tables::runs_to_write(changed, std::ranges::any_of(runs, knows_backlog)), runs,
+             [](const Run& run) { return run.id; });
+}
+
 const Table& run_blocks_table() {
   static const Table table =
       Table::of("run_blocks",
@@ -244,8 +252,8 @@ void write_batch(Database& db, const Batch& batch) {
              [](auto& step) { return std::tie(step.flow, step.position); });
   put_latest(db, tables::job_statuses(), batch.job_statuses,
              [](auto& status) { return status.job; });
-  put_latest(db, tables::changed_runs(), batch.changed_runs, id);
-  put_latest(db, tables::new_runs(), batch.new_runs, id);
+  write_runs(db, batch.changed_runs, true);
+  write_runs(db, batch.new_runs, false);
   write_run_blocks(db, batch);
   write_logs(db, batch.logs);
   write_lanes(db, batch);

@@ -33,6 +33,7 @@ void start_fire(State& state, Fire& fire) {
   move_fire(state, fire, FirePhase::started);
   start_flow(state, fire);
   if (fire.is_requested()) count_backlog_start(state, *fire.job);
+  if (!fire.first().stored) fire.first().run.accepted_at.reset();  // It has not had to wait.
   const Run& first = fire.first().run;
   if (first.trigger != Trigger::schedule) return;
   LiveJob& job = *fire.job;
