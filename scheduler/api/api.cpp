@@ -55,7 +55,8 @@ struct Api::State {
     if (request.method == "GET") {
       if (request.path == "/healthz") return plain_text("ok\n");
       if (request.path == "/readyz") {
-        return context.services.engine.leading()
+        const EngineStatus status = context.services.engine.status();
+        return status.leading && status.storage_failure.empty()
                    ? plain_text("ok\n")
                    : http::problem_response(503, Phrase("not_ready", "not ready yet"));
       }

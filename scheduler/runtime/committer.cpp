@@ -156,8 +156,10 @@ void Committer::prune_if_due(bool busy) {
   bool more = false;
   try {
     more = store_.prune(now);
+    prune_failure_.clear();
   } catch (const Error& error) {
-    log::debug("retention will try again: {}", error.what());
+    if (prune_failure_ != error.what()) log::warning("retention will try again: {}", error.what());
+    prune_failure_ = error.what();
   }
   last_prune_ = read_clocks().steady;
   next_prune_ = last_prune_ + (more ? 2ms : prune_interval);

@@ -68,6 +68,7 @@ class Committer {
   Events& events_;
   Tick next_prune_;
   Tick last_prune_;
+  std::string prune_failure_;
   FaultyJobs faulty_jobs_;
 
   std::mutex mutex_;

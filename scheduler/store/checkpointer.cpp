@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include "scheduler/store/data_folder.hpp"
+
 namespace rota::store {
 namespace {
 
 constexpr int page_bytes = 4096;
-/// Copying starts at this length.
-constexpr int usual_log_pages = (16 << 20) / page_bytes;
 /// Past this, the writer waits for the copying and for readers.
 constexpr int long_log_pages = (128 << 20) / page_bytes;
 /// So few that the writer may as well copy them.
@@ -18,8 +18,10 @@ constexpr int most_rounds = 3;
 }  // namespace
 
 Checkpointer::Checkpointer(Sqlite& writer, const std::filesystem::path& file)
-    : writer_(writer), own_(file) {
-  writer_.configure(fmt::format("journal_size_limit = {}", 4 * usual_log_pages * page_bytes));
+    : writer_(writer),
+      own_(file),
+      usual_pages_(static_cast<int>(reserve_size(file.parent_path()) / 2 / page_bytes)) {
+  writer_.configure(fmt::format("journal_size_limit = {}", 4 * usual_pages_ * page_bytes));
   own_.configure("schema_version");  // A connection finds the log when it first reads.
   // This replaces SQLite's own checkpoints.
   sqlite3_wal_hook(
@@ -61,7 +63,7 @@ void Checkpointer::copy_when_asked() {
 }
 
 void Checkpointer::before_write() {
-  if (pages_ < usual_log_pages) {
+  if (pages_ < usual_pages_) {
     rounds_ = waited_at_pages_ = 0;
     return;
   }
@@ -77,6 +79,13 @@ void Checkpointer::before_write() {
   asked_at_pages_ = pages_;
   copying_ = true;
   changed_.notify_all();
+}
+
+bool Checkpointer::empty_log() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !copying_; });
+  return sqlite3_wal_checkpoint_v2(writer_.handle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+                                   nullptr) == SQLITE_OK;
 }
 
 void Checkpointer::finish_copying(bool overdue) {

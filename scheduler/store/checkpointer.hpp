@@ -19,6 +19,8 @@ class Checkpointer {
 
   /// On the writer's thread, between transactions.
   void before_write();
+  /// Likewise. Copies the whole log and gives its room back, and returns whether it could.
+  bool empty_log();
 
  private:
   void copy_when_asked();
@@ -26,6 +28,9 @@ class Checkpointer {
 
   Sqlite& writer_;
   Sqlite own_;
+  /// Copying starts at this length: half the reserve, since the log needs as much room again in the
+  /// database before it gives up its own.
+  const int usual_pages_;
   /// The length of the log in pages, as of the last commit.
   int pages_ = 0;
   int asked_at_pages_ = 0;

@@ -67,7 +67,8 @@ void copy_row(const Table& table, const sql::Row& row, Rows& rows) {
 std::vector<Table> tables_in(Sqlite& db) {
   std::vector<Table> tables;
   db.query(R"(SELECT t.name, c.name, c.type FROM sqlite_master AS t, pragma_table_info(t.name) AS c
-              WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name <> 'lease'
+              WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'
+                AND t.name NOT IN ('lease', 'moved')
               ORDER BY t.name, c.cid)",
            {}, [&](const sql::Row& row) {
              if (tables.empty() || tables.back().name != row.text(0)) {

@@ -10,7 +10,7 @@
 
 namespace rota::store {
 
-/// The tables of an installation, but for its lease.
+/// The tables of an installation, but for its lease and the mark of a move.
 std::vector<Table> tables_in(Sqlite& db);
 
 /// Replaces what `tables` hold in `to`, reads it back, and throws if any row differs. The caller

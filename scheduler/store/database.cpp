@@ -72,6 +72,13 @@ Error data_refused(Cause cause, std::string_view reason) {
   return {cause, Phrase("database_refused_data", "{reason}", reason)};
 }
 
+Error damage_error(std::string_view reason) {
+  return {Cause::unavailable,
+          Phrase("database_damaged", "the database is damaged: {reason}", reason)};
+}
+
+bool is_damage(const Error& error) { return error.phrase().code == "database_damaged"; }
+
 std::optional<std::int64_t> query_integer(Connection& db, std::string_view statement,
                                           std::initializer_list<sql::Parameter> values) {
   std::optional<std::int64_t> found;

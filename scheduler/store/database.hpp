@@ -94,6 +94,10 @@ class Rows {
 /// The Error for data that a database will not take, with the database's own `reason`.
 Error data_refused(Cause cause, std::string_view reason);
 
+/// The Error for a page that cannot be read. Other pages may be in order.
+Error damage_error(std::string_view reason);
+bool is_damage(const Error& error);
+
 /// The first column of the first row, unless there is none or it is null.
 std::optional<std::int64_t> query_integer(Connection& db, std::string_view statement,
                                           std::initializer_list<sql::Parameter> values = {});

@@ -34,8 +34,9 @@ std::unique_ptr<Store> Store::open(const Options& options) {
 DatabaseStore::DatabaseStore(std::unique_ptr<Database> writer, Retention retention)
     : writer_(std::move(writer)),
       backlog_(*writer_),
-      pruner_(*writer_, backlog_, retention,
-              [this](const std::function<void()>& work) { transact_fenced(work); }) {}
+      pruner_(*writer_, backlog_, retention, [this](const std::function<void()>& work) {
+        transact_fenced(Access::lazy_write, work);
+      }) {}
 
 void DatabaseStore::transact(Access access, const std::function<void()>& work) {
   try {
@@ -46,8 +47,8 @@ void DatabaseStore::transact(Access access, const std::function<void()>& work) {
   }
 }
 
-void DatabaseStore::transact_fenced(const std::function<void()>& work) {
-  transact(Access::lazy_write, [&] {
+void DatabaseStore::transact_fenced(Access access, const std::function<void()>& work) {
+  transact(access, [&] {
     if (writer_->execute("UPDATE installation SET id = id WHERE epoch = $1", {epoch_}) == 0)
       throw LeadLost(superseded);
     work();
@@ -121,22 +122,24 @@ void DatabaseStore::apply(Write& write) {
 Answers DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
   check_lead();
   Answers answers;
+  bool is_new = false;
   transact(batch.only_asks && writes.empty() ? Access::lazy_write : Access::write, [&] {
-    if (claim(batch)) {
+    is_new = claim(batch);
+    if (is_new) {
       write_batch(*writer_, batch);
       backlog_.index(batch);
       for (Write& write : writes) apply(write);
     }
     answers = backlog_.answer(batch.questions);
   });
+  // A commit can be seen before a standby or the disk has it. Only a later write waits for that.
+  if (!is_new) transact_fenced(Access::write, [] {});
   return answers;
 }
 
 bool DatabaseStore::prune(Now now) {
   check_lead();
-  const bool tidying = backlog_.needs_tidying();
-  if (tidying) transact_fenced([this] { backlog_.tidy(); });
-  return pruner_.step(now) || tidying;
+  return pruner_.step(now);
 }
 
 void DatabaseStore::read(const std::function<void(Connection&)>& use) {

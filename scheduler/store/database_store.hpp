@@ -36,7 +36,7 @@ class DatabaseStore : public Store {
   /// A transaction of the writer, which memory must not get ahead of.
   void transact(Access access, const std::function<void()>& work);
   /// The same for work outside a batch, which throws LeadLost unless the epoch is still ours.
-  void transact_fenced(const std::function<void()>& work);
+  void transact_fenced(Access access, const std::function<void()>& work);
 
   std::unique_ptr<Database> writer_;
   BacklogStore backlog_;

@@ -5,6 +5,7 @@
 #include "scheduler/store/copy.hpp"
 #include "scheduler/store/data_folder.hpp"
 #include "scheduler/store/migrations.hpp"
+#include "scheduler/store/moved.hpp"
 #include "scheduler/store/postgres.hpp"
 #include "scheduler/store/sqlite.hpp"
 
@@ -25,16 +26,19 @@ std::filesystem::path existing_database(const Options& options) {
 }
 
 /// Connects beside the scheduler, if one runs.
-std::unique_ptr<Database> connect_to_installation(const Options& options) {
+std::unique_ptr<Database> connect_to_installation(const Options& options, Access access) {
   std::unique_ptr<Database> db;
   if (options.database.empty()) {
     const std::filesystem::path file = existing_database(options);
     FolderLock(file).try_take();
     auto sqlite = std::make_unique<Sqlite>(file);
     sqlite->set_patience(30s);
+    refuse_if_moved(*sqlite, file);
     db = std::move(sqlite);
   } else {
-    db = std::make_unique<Postgres>(options.database, maintenance_patience);
+    auto postgres = std::make_unique<Postgres>(options.database, maintenance_patience);
+    if (access == Access::read) postgres->accept_read_only();
+    db = std::move(postgres);
   }
   if (applied_migrations(*db).empty()) {
     throw Error(Cause::not_found, "the database holds no Rota installation");
@@ -79,7 +83,7 @@ void continue_sequences(Sqlite& from, Postgres& to) {
 }  // namespace
 
 std::int64_t backup(const Options& options, const std::filesystem::path& target) {
-  const std::unique_ptr<Database> source = connect_to_installation(options);
+  const std::unique_ptr<Database> source = connect_to_installation(options, Access::read);
   std::error_code error;
   if (std::filesystem::exists(target, error)) {
     throw Error(Cause::conflict, fmt::format("{} exists: name a new file", target.string()));
@@ -105,17 +109,21 @@ std::vector<MovedTable> move_to_postgres(const Options& options, const MoveProgr
   FolderLock lock(file);
   lock.take();
   Sqlite from(file);
+  const std::string destination = to.address();
+  refuse_if_moved(from, file, destination);
   migrate(from);
   migrate(to);
   std::vector<MovedTable> moved;
-  from.transact(Access::read, [&] {
-    to.transact(Access::write, [&] {
+  // The mark is committed before the copy is, so no crash leaves two that would start.
+  to.transact(Access::write, [&] {
+    from.transact(Access::write, [&] {
       if (!query_integer(to, "SELECT 1 FROM installation WHERE epoch = 0 FOR UPDATE")) {
         throw Error(Cause::conflict, "already holds an installation: give an empty one",
                     "database");
       }
       moved = copy_tables(from, to, tables_in(from), progress);
       continue_sequences(from, to);
+      mark_as_moved(from, destination);
     });
   });
   for (const MovedTable& table : moved) to.execute("ANALYZE " + table.name);
@@ -123,7 +131,7 @@ std::vector<MovedTable> move_to_postgres(const Options& options, const MoveProgr
 }
 
 void write_directly(const Options& options, const std::function<void(Connection&)>& work) {
-  const std::unique_ptr<Database> db = connect_to_installation(options);
+  const std::unique_ptr<Database> db = connect_to_installation(options, Access::write);
   db->transact(Access::write, [&] { work(*db); });
 }
 

@@ -33,7 +33,8 @@ using MoveProgress =
     std::function<void(std::string_view stage, std::int64_t done, std::int64_t total)>;
 
 /// Copies every table from the stopped SQLite installation in `options.data` to the unused
-/// PostgreSQL database `options.database`, all or nothing, and compares every row.
+/// PostgreSQL database `options.database`, all or nothing, and compares every row. From then
+/// on the file is refused, except for another try at the same move.
 std::vector<MovedTable> move_to_postgres(const Options& options, const MoveProgress& progress);
 
 /// Runs `work` in a durable transaction, while the scheduler runs or not. It must leave the core's

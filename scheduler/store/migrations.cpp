@@ -64,17 +64,27 @@ void prepare_postgres(Database& db) {
   });
 }
 
+std::set<std::string> columns_of(Database& db, std::string_view table) {
+  std::set<std::string> names;
+  db.query(db.dialect() == sql::Dialect::sqlite
+               ? "SELECT name FROM pragma_table_info($1)"
+               : R"(SELECT attname FROM pg_attribute JOIN pg_class ON attrelid = pg_class.oid
+                      JOIN pg_namespace ON relnamespace = pg_namespace.oid
+                    WHERE relname = CAST($1 AS name) AND nspname = current_schema())",
+           {table}, [&](const sql::Row& row) { names.emplace(row.text(0)); });
+  return names;
+}
+
 }  // namespace
 
 std::set<std::string> applied_migrations(Database& db) {
-  const bool migrated =
-      query_integer(db, db.dialect() == sql::Dialect::sqlite
-                            ? "SELECT 1 FROM sqlite_master WHERE name = 'migrations'"
-                            : "SELECT 1 FROM pg_tables WHERE tablename = 'migrations' "
-                              "AND schemaname = current_schema()")
-          .has_value();
   std::set<std::string> names;
-  if (!migrated) return names;
+  if (columns_of(db, "migrations").empty()) return names;
+  if (!columns_of(db, "installation").contains("peer_secret")) {
+    throw Error(Cause::invalid,
+                "the database has another program's table named migrations, and was left "
+                "untouched: give Rota a database or schema of its own");
+  }
   db.query("SELECT name FROM migrations", {},
            [&](const sql::Row& row) { names.emplace(row.text(0)); });
   const EmbeddedFiles known = migration_files();

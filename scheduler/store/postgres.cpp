@@ -16,12 +16,44 @@ namespace rota::store {
 namespace {
 
 // Plans are made once, often while the tables are still small, so they are kept off table scans.
+// The search path is narrowed to the schema that has the installation, if one has: by default, a
+// schema that is later named after the role would come before it.
 constexpr const char* session_settings = R"(
   SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off; SET bytea_output = hex;
   SET lock_timeout = '1s'; SET idle_in_transaction_session_timeout = '60s';
   SET default_transaction_isolation = 'read committed';
   SELECT set_config('synchronous_commit', 'on', false)
-  WHERE current_setting('synchronous_commit') = 'off')";
+  WHERE current_setting('synchronous_commit') = 'off';
+  SELECT set_config('search_path', quote_ident(name), false) FROM (
+    SELECT name FROM unnest(current_schemas(false)) WITH ORDINALITY AS path (name, place)
+      JOIN pg_attribute ON attrelid = to_regclass(quote_ident(name) || '.installation')
+    WHERE attname = 'peer_secret' ORDER BY place LIMIT 1) AS home)";
+
+/// For libpq. The URL overrides what comes before it.
+struct ConnectionOptions {
+  ConnectionOptions(const std::string& url, bool needs_primary)
+      : values{"2",         "5000", "2", "1", "rota", needs_primary ? "read-write" : "any",
+               url.c_str(), "UTF8"} {}
+
+  static constexpr std::array<const char*, 9> names{
+      "connect_timeout",           "tcp_user_timeout",     "keepalives_idle", "keepalives_interval",
+      "fallback_application_name", "target_session_attrs", "dbname",          "client_encoding"};
+  std::array<const char*, 9> values;
+};
+
+std::string_view field_of(const PGresult* result, int field) {
+  const char* text = PQresultErrorField(result, field);
+  return text ? text : "";
+}
+
+/// As the server last reported, which costs no round trip.
+bool is_read_only(const PGconn* connection) {
+  return std::ranges::any_of(std::array{"in_hot_standby", "default_transaction_read_only"},
+                             [&](const char* name) {
+                               const char* value = PQparameterStatus(connection, name);
+                               return value && std::string_view(value) == "on";
+                             });
+}
 
 class PostgresRow final : public sql::Row {
  public:
@@ -77,11 +109,14 @@ std::string select_arrays(const Table& table) {
 }
 
 Error error_of(const PGresult* result, bool held_back) {
-  const char* code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  const std::string_view code = field_of(result, PG_DIAG_SQLSTATE);
   const char* primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-  const std::string_view state = code && !held_back ? code : "";
+  const std::string_view state = held_back ? "" : code;
   const std::string reason = first_line(primary ? primary : PQresultErrorMessage(result));
   constexpr std::string_view not_permitted = "42501";
+  // A prepared statement of another session is there, or one of this session is not.
+  if (code == "42P05" || code == "26000") return pooler_error();
+  if (code == "XX001" || code == "XX002") return damage_error(reason);
   if (state.starts_with("23")) return data_refused(Cause::conflict, reason);
   if (state.starts_with("22")) return data_refused(Cause::invalid, reason);
   if (state.starts_with("54")) return data_refused(Cause::too_large, reason);
@@ -95,6 +130,13 @@ Error error_of(const PGresult* result, bool held_back) {
 }
 
 }  // namespace
+
+Error pooler_error() {
+  return {Cause::unavailable,
+          Phrase("postgres_pooled",
+                 "a pooler in transaction or statement mode, such as PgBouncer, is in front of "
+                 "PostgreSQL, and Rota needs sessions of its own: connect directly")};
+}
 
 struct Postgres::Arguments {
   explicit Arguments(std::span<const sql::Parameter> parameters) {
@@ -141,24 +183,42 @@ void Postgres::drop(const std::string& reason) {
 }
 
 void Postgres::connect() {
-  // The URL overrides what comes before it.
-  const std::array<const char*, 8> names{
-      "connect_timeout",           "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
-      "fallback_application_name", "dbname",           "client_encoding"};
-  const std::array<const char*, 8> values{"2", "5000", "2", "1", "rota", url_.c_str(), "UTF8"};
+  const ConnectionOptions options(url_, needs_primary_);
   prepared_.clear();
   awaited_.clear();
-  connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
+  connection_.reset(PQconnectdbParams(options.names.data(), options.values.data(), 1));
   PGconn* connection = connection_.get();
   if (PQstatus(connection) != CONNECTION_OK) drop(PQerrorMessage(connection));
-  PQsetNoticeProcessor(
-      connection, [](void*, const char*) {}, nullptr);
+  unreplicated_ = false;
+  PQsetNoticeReceiver(
+      connection,
+      [](void* unreplicated, const PGresult* notice) {
+        // This warning has no code of its own.
+        if (field_of(notice, PG_DIAG_SOURCE_FUNCTION) == "SyncRepWaitForLSN" &&
+            field_of(notice, PG_DIAG_SEVERITY_NONLOCALIZED) == "WARNING") {
+          *static_cast<bool*>(unreplicated) = true;
+        }
+      },
+      &unreplicated_);
   PQsetnonblocking(connection, 1);
   if (PQsendQuery(connection, session_settings) == 0) drop(PQerrorMessage(connection));
   while (const Result result = next_result()) {
     if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR) drop(PQresultErrorMessage(result.get()));
   }
   PQenterPipelineMode(connection);
+}
+
+std::string Postgres::address() {
+  ensure_connected();
+  const PGconn* connection = connection_.get();
+  return fmt::format("postgresql://{}:{}/{}", PQhost(connection), PQport(connection),
+                     PQdb(connection));
+}
+
+bool Postgres::is_server_away() const {
+  const ConnectionOptions options(url_, false);
+  const PGPing answer = PQpingParams(options.names.data(), options.values.data(), 1);
+  return answer == PQPING_NO_RESPONSE || answer == PQPING_REJECT;
 }
 
 void Postgres::ensure_connected() {
@@ -225,12 +285,14 @@ Postgres::Result Postgres::collect(bool last_is_wanted) {
   const std::vector<std::string> awaited = std::exchange(awaited_, {});
   auto statements_left = std::count(awaited.begin(), awaited.end(), "");
   std::optional<Error> failure;
+  bool write_refused = false;
   Result result;
   for (const std::string& prepares : awaited) {
     result = next_result();
     const ExecStatusType status = PQresultStatus(result.get());
     if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
       if (!failure) failure = error_of(result.get(), statements_left > 1 || !last_is_wanted);
+      write_refused |= field_of(result.get(), PG_DIAG_SQLSTATE) == "25006";
       prepared_.erase(prepares);
     }
     if (prepares.empty()) --statements_left;
@@ -238,6 +300,10 @@ Postgres::Result Postgres::collect(bool last_is_wanted) {
   }
   if (PQresultStatus(next_result().get()) != PGRES_PIPELINE_SYNC) {
     drop(PQerrorMessage(connection_.get()));
+  }
+  if (unreplicated_) drop("the wait for its synchronous standby was cancelled");
+  if (needs_primary_ && (write_refused || is_read_only(connection_.get()))) {
+    drop("the server is read-only");
   }
   if (failure) throw Error(*failure);
   return result;

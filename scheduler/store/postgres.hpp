@@ -14,7 +14,8 @@ struct pg_result;
 namespace rota::store {
 
 /// A pipelined connection. It connects when it is first used, and again after a failure, though
-/// never in the middle of a transaction. No error of it shows the password.
+/// never in the middle of a transaction. It leaves a server that is read-only, since the address
+/// may lead to the primary by the next try. No error of it shows the password.
 class Postgres final : public Database {
  public:
   /// A statement fails when the server has been silent for `patience`, or when `give_up`, which
@@ -30,6 +31,12 @@ class Postgres final : public Database {
   bool aborted() const override;
   /// While this is off, post() and put() wait, and throw their own failures with the true cause.
   void hold_back(bool allowed) { holds_back_ = allowed; }
+  /// Before the first use, for work that a standby can do.
+  void accept_read_only() { needs_primary_ = false; }
+  /// Connects, and returns the database's URL without user, password or options.
+  std::string address();
+  /// Whether no server is there, or one that is starting or stopping. It does not sign in.
+  bool is_server_away() const;
 
  private:
   struct Close {
@@ -61,6 +68,12 @@ class Postgres final : public Database {
   std::vector<std::string> awaited_;
   bool in_transaction_ = false;
   bool holds_back_ = true;
+  bool needs_primary_ = true;
+  /// The server has stopped waiting for its standby, and will report success all the same.
+  bool unreplicated_ = false;
 };
+
+/// For a connection whose statements go to different sessions of the server.
+Error pooler_error();
 
 }  // namespace rota::store

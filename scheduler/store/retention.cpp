@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "common/log.hpp"
 #include "scheduler/store/records.hpp"
 #include "scheduler/store/states.hpp"
 
@@ -52,41 +53,110 @@ Usage usage_of(const Batch& batch, sql::Dialect dialect) {
 bool Pruner::step(Now now) {
   Usage used;
   RunId frontier = 0;
-  db_.query("SELECT history_bytes, log_bytes, pruned_to, retention_clock FROM installation", {},
-            [&](const sql::Row& row) {
-              used = {row.integer(0), row.integer(1)};
-              frontier = row.integer(2);
-              advance_clock(from_millis(row.integer(3)), now);
-            });
+  const auto read_state = [&] {
+    db_.query(
+        "SELECT history_bytes, log_bytes, pruned_to, retention_clock, next_run FROM installation",
+        {}, [&](const sql::Row& row) {
+          used = {row.integer(0), row.integer(1)};
+          frontier = row.integer(2);
+          advance_clock(from_millis(row.integer(3)), now);
+          next_run_ = row.integer(4);
+        });
+  };
+  read_state();
   const std::int64_t excess = used.history_bytes - limits_.max_history_bytes;
-  const std::int64_t log_excess = used.log_bytes - limits_.max_log_bytes;
-  // Going no further than the excess needs keeps most of a small budget in use.
-  const std::int64_t excess_runs = excess / overhead_in(db_.dialect()).run + 1;
-  const Stretch next = excess > 0 ? stretch_after(frontier, std::numeric_limits<RunId>::max(),
-                                                  std::min(excess_runs, runs_per_step))
-                                  : expired_stretch(frontier, now);
-  const bool sweeping = frontier > 0 && now.steady >= next_sweep_;
-  const bool tidying = now.steady >= next_tidying_;
-  if (next.last == frontier && log_excess <= 0 && !sweeping && !tidying) return false;
-
-  bool more = next.full;
   over_budget_ = excess > 0;
+
+  bool more = unless_damaged("the backlog's index", now, [&] {
+    if (!backlog_.needs_tidying()) return false;
+    transact_([&] { backlog_.tidy(); });
+    return true;
+  });
+  more |= around_damage(frontier,
+                        [&](Stretch sound) { return advance_frontier(sound.after, excess, now); });
+  if (frontier > 0 && now.steady >= next_sweep_) {
+    more |= around_damage(swept_to_, [&](Stretch sound) { return sweep(sound, frontier, now); });
+  }
+  // The runs that have just gone took their logs along.
+  if (used.log_bytes > limits_.max_log_bytes) read_state();
+  if (const std::int64_t log_excess = used.log_bytes - limits_.max_log_bytes; log_excess > 0) {
+    more |= unless_damaged("logs", now, [&] { return remove_oldest_logs(log_excess); });
+  }
+  if (now.steady >= next_tidying_) {
+    more |= unless_damaged("alerts, events and counters", now, [&] {
+      bool waiting = false;
+      remove([&] { waiting = remove_old_records(std::min(clock_, now.wall)); });
+      if (!waiting) next_tidying_ = now.steady + 5s;
+      return waiting;
+    });
+  }
+  return more;
+}
+
+bool Pruner::unless_damaged(std::string_view name, Now now, const std::function<bool()>& duty) {
+  Tick& rests_until = resting_[name];
+  try {
+    return now.steady >= rests_until && duty();
+  } catch (const Error& error) {
+    if (!is_damage(error)) throw;
+    log::error("retention cannot go on with {}: {}", name, error.what());
+    rests_until = now.steady + 10min;
+    return false;
+  }
+}
+
+bool Pruner::around_damage(RunId from, const std::function<bool(Stretch)>& duty) {
+  Stretch sound{from, std::numeric_limits<RunId>::max()};
+  for (const auto& [after, last] : damaged_) {
+    if (after > sound.after) {
+      sound.last = after;
+      break;
+    }
+    sound.after = std::max(sound.after, last);
+  }
+  try {
+    return duty(sound);
+  } catch (const Error& error) {
+    if (!is_damage(error)) throw;
+    // Ids can have wide gaps. The blocks tell where the next runs are without reading them.
+    const RunId first = query_integer(db_,
+                                      "SELECT block FROM run_blocks WHERE block >= $1 AND last_run "
+                                      "> $2 ORDER BY block LIMIT 1",
+                                      {sound.after / ids_per_block, sound.after})
+                            .value_or(0) *
+                        ids_per_block;
+    const RunId last = std::min(std::max(sound.after, first) + runs_per_step, next_run_ - 1);
+    if (last <= sound.after) return false;
+    damaged_[sound.after] = last;
+    log::error("retention passes over the runs from {} to {}: {}", sound.after + 1, last,
+               error.what());
+    return true;
+  }
+}
+
+void Pruner::remove(const std::function<void()>& work) {
   transact_([&] {
     freed_ = {};
-    if (next.last > frontier) remove_runs(next, now);
-    if (sweeping) more |= sweep(frontier, now);
-    if (log_excess > freed_.log_bytes) more |= remove_oldest_logs(log_excess - freed_.log_bytes);
-    if (tidying && remove_old_records(std::min(clock_, now.wall))) {
-      more = true;
-    } else if (tidying) {
-      next_tidying_ = now.steady + 5s;
-    }
+    work();
     backlog_.write();
     db_.post(R"(UPDATE installation SET history_bytes = history_bytes - $1,
-                  log_bytes = log_bytes - $2, pruned_to = $3, retention_clock = $4)",
-             {freed_.history_bytes, freed_.log_bytes, next.last, to_millis(clock_)});
+                  log_bytes = log_bytes - $2, retention_clock = $3)",
+             {freed_.history_bytes, freed_.log_bytes, to_millis(clock_)});
   });
-  return more;
+}
+
+bool Pruner::advance_frontier(RunId after, std::int64_t excess, Now now) {
+  // Going no further than the excess needs keeps most of a small budget in use.
+  const std::int64_t excess_runs = excess / overhead_in(db_.dialect()).run + 1;
+  const Stretch next = excess > 0 ? stretch_after(after, std::numeric_limits<RunId>::max(),
+                                                  std::min(excess_runs, runs_per_step))
+                                  : expired_stretch(after, now);
+  if (next.last == next.after) return false;
+  remove([&] {
+    remove_runs(next, now);
+    db_.post("UPDATE installation SET pruned_to = $1", {next.last});
+  });
+  return next.full;
 }
 
 void Pruner::advance_clock(Time stored, Now now) {
@@ -161,7 +231,7 @@ std::int64_t Pruner::remove_runs(Stretch stretch, Now now) {
           keyed.push_back({{row.integer(2), std::string(key)}, row.integer(1)});
       });
   for (const auto& [key, run] : keyed) backlog_.unindex_run(key, run);
-  remove_logs(stretch.after, stretch.last, "TRUE");
+  remove_logs(stretch.after, stretch.last, "SELECT 1 FROM runs WHERE id = run");
   db_.post(R"(DELETE FROM run_blocks WHERE block >= $1 AND block < $2
                 AND NOT EXISTS (SELECT 1 FROM runs WHERE id BETWEEN first_run AND last_run))",
            {stretch.after / ids_per_block, stretch.last / ids_per_block});
@@ -176,12 +246,17 @@ std::int64_t Pruner::remove_runs(Stretch stretch, Now now) {
   return removed;
 }
 
-bool Pruner::sweep(RunId frontier, Now now) {
-  Stretch stretch = stretch_after(swept_to_, frontier, runs_per_step);
-  if (!stretch.full) stretch.last = frontier;
-  const bool fruitful = remove_runs(stretch, now) >= runs_per_step / 16;
+bool Pruner::sweep(Stretch sound, RunId frontier, Now now) {
+  const RunId end = std::min(sound.last, frontier);
+  Stretch stretch{end, end};
+  bool fruitful = false;
+  if (sound.after < end) {
+    stretch = stretch_after(sound.after, end, runs_per_step);
+    if (!stretch.full) stretch.last = end;
+    remove([&] { fruitful = remove_runs(stretch, now) >= runs_per_step / 16; });
+  }
   if (swept_to_ == 0) round_began_ = now.steady;
-  swept_to_ = stretch.full ? stretch.last : 0;
+  swept_to_ = stretch.last < frontier ? stretch.last : 0;
   // Millions of waiting runs may lie before the next that can go. When room is short it hurries
   // past them, and rests between rounds instead.
   const bool hurries = fruitful || (over_budget_ && stretch.full);
@@ -191,13 +266,13 @@ bool Pruner::sweep(RunId frontier, Now now) {
   return hurries;
 }
 
-/// Spares the logs of the stored runs that meet `condition`.
-void Pruner::remove_logs(RunId after, RunId last, std::string_view condition) {
+/// Spares the logs for whose `run` the query `spared` finds a row.
+void Pruner::remove_logs(RunId after, RunId last, std::string_view spared) {
   const std::int64_t overhead = overhead_in(db_.dialect()).log_chunk;
   db_.query(fmt::format(R"(DELETE FROM logs WHERE run > $1 AND run <= $2
-                             AND NOT EXISTS (SELECT 1 FROM runs WHERE id = run AND {})
+                             AND NOT EXISTS ({})
                            RETURNING length(content))",
-                        condition),
+                        spared),
             {after, last},
             [&](const sql::Row& row) { freed_.log_bytes += overhead + row.integer(0); });
 }
@@ -207,15 +282,19 @@ bool Pruner::remove_oldest_logs(std::int64_t excess) {
   const std::int64_t overhead = overhead_in(db_.dialect()).log_chunk;
   std::int64_t chosen = 0;
   RunId last = 0;
-  db_.query(R"(SELECT run, length(content) FROM logs
-               WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run AND open IS NOT NULL)
-               ORDER BY run LIMIT $1)",
+  // The index answers without the pages of `runs`, one of which may be damaged.
+  const std::string open_run =
+      fmt::format("SELECT 1 FROM runs {} WHERE id = run AND open IS NOT NULL",
+                  db_.dialect() == sql::Dialect::sqlite ? "INDEXED BY runs_open" : "");
+  db_.query(fmt::format(
+                "SELECT run, length(content) FROM logs WHERE NOT EXISTS ({}) ORDER BY run LIMIT $1",
+                open_run),
             {records_per_step}, [&](const sql::Row& row) {
               if (chosen >= std::min(excess, bytes_per_step)) return;
               last = row.integer(0);
               chosen += overhead + row.integer(1);
             });
-  remove_logs(0, last, "open IS NOT NULL");
+  if (chosen > 0) remove([&] { remove_logs(0, last, open_run); });
   return chosen > 0 && chosen < excess;
 }
 

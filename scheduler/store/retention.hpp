@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "scheduler/core/batch.hpp"
@@ -19,6 +20,9 @@ Usage usage_of(const Batch& batch, sql::Dialect dialect);
 /// passes, except open and waiting runs, those that have ended lately after a long wait, and each
 /// job's latest. A sweep goes round behind it, and removes those
 /// once they are no longer protected.
+///
+/// Each duty has its own transaction, so a damaged page holds up only the duty that meets it. Runs
+/// near such a page are passed over.
 class Pruner {
  public:
   /// Runs its argument in a transaction, and throws if the lead is lost.
@@ -38,13 +42,20 @@ class Pruner {
     bool full = false;
   };
 
+  /// Runs `duty`, which returns whether more is waiting, unless it has lately met damage.
+  bool unless_damaged(std::string_view name, Now now, const std::function<bool()>& duty);
+  /// The same for a duty on runs. It is given the first stretch after `from` with no known damage.
+  bool around_damage(RunId from, const std::function<bool(Stretch)>& duty);
+  /// A transaction that also takes what `work` frees off the usage.
+  void remove(const std::function<void()>& work);
+  bool advance_frontier(RunId after, std::int64_t excess, Now now);
   void advance_clock(Time stored, Now now);
   Stretch stretch_after(RunId after, RunId limit, std::int64_t max_runs);
   Stretch expired_stretch(RunId frontier, Now now);
   /// Returns how many runs it removed.
   std::int64_t remove_runs(Stretch stretch, Now now);
-  bool sweep(RunId frontier, Now now);
-  void remove_logs(RunId after, RunId last, std::string_view condition);
+  bool sweep(Stretch sound, RunId frontier, Now now);
+  void remove_logs(RunId after, RunId last, std::string_view spared);
   bool remove_oldest_logs(std::int64_t excess);
   bool remove_old_calls(Time now);
   bool remove_old_records(Time now);
@@ -62,6 +73,11 @@ class Pruner {
   Tick next_sweep_;
   Tick next_tidying_;
   Usage freed_;
+  RunId next_run_ = 0;
+  /// The stretches that are passed over, from their `after` to their `last`.
+  std::map<RunId, RunId> damaged_;
+  /// Until when each duty that has met damage rests.
+  std::map<std::string_view, Tick> resting_;
 };
 
 }  // namespace rota::store

@@ -120,6 +120,8 @@ void Sqlite::check(int code) const {
     case SQLITE_MISMATCH:
       throw Error(Cause::internal, Phrase("sqlite_refused_statement",
                                           "SQLite refused a statement: {reason}", reason));
+    case SQLITE_CORRUPT:
+      throw damage_error(fmt::format("{}: {}", file_.string(), reason));
     case SQLITE_BUSY:
       reason = "another program holds its write lock";
       break;

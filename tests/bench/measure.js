@@ -23,7 +23,11 @@ export function cpuSeconds(process) {
 
 export const folderBytes = (folder) =>
   existsSync(folder)
-    ? sum(readdirSync(folder).map((name) => statSync(join(folder, name)).size))
+    ? sum(
+        readdirSync(folder)
+          .filter((name) => name !== 'rota.reserve')
+          .map((name) => statSync(join(folder, name)).size),
+      )
     : 0;
 
 export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);

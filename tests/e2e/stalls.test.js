@@ -4,7 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
-import { startCluster, until } from '../support/cluster.js';
+import { Process, startCluster, until } from '../support/cluster.js';
 import { gate, fire, runSql } from '../support/faults.js';
 import { Ledger } from '../support/ledger.js';
 
@@ -40,6 +40,7 @@ async function checkFullDisk(cluster, fill, free) {
   assert.equal(refusal.status, 503);
   assert.match(refusal.body.detail, /disk|full|space/i);
   assert.match((await api.get('/overview')).storage_failure, /disk|full|space/i);
+  assert.equal((await fetch(`${cluster.scheduler.url}/readyz`, { method: 'HEAD' })).status, 503);
   await delay(1500);
   assert.deepEqual(
     ledger.entries().filter((entry) => entry.due > refusedAt),
@@ -106,7 +107,48 @@ describe('stalls', { concurrency: true }, () => {
     );
   });
 
-  test('so does a limit on the size of files', async (t) => {
+  test('a start on a full disk can delete, and meets a smaller budget', { skip }, async (t) => {
+    const cluster = await startCluster(t, ['a']);
+    const { api, scheduler } = cluster;
+    // This process holds the small file system, so that it outlasts the scheduler.
+    const mount = `mount -t tmpfs -o size=64m,mode=700 none ${scheduler.data}`;
+    await scheduler.stop();
+    const script = `cd ${scheduler.data} && ${mount} && cp rota.db* ${scheduler.data} && echo mounted && exec sleep 120`;
+    const holder = cluster.own(
+      new Process(namespace[0], [...namespace.slice(1), 'sh', '-c', script]),
+    );
+    await until('it is mounted', () => holder.output.includes('mounted'));
+    const enter = [
+      'nsenter',
+      `--target=${holder.child.pid}`,
+      '--user',
+      '--mount',
+      '--preserve-credentials',
+    ];
+    await restartAfter(scheduler, 'true', enter);
+
+    const talker = await cluster.createJob('talker', { task: { command: 'seq 200000' } });
+    const talk = async () =>
+      api.runIn((await api.post(`/jobs/${talker.id}/trigger`)).id, 'succeeded');
+    for (let i = 0; i < 8; i++) await talk();
+    const filler = `/proc/${holder.child.pid}/root${scheduler.data}/filler`;
+    assert.throws(() => writeFileSync(filler, Buffer.alloc(64 << 20)), /ENOSPC/);
+    let count = 0;
+    await until('a write is refused', async () => {
+      const job = { name: `big ${count++}`, group: 'main', task: { handler: 'noop' } };
+      return (
+        (await api.call('POST', '/jobs', { ...job, params: 'x'.repeat(60_000) })).status === 503
+      );
+    });
+
+    scheduler.args.push('--log-size', '1MB');
+    await scheduler.restart();
+    await api.delete(`/jobs/${(await cluster.createJob('unwanted')).id}`);
+    // Together these are far more than the reserve.
+    for (let i = 0; i < 16; i++) await talk();
+  });
+
+  test('a limit on the size of files is like a full disk', async (t) => {
     const cluster = await startCluster(t, ['a']);
     const limit = (size) =>
       execFileSync('prlimit', [`--pid=${cluster.scheduler.child.pid}`, `--fsize=${size}:`]);

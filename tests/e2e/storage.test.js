@@ -113,6 +113,15 @@ test('an installation moves to PostgreSQL and carries on', async (t) => {
   await scheduler.stop();
   const moved = await move();
   assert.equal(moved.code, 0, moved.output);
+  for (const command of [
+    ['serve', '--listen', '127.0.0.1:0'],
+    ['backup', cluster.path('old.db')],
+  ]) {
+    const refused = await rota(cluster, ...command, '--data', scheduler.data);
+    assert.equal(refused.code, 1);
+    assert.ok(refused.output.includes(`moved to postgresql://127.0.0.1:${postgres.port}/postgres`));
+    assert.match(refused.output, /DROP TABLE moved/);
+  }
   scheduler.args.push('--database', postgres.url);
   await scheduler.start().ready();
 

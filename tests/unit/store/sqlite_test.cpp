@@ -5,8 +5,11 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <fstream>
 
+#include "scheduler/store/data_folder.hpp"
 #include "scheduler/store/maintenance.hpp"
+#include "scheduler/store/postgres.hpp"
 #include "tests/unit/store/fixture.hpp"
 
 namespace rota::store::testing {
@@ -120,6 +123,7 @@ TEST_CASE("an installation moves to PostgreSQL whole, and only into an unused da
   CHECK(refusal_of([&] { move_to_postgres(it.options, {}); }).field() == "database");
 
   const Snapshot after = it.restart();
+  CHECK(!after.restored);
   CHECK(after.installation == before.installation);
   CHECK(after.epoch == before.epoch + 1);
   CHECK(after.groups == before.groups);
@@ -128,6 +132,54 @@ TEST_CASE("an installation moves to PostgreSQL whole, and only into an unused da
   it.batch.membership_changes = {{.executor = "e3"}};
   it.commit();
   CHECK(it.ask(list_membership_changes, Groups{}, Paging{}).items.at(0).executor == "e3");
+
+  // The file is taken back only on purpose, and then repeats nothing that PostgreSQL may have run.
+  it.options.database.clear();
+  CHECK_THROWS_WITH(it.restart(), mentions("was moved to postgresql://"));
+  Sqlite(it.options.data / database_file).execute("DROP TABLE moved");
+  CHECK(it.restart().restored);
+}
+
+TEST_CASE("another program's table of migrations is named as such") {
+  const TemporaryFolder folder;
+  const Options options{folder.path, GENERATE(true, false) ? fresh_postgres() : ""};
+  const std::string create =
+      GENERATE("CREATE TABLE migrations (name TEXT)", "CREATE TABLE migrations (id INTEGER)");
+  if (options.database.empty()) {
+    Sqlite(prepare_data_folder(folder.path)).execute(create);
+  } else {
+    Postgres(options.database, 30s).execute(create);
+  }
+  CHECK_THROWS_WITH(Store::open(options), mentions("another program's table"));
+}
+
+TEST_CASE("retention goes on past a zeroed page of runs") {
+  Installation it(sql::Dialect::sqlite);
+  const JobId job = it.add_job("a");
+  const RunId gap = GENERATE(RunId{0}, RunId{1} << 40);
+  for (int i = 0; i < 20'000; ++i) {
+    if (i == 4990) it.counters.next_run += gap;
+    Run& run = it.add_run(job, RunState::succeeded, wall_now() - 48h);
+    if (i == 5000) run.message = "on the damaged page";
+    it.batch.logs.push_back({run.id, 0, "text"});
+  }
+  it.commit();
+  it.store.reset();
+  const files::path file = it.options.data / database_file;
+  std::fstream pages(file, std::ios::in | std::ios::out | std::ios::binary);
+  const std::string bytes(std::istreambuf_iterator<char>(pages), {});
+  const auto page = static_cast<std::streamoff>(bytes.rfind("on the damaged page") / 4096);
+  pages.seekp(page * 4096) << std::string(4096, '\0') << std::flush;
+
+  it.options.retention = {.max_age = 24h, .max_log_bytes = 0};
+  it.restart();
+  const auto count_runs = [&](const std::string& where) { return it.count("runs WHERE " + where); };
+  CHECK_THROWS_WITH(count_runs("number > 0"), mentions("damaged"));
+  Now now = read_clocks();
+  for (int round = 0; round < 50; ++round, now.steady += 1min) it.prune_fully(now);
+  CHECK(it.count("logs") == 0);
+  CHECK(count_runs("id <= 4000") == 0);
+  CHECK(count_runs("id > " + std::to_string(gap + 10'000)) == 20);
 }
 
 }  // namespace rota::store::testing
