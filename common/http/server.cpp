@@ -483,6 +483,12 @@ std::string Server::url() const {
   return fmt::format("{}://{}", state_->tls ? "https" : "http", fmt::streamed(state_->address));
 }
 
+void Server::reload_tls() {
+  auto tls = server_tls(state_->options.tls_certificate, state_->options.tls_key);
+  // OpenSSL keeps the old context for as long as a connection uses it.
+  exclusively(state_->loop, [&] { state_->tls = std::move(tls); });
+}
+
 void Server::shut_down(Duration grace) {
   Loop& loop = state_->loop;
   exclusively(loop, [this] { state_->acceptor.close(); });

@@ -67,6 +67,9 @@ class Server {
 
   /// Such as `http://127.0.0.1:8080`, with the real port.
   std::string url() const;
+  /// Reads the certificate and its key again, for new connections. If it throws an Error, the old
+  /// ones stay in use. Only for a listener that speaks TLS.
+  void reload_tls();
   /// Stops accepting, and waits up to `grace` for responses that are being written.
   void shut_down(Duration grace);
 

@@ -170,7 +170,7 @@ void demo(ServeOptions options) {
   Stage stage;
   options.store.data = stage.folder() / "scheduler";
   if (options.admin_token.empty()) options.admin_token = random_token();
-  serve(options, [&](const std::string& url) {
+  const auto set_stage = [&](const std::string& url) {
     const std::string group_token = random_token();
     create_samples(url, options, group_token);
     start_executors(stage, url, group_token);
@@ -181,7 +181,8 @@ void demo(ServeOptions options) {
         shell_quoted(url), shell_quoted(options.admin_token), url,
         http::url_encode(options.admin_token));
     std::fflush(stdout);
-  });
+  };
+  serve(options, set_stage, OnHangup::stop);
 }
 
 }  // namespace rota

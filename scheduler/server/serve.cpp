@@ -13,6 +13,7 @@
 #include "scheduler/runtime/forwarder.hpp"
 #include "scheduler/server/executor_endpoints.hpp"
 #include "scheduler/server/group_tokens.hpp"
+#include "scheduler/store/postgres_probe.hpp"
 #include "scheduler/xxl_job/adapter.hpp"
 
 namespace rota {
@@ -21,12 +22,13 @@ namespace {
 constexpr std::size_t worker_threads = 4;
 constexpr Duration shutdown_grace = 2s;
 
-/// Blocks the signals that stop the process, in this thread and in all that it starts.
-sigset_t block_stop_signals() {
+/// Blocks the signals that serve() waits for, in this thread and in all that it starts.
+sigset_t block_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   // A closed socket or a file at its size limit is an error to handle, not a reason to die.
   std::signal(SIGPIPE, SIG_IGN);
@@ -40,6 +42,18 @@ void allow_many_connections() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Returns false if a signal says to stop first.
+bool wait_for_postgres(const std::string& url, const sigset_t& signals) {
+  std::string told;
+  while (const std::optional<std::string> outage = store::postgres_outage(url)) {
+    if (std::exchange(told, *outage) != *outage) log::error("waiting to start: {}", *outage);
+    const timespec pause{.tv_nsec = 500'000'000};
+    const int received = sigtimedwait(&signals, nullptr, &pause);
+    if (received == SIGINT || received == SIGTERM) return false;
+  }
+  return true;
 }
 
 /// The listener's URL, with this host's name in place of an address that means "all".
@@ -85,6 +99,16 @@ class Node {
     configured_ = true;
     engine_.start(options_.advertise_url);
     return url;
+  }
+
+  void reload_certificate() {
+    if (options_.tls_key.empty()) return log::info("there is no TLS certificate to reload");
+    try {
+      server_->reload_tls();
+      log::info("reloaded the TLS certificate");
+    } catch (const Error& error) {
+      log::error("the old TLS certificate stays in use: {}", error.what());
+    }
   }
 
  private:
@@ -139,16 +163,22 @@ class Node {
 
 }  // namespace
 
-void serve(ServeOptions options, const std::function<void(const std::string& url)>& ready) {
-  const sigset_t stop_signals = block_stop_signals();
+void serve(ServeOptions options, const std::function<void(const std::string& url)>& ready,
+           OnHangup on_hangup) {
+  const sigset_t signals = block_signals();
   allow_many_connections();
+  if (!options.store.database.empty() && !wait_for_postgres(options.store.database, signals)) {
+    return log::info("stopping");
+  }
   Node node(std::move(options));
   const std::string url = node.start();
   log::info("Rota {} is listening on {}", ROTA_VERSION, url);
   if (ready) ready(url);
 
   int received = 0;
-  sigwait(&stop_signals, &received);
+  while (sigwait(&signals, &received) == 0 && received == SIGHUP && on_hangup == OnHangup::reload) {
+    node.reload_certificate();
+  }
   log::info("stopping");
 }
 

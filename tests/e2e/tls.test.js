@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { connect } from 'node:tls';
 
 import { issueCertificate } from '../support/certificates.js';
 import { Cli } from '../support/cli.js';
@@ -41,4 +44,38 @@ test('the executor and the CLI verify the listener against a private CA', async 
   await rota.ok(['job', 'create', 'hello', '-g', 'main', '--command', 'echo $ROTA_EXECUTOR_ID']);
   assert.equal(await rota.ok('trigger hello --follow'), 'trusting\n');
   assert.equal((await rota.json('executor list')).length, 1);
+});
+
+test('SIGHUP reloads the certificate, and keeps the old one if the new is unusable', async (t) => {
+  const cluster = new Cluster(t);
+  const { ca, certificate, key } = await issueCertificate(cluster.folder);
+  const renewed = await issueCertificate(cluster.folder, 'renewed');
+  const listen = `127.0.0.1:${await freePort()}`;
+  const args = ['serve', '--listen', listen, '--tls-certificate', certificate, '--tls-key', key];
+  const scheduler = cluster.own(
+    new Process(bin('rota'), args, {
+      ROTA_DATA: cluster.path('data'),
+      ROTA_ADMIN_TOKEN: adminToken,
+    }),
+  );
+  const says = (pattern) => until(`it says ${pattern}`, () => pattern.test(scheduler.output));
+  const rota = new Cli(cluster, { ROTA_URL: `https://${listen}` });
+  await says(/is listening/);
+  const [host, port] = listen.split(':');
+  const earlier = connect({ host, port, ca: readFileSync(ca) });
+  await once(earlier, 'secureConnect');
+
+  copyFileSync(renewed.certificate, certificate);
+  scheduler.signal('SIGHUP');
+  await says(/old TLS certificate stays in use/);
+  await rota.ok(`status --ca-file ${ca}`);
+
+  copyFileSync(renewed.key, key);
+  scheduler.signal('SIGHUP');
+  await says(/reloaded the TLS certificate/);
+  earlier.write('GET /healthz HTTP/1.0\r\n\r\n');
+  assert.match(String(await once(earlier, 'data')), /^HTTP\/1.1 200/);
+  earlier.destroy();
+  await rota.ok(`status --ca-file ${renewed.ca}`);
+  await rota.fails(`status --ca-file ${ca}`, 3, /certificate/);
 });

@@ -7,24 +7,36 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Cluster, freePort, root, startCluster, until } from './cluster.js';
 
-const databaseUrl = (port, name = 'postgres') =>
+export const databaseUrl = (port, name = 'postgres') =>
   `postgresql://rota:database-password@127.0.0.1:${port}/${name}`;
 
 export class Postgres {
   folder = mkdtempSync(join(tmpdir(), 'rota-postgres-'));
 
   /** `options` are the server's, such as `['-c', 'shared_buffers=1GB']`. */
-  static async start(options = []) {
+  static async start(options = [], env = {}) {
     const server = new Postgres();
     server.port = await freePort();
     server.url = databaseUrl(server.port);
     const args = [server.folder, server.port, ...options];
     server.script = spawn(join(root, 'tests/support/postgres.sh'), args, {
       stdio: ['pipe', 'pipe', 'inherit'],
+      env: { ...process.env, ...env },
     });
     server.exited = once(server.script, 'exit');
     await server.#started();
     return server;
+  }
+
+  startStandby() {
+    return Postgres.start([], { PRIMARY_PORT: this.port });
+  }
+
+  /** Changes a setting of the running server. */
+  async set(name, value) {
+    await this.sql(`ALTER SYSTEM SET ${name} = '${value}'`);
+    await this.sql('SELECT pg_reload_conf()');
+    await until(`${name} is set`, async () => (await this.sql(`SHOW ${name}`)) === value);
   }
 
   async #started() {
@@ -68,14 +80,16 @@ export const clusterStarters = {
 };
 
 /** Stands between one scheduler and the database, so that a test can break the way. */
-class Link {
+export class Link {
   sockets = new Set();
   silent = false;
   refusing = false;
 
   static async to(port) {
     const link = new Link();
-    link.server = createServer({ noDelay: true }, (near) => link.#join(near, port));
+    // Where new connections go.
+    link.target = port;
+    link.server = createServer({ noDelay: true }, (near) => link.#join(near, link.target));
     await once(link.server.listen(await freePort(), '127.0.0.1'), 'listening');
     link.port = link.server.address().port;
     return link;
