@@ -36,8 +36,8 @@ std::string read_group_token(JsonValue json) {
 }
 
 Group read_group(JsonValue json) {
-  const JsonMembers members(json, {"name", "description", "token", "ring", "alerts", "addresses", "max_waiting", "max_waiting_bytes",
-                                   "created_at", "status"});
+  const JsonMembers members(json, {"name", "description", "token", "ring", "alerts", "addresses",
+                                   "max_waiting", "max_waiting_bytes", "created_at", "status"});
   Group group;
   group.name = read_group_name(members.at("name"));
   if (const auto v = members.find("description"))
@@ -49,7 +49,8 @@ Group read_group(JsonValue json) {
     group.addresses = read_distinct(*v, max_addresses, read_address);
   }
   if (const auto v = members.find("max_waiting")) group.max_waiting = v->integer(1, 1'000'000'000);
-  if (const auto v = members.find("max_waiting_bytes")) group.max_waiting_bytes = v->integer(1024, std::int64_t{1} << 48);
+  if (const auto v = members.find("max_waiting_bytes"))
+    group.max_waiting_bytes = v->integer(1024, std::int64_t{1} << 48);
   return group;
 }
 

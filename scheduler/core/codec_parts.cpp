@@ -46,8 +46,8 @@ std::string read_group_name(JsonValue json) {
 }
 
 AlertRules read_alert_rules(JsonValue json) {
-  const JsonMembers members(
-      json, {"channels", "events", "running_longer_than", "no_success_within", "backlog_older_than", "summary_every"});
+  const JsonMembers members(json, {"channels", "events", "running_longer_than", "no_success_within",
+                                   "backlog_older_than", "summary_every"});
   AlertRules rules;
   if (const auto list = members.find("channels")) {
     rules.channels = read_distinct(*list, 32, read_name);

@@ -28,7 +28,9 @@ struct Group {
   Time created_at;
 
   std::int64_t waiting_limit() const { return max_waiting.value_or(10'000'000); }
-  std::int64_t waiting_bytes_limit() const { return max_waiting_bytes.value_or(std::int64_t{4} << 30); }
+  std::int64_t waiting_bytes_limit() const {
+    return max_waiting_bytes.value_or(std::int64_t{4} << 30);
+  }
 
   bool accepts(std::string_view presented, Time now) const {
     return same_secret(presented, token) ||

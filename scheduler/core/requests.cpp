@@ -4,7 +4,8 @@ namespace rota {
 
 std::optional<JobKey> TriggerCall::name() const {
   if (idempotency_key.empty()) return std::nullopt;
-  return fingerprint ? JobKey{0, actor + '\n' + idempotency_key} : JobKey{items.front().job, idempotency_key};
+  return fingerprint ? JobKey{0, actor + '\n' + idempotency_key}
+                     : JobKey{items.front().job, idempotency_key};
 }
 
 Lookup TriggerCall::lookup() const {

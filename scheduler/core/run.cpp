@@ -2,9 +2,13 @@
 
 namespace rota {
 
-Phrase cancelled_by(std::string_view actor) { return {"cancelled_by", "Cancelled by {actor}", actor}; }
+Phrase cancelled_by(std::string_view actor) {
+  return {"cancelled_by", "Cancelled by {actor}", actor};
+}
 
-Phrase waits_for_earlier_run() { return {"waits_for_run", "Waiting for an earlier run of the job to end"}; }
+Phrase waits_for_earlier_run() {
+  return {"waits_for_run", "Waiting for an earlier run of the job to end"};
+}
 
 Phrase message_of(const Run& run) {
   Phrase message = Phrase::verbatim(run.message);

@@ -21,7 +21,8 @@ void count_waiting(State& state, LiveJob& job, std::int64_t fires, std::int64_t 
 /// `despite_pause`, a pause that is in force does not hold it, provided that it is due.
 void put_in_backlog(State& state, Fire& fire, bool despite_pause);
 LiveLane& add_lane(State& state, LiveJob& job, Lane lane);
-/// For a fire that has been moved to the phase `backlog`, and by move_fire() for one that leaves it.
+/// For a fire that has been moved to the phase `backlog`, and by move_fire() for one that leaves
+/// it.
 void enter_lane(State& state, LiveLane& lane, Fire& fire);
 void leave_lane(State& state, Fire& fire);
 /// Sends back every requested fire of the job that has left its lane and has not started.

@@ -16,7 +16,8 @@ void join_slot_line(State& state, Line& line, LiveRun& live, LiveGroup& group);
 void leave_line(State& state, LiveRun& live);
 
 /// A scheduled run would wait behind a whole backlog, whose fires were all due before it. So it
-/// moves up to just behind the first of `requested` with its priority, and the two kinds take turns.
+/// moves up to just behind the first of `requested` with its priority, and the two kinds take
+/// turns.
 void move_up_behind_first(LiveRun& live, const std::set<Rank>& requested);
 
 }  // namespace rota::core
