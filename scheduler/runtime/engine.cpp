@@ -222,8 +222,8 @@ struct Engine::State final : Turn, Committer::Events {
       guarding_core([&] { run_call(call.source, resume, call.refuse); });
     }
     // Callers with many large calls take turns with the others.
-    std::ranges::stable_partition(
-        deferred, [&](const Deferred& call) { return !served.contains(call.source); });
+    std::stable_partition(deferred.begin(), deferred.end(),
+                          [&](const Deferred& call) { return !served.contains(call.source); });
   }
 
   void publish_status() {
