@@ -65,20 +65,39 @@ void write_page(JsonWriter& json, const store::Page<Item>& page, Write write) {
   json.field("next_cursor", unless_empty(page.next_cursor));
 }
 
+/// A page of items from memory, whose size shows only as they are written.
+template <class Item>
+struct KeyedPage : store::Page<Item> {
+  std::function<std::string(const Item&)> cursor_after;
+};
+
 template <class Item, class Write>
-http::Response page_response(const store::Page<Item>& page, Write write, int status = 200) {
+void write_page(JsonWriter& json, const KeyedPage<Item>& page, Write write) {
+  json.key("items").begin_array();
+  auto item = page.items.begin();
+  for (; item != page.items.end() && json.size() < store::full_page_bytes; ++item) {
+    write(json.begin_object(), *item);
+    json.end_object();
+  }
+  const std::string cursor =
+      item == page.items.end() ? page.next_cursor : page.cursor_after(*std::prev(item));
+  json.end_array().field("next_cursor", unless_empty(cursor));
+}
+
+template <class Page, class Write>
+http::Response page_response(const Page& page, Write write, int status = 200) {
   return object_response([&](JsonWriter& json) { write_page(json, page, write); }, status);
 }
 
 /// One page of items in order of their `key`, a member or a function, which serves as the cursor.
 template <class Item, class Key>
-store::Page<Item> page_of(std::vector<Item> items, const store::Paging& paging, Key key) {
+KeyedPage<Item> page_of(std::vector<Item> items, const store::Paging& paging, Key key) {
   std::erase_if(items, [&](const Item& item) { return std::invoke(key, item) <= paging.cursor; });
   std::ranges::sort(items, {}, key);
-  if (items.size() <= paging.limit) return {std::move(items), {}};
+  if (items.size() <= paging.limit) return {{std::move(items), {}}, key};
   items.resize(paging.limit);
   std::string cursor = std::invoke(key, items.back());
-  return {std::move(items), std::move(cursor)};
+  return {{std::move(items), std::move(cursor)}, key};
 }
 
 }  // namespace rota::api

@@ -66,8 +66,18 @@ void start_after_cursor(Select& select, const JobFilter& filter, const std::stri
   }
 }
 
-Revision revision_from(Fields& row) {
-  return {row.number<std::int32_t>(), row.time(), std::string(row.text()), std::string(row.text())};
+/// Newest first.
+std::vector<Revision> fetch_revisions(Connection& db, JobId job,
+                                      const std::vector<std::int64_t>& numbers) {
+  std::vector<Revision> revisions;
+  Select select(db);
+  select.where("job = {}", {job}).where_in("revision", numbers);
+  select.run("SELECT revision, at, actor, definition FROM revisions", "ORDER BY revision DESC",
+             [&](Fields& row) {
+               revisions.push_back({row.number<std::int32_t>(), row.time(), std::string(row.text()),
+                                    std::string(row.text())});
+             });
+  return revisions;
 }
 
 }  // namespace
@@ -99,21 +109,17 @@ Page<ListedJob> list_jobs(Connection& db, const JobFilter& filter, const Paging&
   const std::string direction = filter.descending ? " DESC" : "";
   const std::string order = (by_id ? "" : key + direction + ", ") + id + direction;
 
-  Page<ListedJob> page;
   std::vector<JobId> ids;
-  std::string last;
+  std::vector<std::string> cursors;
   select.run(fmt::format("SELECT {}, {} FROM {}", id, key, from),
              fmt::format("ORDER BY {} LIMIT {}", order, select.bind(rows_to_fetch(paging))),
              [&](Fields& row) {
-               if (ids.size() == paging.limit) {
-                 page.next_cursor = last;
-                 return;
-               }
                ids.push_back(row.number());
-               last = fmt::format("{}:{}", ids.back(), row.text());
+               cursors.push_back(fmt::format("{}:{}", ids.back(), row.text()));
              });
-  page.items = fetch_jobs(db, ids);
-  return page;
+  ids.resize(std::min(ids.size(), paging.limit));
+  ids.resize(count_for_page(db, {"jobs", "id", "definition"}, ids));
+  return {fetch_jobs(db, ids), ids.size() < cursors.size() ? cursors.at(ids.size() - 1) : ""};
 }
 
 JobCounts count_jobs(Connection& db, const JobFilter& filter) {
@@ -144,14 +150,19 @@ bool job_id_used(Connection& db, JobId id) {
 }
 
 Page<Revision> list_revisions(Connection& db, JobId job, const Paging& paging) {
-  return newest_first(Select(db).where("job = {}", {job}),
-                      "SELECT revision AS position, revision, at, actor, definition FROM revisions",
-                      "revision", paging, revision_from);
+  const Page<std::int64_t> numbers = newest_first(
+      Select(db).where("job = {}", {job}), "SELECT revision AS position, revision FROM revisions",
+      "revision", paging, +[](Fields& row) { return row.number(); });
+  std::vector<std::int64_t> kept = numbers.items;
+  kept.resize(count_for_page(db, {"revisions", "revision", "definition", job}, kept));
+  const bool cut = kept.size() < numbers.items.size();
+  return {fetch_revisions(db, job, kept),
+          cut ? std::to_string(numbers.items[kept.size()]) : numbers.next_cursor};
 }
 
 std::optional<Revision> find_revision(Connection& db, JobId job, std::int32_t revision) {
-  std::vector<Revision> found = list_revisions(db, job, {1, std::to_string(revision)}).items;
-  if (found.empty() || found.front().revision != revision) return std::nullopt;
+  std::vector<Revision> found = fetch_revisions(db, job, {revision});
+  if (found.empty()) return std::nullopt;
   return std::move(found.front());
 }
 

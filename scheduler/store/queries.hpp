@@ -16,6 +16,9 @@
 
 namespace rota::store {
 
+/// A page ends early, with a cursor, at the item that takes it to this size.
+inline constexpr std::size_t full_page_bytes = 4 << 20;
+
 struct Paging {
   std::size_t limit = 100;
   /// Empty for the first page.

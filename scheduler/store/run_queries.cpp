@@ -341,10 +341,13 @@ Page<ListedRun> list_runs(Connection& db, const RunFilter& filter, const Paging&
   std::erase_if(ids, [&](RunId id) { return id <= resume_at; });
   std::sort(ids.begin(), ids.end(), std::greater());
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-  if (ids.size() > paging.limit) {
-    resume_at = ids[paging.limit];
-    ids.resize(paging.limit);
-  }
+  const auto keep = [&](std::size_t count) {
+    if (ids.size() <= count) return;
+    resume_at = ids[count];
+    ids.resize(count);
+  };
+  keep(paging.limit);
+  keep(count_for_page(db, {"runs", "id", "details"}, ids));
   return {fetch_runs(db, Select(db).where_in("id", ids)),
           resume_at == 0 ? "" : std::to_string(resume_at)};
 }

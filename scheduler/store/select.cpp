@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
+#include <unordered_map>
 
 #include "common/json_writer.hpp"
 
@@ -102,6 +104,33 @@ std::int64_t highest_id(const Paging& paging) {
 
 std::int64_t rows_to_fetch(const Paging& paging) {
   return static_cast<std::int64_t>(paging.limit) + 1;
+}
+
+std::size_t count_for_page(Connection& db, const BulkyRows& rows,
+                           const std::vector<std::int64_t>& keys) {
+  // SQLite reads a text to measure it, so it is asked about few rows beyond the page's end.
+  constexpr std::ptrdiff_t keys_in_step = 100;
+  if (keys.size() <= 1) return keys.size();
+  const std::string head =
+      db.dialect() == sql::Dialect::sqlite
+          ? fmt::format("SELECT {}, length(CAST({} AS BLOB)) FROM {}", rows.key, rows.column,
+                        rows.table)
+          : fmt::format("SELECT {}, octet_length({}) FROM {}", rows.key, rows.column, rows.table);
+  std::unordered_map<std::int64_t, std::size_t> sizes;
+  std::size_t bytes = 0;
+  auto key = keys.begin();
+  for (; key != keys.end() && bytes < full_page_bytes; bytes += sizes[*key++]) {
+    if ((key - keys.begin()) % keys_in_step != 0) continue;
+    const std::vector step(key, key + std::min(keys_in_step, keys.end() - key));
+    Select(db)
+        .where_set("job = {}", rows.job)
+        .where_in(rows.key, step)
+        .run(head, "", [&](Fields& row) {
+          const std::int64_t found = row.number();
+          sizes[found] = row.number<std::size_t>();
+        });
+  }
+  return static_cast<std::size_t>(key - keys.begin());
 }
 
 }  // namespace rota::store

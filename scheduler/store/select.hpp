@@ -59,6 +59,19 @@ std::int64_t highest_id(const Paging& paging);
 /// One more than the page holds, which shows whether there is another.
 std::int64_t rows_to_fetch(const Paging& paging);
 
+/// Rows that can be large, and the column that makes them so.
+struct BulkyRows {
+  std::string_view table;
+  std::string_view key;
+  std::string_view column;
+  /// Narrows the table to the rows that `key` tells apart.
+  std::optional<JobId> job;
+};
+/// How many of `keys`, from the first, make a page. Only sizes are fetched, since PostgreSQL's
+/// client holds the whole result of a statement.
+std::size_t count_for_page(Connection& db, const BulkyRows& rows,
+                           const std::vector<std::int64_t>& keys);
+
 /// Reads one page, from the highest `key` down. `head` selects `key`, then what `read` reads.
 template <class Item>
 Page<Item> newest_first(Select& select, std::string_view head, const std::string& key,

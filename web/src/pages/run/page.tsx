@@ -1,6 +1,6 @@
 import { Ban, LockOpen, RotateCw } from 'lucide-preact';
 import { post } from '../../api/client';
-import { useQuery } from '../../api/query';
+import { usePaged, useQuery } from '../../api/query';
 import { can } from '../../api/session';
 import type { Run } from '../../api/types';
 import { formatTime } from '../../lib/format';
@@ -76,7 +76,7 @@ function Actions({ run, fire }: { run: Run; fire: Run[] }) {
 }
 
 function RunView({ run }: { run: Run }) {
-  const others = useQuery('/runs', { fire: run.fire, limit: 1000 }).data?.items ?? [];
+  const others = usePaged('/runs', { fire: run.fire }, { size: 1000 }).data?.items ?? [];
   const fire = [run, ...others.filter(({ id }) => id !== run.id)];
   const back =
     run.job_name === null
