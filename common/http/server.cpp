@@ -3,14 +3,15 @@
 #include <fmt/chrono.h>
 #include <fmt/ostream.h>
 #include <poll.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 #include <boost/asio/detached.hpp>
 #include <boost/beast/http/chunk_encode.hpp>
 #include <future>
 #include <list>
 #include <thread>
-#include <unordered_set>
 
 #include "common/http/connection.hpp"
 #include "common/log.hpp"
@@ -24,6 +25,16 @@ constexpr std::size_t small_body_bytes = 16384;
 /// How long a refused upload is read and dropped. Closing on it would reset the connection, and
 /// the client might never see why.
 constexpr Duration discard_time = 10s;
+/// A client has this long to go on before it can lose its connection to a new one.
+constexpr Duration least_patience = 100ms;
+
+/// The rest of the program needs descriptors too: a few for its files and its database, and one for
+/// each request that it passes on.
+std::size_t affordable_connections() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  return (files.rlim_cur - std::min<rlim_t>(files.rlim_cur / 2, 128)) / 2;
+}
 
 /// The slowest transfer that is tolerated is 64 KiB a second.
 Duration time_for_body(const ServerOptions& options, std::size_t bytes) {
@@ -82,8 +93,10 @@ struct Site {
   Tcp::acceptor acceptor{loop.context()};
   Tcp::endpoint address;
   std::optional<asio::ssl::context> tls;
-  std::unordered_set<Inbound*> connections;
+  /// The one whose client has been quiet for longest comes first.
+  std::list<Inbound*> connections;
   std::size_t body_bytes = 0;
+  std::size_t unread_bytes = 0;
   /// Requests whose response has not been written in full.
   std::atomic<std::size_t> unanswered = 0;
 };
@@ -100,12 +113,13 @@ class Inbound final : public Connection {
       const auto next = std::make_shared<Inbound>(site);
       Tcp::endpoint peer;
       Fault fault = make_error_code(boost::system::errc::too_many_files_open);
-      if (site->connections.size() < site->options.max_connections) {
+      if (site->connections.size() <= site->options.max_connections || close_quietest(*site)) {
         co_await site->acceptor.async_accept(next->socket_, peer, into(fault));
       }
       if (!site->acceptor.is_open()) break;
       if (!fault) {
-        site->connections.insert(next.get());
+        next->place_ = site->connections.insert(site->connections.end(), next.get());
+        next->note_activity();
         next->spawn(next->serve(address_text(peer.address())));
         continue;
       }
@@ -138,7 +152,8 @@ class Inbound final : public Connection {
     explicit Answer(Inbound& inbound)
         : inbound_(std::static_pointer_cast<Inbound>(inbound.shared_from_this())),
           loop_(inbound.site_->loop),
-          serial_(inbound.serial_) {}
+          serial_(inbound.serial_),
+          gone_(inbound.gone_) {}
 
     ~Answer() override {
       if (!complete_) send(unexpected_failure());
@@ -190,6 +205,8 @@ class Inbound final : public Connection {
       });
     }
 
+    bool abandoned() const override { return *gone_; }
+
    private:
     template <class Action>
     void on_loop(Action action) {
@@ -204,8 +221,56 @@ class Inbound final : public Connection {
     std::weak_ptr<Inbound> inbound_;
     Loop& loop_;
     std::uint64_t serial_;
+    std::shared_ptr<const std::atomic<bool>> gone_;
     std::atomic<bool> complete_ = false;
   };
+
+  /// Spares those that wait for the server, such as a held heartbeat. Returns whether it found one.
+  static bool close_quietest(Site& site) {
+    const auto quietest = std::ranges::find_if(site.connections, &Inbound::waits_for_client);
+    if (quietest == site.connections.end()) return false;
+    if (Clock::now() - (*quietest)->active_at_ < least_patience) return false;
+    (*quietest)->close();
+    return true;
+  }
+
+  bool waits_for_client() const {
+    return phase_ == Phase::idle || phase_ == Phase::reading || unread_bytes_ > 0;
+  }
+
+  void note_activity() {
+    if (is_closed()) return;
+    active_at_ = Clock::now();
+    site_->connections.splice(site_->connections.end(), site_->connections, place_);
+  }
+
+  void set_unread(std::size_t bytes) {
+    site_->unread_bytes += bytes - std::exchange(unread_bytes_, bytes);
+  }
+
+  /// Refusing the newcomer instead would let clients that do not read shut out those that do.
+  void make_room_for(std::size_t bytes) {
+    auto next = site_->connections.begin();
+    while (site_->unread_bytes + bytes > site_->options.max_unread_bytes &&
+           next != site_->connections.end()) {
+      if (Inbound* other = *next++; other->unread_bytes_ > 0) other->close();
+    }
+  }
+
+  /// Writes them all. They count as unread until the caller sets that back.
+  template <class Buffers>
+  Async<std::size_t> hand_over(const Buffers& buffers) {
+    check();
+    const std::size_t bytes = asio::buffer_size(buffers);
+    if (bytes > small_body_bytes) make_room_for(bytes);
+    set_unread(bytes);
+    expire_after(time_for_body(site_->options, bytes));
+    const auto next_write_size = [this](const Fault& fault, std::size_t written) {
+      note_activity();
+      return asio::transfer_all()(fault, written);
+    };
+    return asio::async_write(stream(), buffers, next_write_size, or_throw);
+  }
 
   void spawn(Async<> work) {
     asio::co_spawn(get_executor(), std::move(work),
@@ -260,6 +325,7 @@ class Inbound final : public Connection {
 
   Async<Request> read_request(const std::string& peer) {
     phase_ = Phase::reading;
+    note_activity();
     http_1_0_ = head_only_ = false;
     expire_after(site_->options.header_timeout);
     Parser<true> parser;
@@ -292,6 +358,7 @@ class Inbound final : public Connection {
     for (const Tick started = read_clocks().steady; !parser.is_done();) {
       expire_after(started + time_for_body(site_->options, body_bytes_) - read_clocks().steady);
       co_await read_more(parser);
+      note_activity();
       account_for_body(message.body().size(), limit);
     }
     request.body = std::move(message.body());
@@ -373,9 +440,9 @@ class Inbound final : public Connection {
     if (!streamed && !bodiless) head += fmt::format("Content-Length: {}\r\n", response.body.size());
     if (streamed || bodiless || head_only_) response.body.clear();
 
-    expire_after(time_for_body(site_->options, response.body.size()));
     const std::array buffers{asio::buffer(head += "\r\n"), asio::buffer(response.body)};
-    co_await asio::async_write(stream(), buffers, or_throw);
+    co_await hand_over(buffers);
+    set_unread(0);
     if (streamed && head_only_) co_return close();
     if (streamed) co_await write_pieces();
 
@@ -397,13 +464,13 @@ class Inbound final : public Connection {
       }
       const Piece piece = std::move(pieces_.front());
       pieces_.pop_front();
-      expire_after(time_for_body(site_->options, piece.bytes.size()));
       const auto bytes = asio::buffer(piece.bytes);
       if (http_1_0_) {
-        co_await asio::async_write(stream(), bytes, or_throw);
+        co_await hand_over(bytes);
       } else if (bytes.size() > 0) {  // An empty chunk would end the stream.
-        co_await asio::async_write(stream(), beast::http::make_chunk(bytes), or_throw);
+        co_await hand_over(beast::http::make_chunk(bytes));
       }
+      set_unread(0);
       if (!is_closed() && piece.written) piece.written();
     }
     if (http_1_0_) co_return;
@@ -420,19 +487,25 @@ class Inbound final : public Connection {
   }
 
   void on_closed() override {
-    site_->connections.erase(this);
+    *gone_ = true;
+    site_->connections.erase(place_);
+    set_unread(0);
     release_request();
     const auto unwritten = std::exchange(pieces_, {});
     if (const auto aborted = std::exchange(aborted_, {})) aborted();
   }
 
   std::shared_ptr<Site> site_;
+  std::list<Inbound*>::iterator place_;
+  Clock::time_point active_at_;
+  std::shared_ptr<std::atomic<bool>> gone_ = std::make_shared<std::atomic<bool>>(false);
   Phase phase_ = Phase::idle;
   /// Counts requests, so that a late call on an earlier one's Responder does nothing.
   std::uint64_t serial_ = 0;
   std::list<Piece> pieces_;
   std::function<void()> aborted_;
   std::size_t body_bytes_ = 0;
+  std::size_t unread_bytes_ = 0;
   bool counted_ = false;
   bool too_slow_ = false;
   bool keep_alive_ = true;
@@ -457,7 +530,8 @@ struct Server::State : Site {};
 
 Server::Server(Loop& loop, ServerOptions options, Handler handler)
     : state_(new State{{loop, std::move(options), std::move(handler)}}) {
-  const ServerOptions& given = state_->options;
+  ServerOptions& given = state_->options;
+  given.max_connections = std::min(given.max_connections, affordable_connections());
   if (given.tls_certificate.empty() != given.tls_key.empty()) {
     throw Error(Cause::invalid, "TLS needs both a certificate file and a key file");
   }

@@ -27,6 +27,8 @@ class Exchange {
 
   /// `aborted` runs on the loop if the client goes away before the response is complete.
   virtual void on_abort(std::function<void()> aborted) = 0;
+  /// Whether the client is known to have gone.
+  virtual bool abandoned() const { return false; }
 };
 
 /// Dropping the last copy without answering sends a 500.
@@ -54,9 +56,14 @@ struct ServerOptions {
   Duration body_timeout = 30s;
   /// Between the requests of one connection.
   Duration idle_timeout = default_idle_timeout;
+  /// Lowered to suit the process's limit of open files. Past it, each new connection closes the
+  /// one that has waited longest for its client.
   std::size_t max_connections = 20000;
   /// The bodies of all unanswered requests together. Past it, large requests get a 429.
   std::size_t max_body_bytes_in_flight = std::size_t{1} << 30;
+  /// What clients have yet to take of all responses together. Past it, a large response closes the
+  /// connections that have gone longest without taking any of theirs.
+  std::size_t max_unread_bytes = 256 << 20;
 };
 
 class Server {

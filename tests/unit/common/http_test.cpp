@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <future>
+#include <list>
 #include <thread>
 
 #include "common/http/client.hpp"
@@ -59,6 +60,14 @@ class RawClient {
     char byte = 0;
     while (!text.ends_with(marker) && ::recv(socket_, &byte, 1, 0) == 1) text += byte;
     return text;
+  }
+
+  /// How many bytes come before the server closes.
+  std::size_t count_rest() const {
+    std::vector<char> bytes(65536);
+    std::size_t count = 0;
+    for (ssize_t got = 0; (got = ::recv(socket_, bytes.data(), bytes.size(), 0)) > 0;) count += got;
+    return count;
   }
 
  private:
@@ -248,6 +257,51 @@ TEST_CASE("bodies in flight are bounded, and small requests still pass") {
   responder->send({.body = "done"});
   holder.receive("done");
   CHECK(site.fetch(large).response.status == 200);
+}
+
+TEST_CASE("unread responses are bounded, at the cost of the client that stopped first") {
+  constexpr std::size_t size = 32 << 20;
+  const bool streamed = GENERATE(false, true);
+  const auto large = [streamed](const Request&, const Responder& responder) {
+    if (!streamed) return responder->send({.body = std::string(size, 'x')});
+    responder->begin_stream({});
+    responder->write(std::string(size, 'x'), {});
+    responder->end_stream();
+  };
+  TestSite site(large, {.max_unread_bytes = size * 3 / 2});
+  const auto begin = [](RawClient& client) {
+    client.send("GET / HTTP/1.1\r\nConnection: close\r\n\r\n").receive("xxxx");
+  };
+  RawClient first(site);
+  RawClient second(site);
+  RawClient third(site);
+  begin(first);
+  begin(second);
+  CHECK(first.count_rest() < size - 4);
+  CHECK(second.count_rest() >= size - 4);
+  begin(third);
+  CHECK(third.count_rest() >= size - 4);
+}
+
+TEST_CASE("a full server closes its quietest connection for a new one, and keeps held calls") {
+  std::promise<Responder> held;
+  const auto hold = [&](const Request& request, const Responder& responder) {
+    request.path == "/hold" ? held.set_value(responder) : echo(request, responder);
+  };
+  TestSite site(hold, {.header_timeout = 10min, .max_connections = 3});
+  RawClient holder(site);
+  holder.send("GET /hold HTTP/1.1\r\n\r\n");
+  const Responder responder = awaited(held);
+  std::list<RawClient> idlers;
+  for (int i = 0; i < 9; ++i) {
+    RawClient& idler = idlers.emplace_back(site);
+    if (i % 3 == 1) idler.send("GET /unfinished");
+    if (i % 3 == 2) REQUIRE(idler.send("GET /in HTTP/1.1\r\n\r\n").receive("/in").ends_with("/in"));
+  }
+  CHECK(site.fetch({.target = "/new"}).response.body == "/new");
+  CHECK_FALSE(responder->abandoned());
+  responder->send({.body = "kept"});
+  CHECK(holder.receive("kept").ends_with("kept"));
 }
 
 TEST_CASE("cancelling a held call aborts it on the server") {
