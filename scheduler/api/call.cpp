@@ -81,7 +81,16 @@ void Call::run(const Step& step) {
 }
 
 void Call::work_on(Workers& workers, Step step) {
-  workers.post([self = shared_from_this(), step = std::move(step)] { self->run(step); });
+  // A call with a large body comes here before it is admitted.
+  const auto caller = caller_ ? caller_ : context_.credentials.find(presented_secret(request_));
+  workers.post([self = shared_from_this(), step = std::move(step)] { self->run(step); },
+               caller ? caller->actor() : "(anonymous)", [this] { return is_pointless(); });
+}
+
+bool Call::is_pointless() const { return route_.only_reads && responder_->abandoned(); }
+
+void Call::give_up_if_abandoned() const {
+  if (is_pointless()) throw Error(Cause::unavailable, "the caller has gone");
 }
 
 void Call::read(std::function<void(store::Connection&)> step) {

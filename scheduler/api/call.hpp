@@ -96,6 +96,8 @@ class Call : public std::enable_shared_from_this<Call> {
   /// Runs a step on a worker, where it may block.
   void work(Step step) { work_on(context_.services.workers, std::move(step)); }
   void work_on(Workers& workers, Step step);
+  /// For the loops of a long step that only reads. Throws if nobody waits for the answer.
+  void give_up_if_abandoned() const;
   /// Runs a step on a worker, with a connection.
   void read(std::function<void(store::Connection&)> step);
   /// Runs a step on the core's thread, to look only. Be quick.
@@ -126,6 +128,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void set_caller(std::shared_ptr<const Identity> caller) { caller_ = std::move(caller); }
 
  private:
+  bool is_pointless() const;
   Engine::Refuse refusal();
   std::function<Engine::Answer(Turn&)> turn_for(std::function<Step(Change&)> decide);
   std::size_t subject() const;

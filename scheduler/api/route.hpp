@@ -45,6 +45,8 @@ struct Endpoint {
   /// The query parameters that it takes. Any other is refused.
   std::vector<std::string_view> parameters;
   std::size_t max_body_bytes = 1 << 20;
+  /// Such a call is given up when its caller has gone. A change is always seen through.
+  bool only_reads = method == "GET";
 };
 
 /// A path without placeholders, such as `/jobs/apply`, never matches one like `/jobs/{id}`.

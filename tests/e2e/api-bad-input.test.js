@@ -28,7 +28,7 @@ test('bad input gets a clear error, and nothing is stored', async (t) => {
   const { api, scheduler } = await startCheckedCluster(t);
 
   await t.test('in a body', async () => {
-    const heavy = Array.from({ length: 26 }, (_, i) => ({ name: `m${i}`, weight: 100 }));
+    const heavy = Array.from({ length: 101 }, (_, i) => ({ name: `m${i}`, weight: 100 }));
     const cases = [
       ['/jobs', '{"name": "job",', undefined],
       ['/jobs', '', 'name'],

@@ -135,6 +135,7 @@ void send_membership(Call& call, const GroupCopy& group, Placements& placements)
   });
   Members members = group.online();
   call.send(page_response(changes, [&](JsonWriter& json, const MembershipChange& change) {
+    call.give_up_if_abandoned();
     members[change.executor] = group.executor_named(change.executor);
     const auto with = placements.of(group, members);
     auto member = members.extract(change.executor);

@@ -15,8 +15,8 @@ namespace rota::api {
 namespace {
 
 constexpr std::int64_t max_preview_weight = 10'000;
-/// A small request must not hold a worker for seconds.
-constexpr std::int64_t max_preview_points = max_preview_weight * 512;
+/// Each key costs two bytes to ask about, and a whole name to answer.
+constexpr std::size_t max_preview_bytes = 64 << 20;
 
 void preview_schedule(Call& call) {
   const JsonMembers body(call.body(), {"schedule", "after", "count"});
@@ -43,9 +43,7 @@ RingMember read_ring_member(JsonValue json) {
           weight ? static_cast<int>(weight->integer(1, max_ring_weight)) : 1};
 }
 
-std::vector<RingMember> read_ring_members(JsonValue json, const RingSpec& spec) {
-  const std::int64_t max_weight = std::min(
-      max_preview_weight, max_preview_points / std::max(spec.virtual_nodes.value_or(1), 1));
+std::vector<RingMember> read_ring_members(JsonValue json) {
   std::vector<RingMember> members;
   std::set<std::string> names;
   std::int64_t weight = 0;
@@ -53,9 +51,9 @@ std::vector<RingMember> read_ring_members(JsonValue json, const RingSpec& spec) 
     members.push_back(read_ring_member(item));
     if (!names.insert(members.back().name).second) item.fail(phrases::repeated());
     weight += members.back().weight;
-    if (weight > max_weight) {
-      json.fail(
-          Phrase("weights_too_large", "their weights must add up to at most {limit}", max_weight));
+    if (weight > max_preview_weight) {
+      json.fail(Phrase("weights_too_large", "their weights must add up to at most {limit}",
+                       max_preview_weight));
     }
   });
   if (members.empty()) json.fail(Phrase("ring_without_members", "must have at least one member"));
@@ -78,7 +76,7 @@ void preview_ring(Call& call) {
   const JsonMembers body(call.body(), {"ring", "members", "keys"});
   const auto given_ring = body.find("ring");
   const RingSpec spec = given_ring ? read_ring(*given_ring) : RingSpec();
-  const Ring ring(spec, read_ring_members(body.at("members"), spec));
+  const Ring ring(spec, read_ring_members(body.at("members")));
   const JsonValue keys = body.at("keys");
   std::vector<double> room = room_for(ring, keys.size());
   const Ring::Accept has_room = [&](std::size_t member) { return room[member] > 0; };
@@ -86,6 +84,12 @@ void preview_ring(Call& call) {
   call.send(object_response([&](JsonWriter& json) {
     json.key("owners").begin_array();
     each_item_up_to(keys, 1'000'000, [&](JsonValue key) {
+      call.give_up_if_abandoned();
+      if (json.size() > max_preview_bytes) {
+        keys.fail(Phrase("preview_too_large",
+                         "their owners' names come to over {limit} bytes; ask about fewer keys",
+                         max_preview_bytes));
+      }
       const std::string text = key.is_integer() ? key.dump() : key.text(1024);
       const std::size_t owner = ring.owner(text, has_room).value();
       --room[owner];
@@ -101,9 +105,16 @@ Routes preview_routes() {
   const auto on_worker = [](void (*handle)(Call&)) {
     return [handle](Call& call) { call.work([&call, handle] { handle(call); }); };
   };
+  constexpr bool only_reads = true;
   return {
-      {"POST", "/schedules/preview", signed_in, on_worker(preview_schedule)},
-      {"POST", "/rings/preview", signed_in, on_worker(preview_ring), {}, 64 << 20},
+      {"POST",
+       "/schedules/preview",
+       signed_in,
+       on_worker(preview_schedule),
+       {},
+       1 << 20,
+       only_reads},
+      {"POST", "/rings/preview", signed_in, on_worker(preview_ring), {}, 64 << 20, only_reads},
   };
 }
 
