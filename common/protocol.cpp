@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t max_wire_name_bytes = 255;
 constexpr std::size_t max_wire_names = 10'000;
 constexpr std::size_t max_executor_labels = 100;
+constexpr std::size_t max_offered_names = 2000;
+constexpr std::size_t max_profile_bytes = 64 << 10;
 constexpr std::size_t max_wire_items = 4 * static_cast<std::size_t>(max_slots);
 constexpr std::size_t max_retained_document_bytes = 1 << 20;
 constexpr std::int64_t last_wire_millis = 253'402'300'799'999;  // The end of the year 9999.
@@ -121,6 +123,30 @@ ExecutorProfile read_profile(JsonValue json) {
   return profile;
 }
 
+/// A profile from the store may be larger: it was accepted once, and must load.
+ExecutorProfile read_offered_profile(JsonValue json) {
+  ExecutorProfile profile = read_profile(json);
+  std::size_t names = 0;
+  std::size_t bytes = 0;
+  for (const auto* list : {&profile.interpreters, &profile.handlers, &profile.inline_handlers}) {
+    names += list->size();
+    for (const std::string& name : *list) bytes += name.size();
+  }
+  for (const auto& [name, value] : profile.labels) bytes += name.size() + value.size();
+  if (names > max_offered_names) {
+    json.fail(
+        Phrase("too_many_handlers",
+               "names more than {limit} handlers and interpreters; the handler * stands for any",
+               max_offered_names));
+  }
+  if (bytes > max_profile_bytes) {
+    json.fail(Phrase("profile_too_large",
+                     "its labels, handlers and interpreters come to over {limit} bytes",
+                     max_profile_bytes));
+  }
+  return profile;
+}
+
 void write_profile(JsonWriter& json, const ExecutorProfile& profile) {
   json.begin_object()
       .field("slots", profile.slots)
@@ -148,7 +174,7 @@ Heartbeat read_heartbeat(JsonValue json) {
     if (key == "epoch") heartbeat.epoch = value.integer();
     if (key == "sequence") heartbeat.sequence = value.integer();
     if (key == "presence") heartbeat.presence = value.choice<Presence>();
-    if (key == "profile") heartbeat.profile = read_profile(value);
+    if (key == "profile") heartbeat.profile = read_offered_profile(value);
     if (key == "holding") {
       heartbeat.holding =
           read_wire_list(value, max_wire_items, [](JsonValue run) { return run.integer(1); });

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "scheduler/core/ring_schemes.hpp"
 
@@ -49,12 +50,25 @@ class MemberFilter {
 
 }  // namespace
 
+int points_per_weight(const RingSpec& spec, const std::vector<RingMember>& members) {
+  std::int64_t weight = 0;
+  for (const RingMember& member : members) weight += std::clamp(member.weight, 1, max_ring_weight);
+  int points = spec.virtual_nodes.value_or(usual_virtual_nodes(spec.scheme));
+  while (points > 1 && points * weight > max_ring_points) points /= 2;
+  return points;
+}
+
 Ring::Ring(RingSpec spec, std::vector<RingMember> members) : spec_(spec) {
   set_members(std::move(members));
 }
 
 void Ring::set_members(std::vector<RingMember> members) {
   std::ranges::sort(members, {}, &RingMember::name);
+  const int density = points_per_weight(spec_, members);
+  if (std::exchange(points_per_weight_, density) != density) {
+    members_.clear();
+    points_.clear();
+  }
   std::vector<std::optional<std::size_t>> new_index(members_.size());
   std::vector<std::uint64_t> added;
   for (std::size_t i = 0; i < members.size(); ++i) {
@@ -63,7 +77,7 @@ void Ring::set_members(std::vector<RingMember> members) {
       new_index[old - members_.begin()] = i;
       continue;
     }
-    for (const std::uint32_t position : positions_of(spec_, members[i])) {
+    for (const std::uint32_t position : positions_of(spec_.scheme, members[i], density)) {
       added.push_back(make_point(position, i));
     }
   }

@@ -19,6 +19,8 @@ constexpr auto names_of(RingScheme) {
 inline constexpr int max_virtual_nodes = 2048;
 /// A greater weight counts as this much.
 inline constexpr int max_ring_weight = 100;
+/// A ring is built on the core's thread, in time and memory that follow its points.
+inline constexpr std::int64_t max_ring_points = 1 << 20;
 
 struct RingSpec {
   RingScheme scheme = RingScheme::balanced;
@@ -49,6 +51,10 @@ struct KeyPlace {
   RingPoint point;
 };
 
+/// The points for each unit of weight: the spec's number, halved until the ring has at most
+/// max_ring_points. Owners are stable between memberships for which this is the same.
+int points_per_weight(const RingSpec& spec, const std::vector<RingMember>& members);
+
 /// A consistent hash ring. Const members are safe to call from several threads.
 class Ring {
  public:
@@ -57,7 +63,8 @@ class Ring {
 
   explicit Ring(RingSpec spec = {}, std::vector<RingMember> members = {});
 
-  /// Changes the membership in time linear in the points, hashing only the newcomers.
+  /// Changes the membership in time linear in the points, hashing only the newcomers unless
+  /// points_per_weight() changes.
   void set_members(std::vector<RingMember> members);
 
   const RingSpec& spec() const { return spec_; }
@@ -86,6 +93,7 @@ class Ring {
 
   RingSpec spec_;
   std::vector<RingMember> members_;
+  int points_per_weight_ = 0;
   /// Sorted. Each is a position in the high half and its member's complement in the low half, so
   /// that of two members at one position the later wins, as in XXL-JOB and Dubbo.
   std::vector<std::uint64_t> points_;

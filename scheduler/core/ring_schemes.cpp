@@ -15,10 +15,6 @@
 namespace rota {
 namespace {
 
-constexpr int usual_virtual_nodes(RingScheme scheme) {
-  return std::to_array({512, 100, 160, 32})[static_cast<std::size_t>(scheme)];
-}
-
 /// The nth position that a name's hash stands for. Seeding the name's own hash with n instead
 /// would correlate the positions of short names.
 std::uint32_t nth_position(std::uint64_t name_hash, std::uint64_t n) {
@@ -82,18 +78,18 @@ RingProbes probes_of(RingScheme scheme, std::string_view key) {
   return probes;
 }
 
-std::vector<std::uint32_t> positions_of(const RingSpec& spec, const RingMember& member) {
+std::vector<std::uint32_t> positions_of(RingScheme scheme, const RingMember& member,
+                                        int points_per_weight) {
   const std::string& name = member.name;
   const auto count =
-      static_cast<std::size_t>(spec.virtual_nodes.value_or(usual_virtual_nodes(spec.scheme)) *
-                               std::clamp(member.weight, 1, max_ring_weight));
-  if (count == 0) return {probes_of(spec.scheme, name)[0]};
+      static_cast<std::size_t>(points_per_weight * std::clamp(member.weight, 1, max_ring_weight));
+  if (count == 0) return {probes_of(scheme, name)[0]};
 
   // The complement keeps a key that equals a member's name off that member's points.
   const std::uint64_t name_hash = ~XXH3_64bits(name.data(), name.size());
   std::vector<std::uint32_t> positions;
   for (std::size_t i = 0; positions.size() < count; ++i) {
-    switch (spec.scheme) {
+    switch (scheme) {
       case RingScheme::balanced:
         positions.push_back(nth_position(name_hash, i));
         break;

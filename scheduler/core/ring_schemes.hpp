@@ -20,7 +20,12 @@ constexpr std::size_t probe_count(RingScheme scheme) {
   return scheme == RingScheme::balanced ? RingProbes().size() : 1;
 }
 
+constexpr int usual_virtual_nodes(RingScheme scheme) {
+  return std::to_array({512, 100, 160, 32})[static_cast<std::size_t>(scheme)];
+}
+
 RingProbes probes_of(RingScheme scheme, std::string_view key);
-std::vector<std::uint32_t> positions_of(const RingSpec& spec, const RingMember& member);
+std::vector<std::uint32_t> positions_of(RingScheme scheme, const RingMember& member,
+                                        int points_per_weight);
 
 }  // namespace rota

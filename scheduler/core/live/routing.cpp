@@ -21,16 +21,20 @@ void refresh_ring(LiveGroup& group) {
   const auto on_ring = [&](const std::string& id) {
     return std::ranges::binary_search(group.ring.members(), id, {}, &RingMember::name);
   };
-  const auto routed = static_cast<std::size_t>(std::ranges::count_if(
-      group.executors, [](const auto& entry) { return entry.second.in_routing(); }));
-  const bool keep_absent = group.ring.members().size() <= 2 * routed;
   std::vector<RingMember> members;
-  group.ring_executors.clear();
-  for (auto& [id, executor] : group.executors) {
-    if (!executor.in_routing() && !(keep_absent && on_ring(id))) continue;
-    members.push_back({id, executor.executor.profile.weight});
-    group.ring_executors.push_back(executor.in_routing() ? &executor : nullptr);
-  }
+  const auto gather = [&](bool keep_absent) {
+    members.clear();
+    group.ring_executors.clear();
+    for (auto& [id, executor] : group.executors) {
+      if (!executor.in_routing() && !(keep_absent && on_ring(id))) continue;
+      members.push_back({id, executor.executor.profile.weight});
+      group.ring_executors.push_back(executor.in_routing() ? &executor : nullptr);
+    }
+    return points_per_weight(group.ring.spec(), members);
+  };
+  // The absent must not thin the ring, or owners would depend on who was here before.
+  const int density = gather(false);
+  if (group.ring.members().size() <= 2 * members.size() && gather(true) != density) gather(false);
   if (members != group.ring.members()) group.ring.set_members(std::move(members));
 }
 

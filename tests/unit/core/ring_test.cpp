@@ -135,6 +135,26 @@ TEST_CASE("a filter gives the owner that a ring of the accepted members would") 
   CHECK_FALSE(Ring().owner("1"));
 }
 
+TEST_CASE("a heavy ring is thinned, and its owners still depend on its members alone") {
+  const auto heavy = [](int count) {
+    std::vector<RingMember> members = workers(count);
+    for (RingMember& member : members) member.weight = 64;
+    return members;
+  };
+  CHECK(points_per_weight({}, heavy(32)) == 512);
+  CHECK(points_per_weight({}, heavy(33)) == 256);
+  CHECK(points_per_weight({RingScheme::xxl_job}, workers(10'000)) == 100);
+  CHECK(points_per_weight({.virtual_nodes = max_virtual_nodes}, heavy(10'000)) == 1);
+
+  Ring ring({}, heavy(1000));
+  CHECK(ring.point_count() == 1000 * 64 * 16);
+  CHECK(std::ranges::max(ring.shares()) * 1000 < 1.02);
+  ring.set_members(heavy(2));
+  const Ring fresh({}, heavy(2));
+  REQUIRE(ring.point_count() == fresh.point_count());
+  for (int key = 0; key < 300; ++key) REQUIRE(owner_name(ring, key) == owner_name(fresh, key));
+}
+
 TEST_CASE("no avalanche: a leaver's keys scatter over all survivors") {
   const Ring ring({}, workers(10));
   std::vector<int> gained(10);

@@ -54,6 +54,23 @@ TEST_CASE("a start that cannot be read spoils no other") {
   CHECK(orders.stops.size() == 1);
 }
 
+TEST_CASE("a heartbeat's profile is bounded, and a stored one loads whatever its size") {
+  const auto verdict = [](const ExecutorProfile& profile) {
+    CHECK((decode_profile(encode(profile)) == profile));
+    Heartbeat heartbeat{.group = "g", .id = "a", .incarnation = "i"};
+    heartbeat.profile = profile;
+    return refusal_of([&] { decode_heartbeat(encode(heartbeat)); });
+  };
+  const auto names = [](std::size_t count, std::size_t bytes) {
+    return std::vector(count, std::string(bytes, 'x'));
+  };
+  const std::string half(32 << 10, 'x');
+  CHECK(verdict({.handlers = names(2000, 32)}) == "accepted");
+  CHECK_THAT(verdict({.handlers = names(2000, 1), .inline_handlers = {"a"}}), mentions("2000"));
+  CHECK_THAT(verdict({.handlers = names(300, 255)}), mentions("65536 bytes"));
+  CHECK_THAT(verdict({.labels = {{"a", half}, {"b", half}}}), mentions("65536 bytes"));
+}
+
 TEST_CASE("a profile may offer what the scheduler has never heard of") {
   const ExecutorProfile profile =
       decode_profile(R"({"tasks":["container","http"],"abilities":["teleport","env"]})");
