@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -64,6 +65,8 @@ struct PoolStatus {
 
 /// The first few of each: jobs and holders by id, and waiters in their order.
 struct PoolUsers {
+  using InGroup = std::function<bool(std::string_view group)>;
+
   std::vector<JobId> jobs;
   std::vector<Run> holders;
   std::vector<Run> waiters;

@@ -384,8 +384,9 @@ PoolStatus Scheduler::pool_status(std::string_view name) const {
   return status_of(*state_, require_pool(*state_, name));
 }
 
-PoolUsers Scheduler::pool_users(std::string_view name, std::size_t most) const {
-  return users_of(*state_, require_pool(*state_, name), most);
+PoolUsers Scheduler::pool_users(std::string_view name, std::size_t most,
+                                const PoolUsers::InGroup& wanted) const {
+  return users_of(*state_, require_pool(*state_, name), most, wanted);
 }
 
 const Pool& Scheduler::put_pool(Pool pool) {

@@ -212,7 +212,9 @@ class Scheduler {
   /// In order of name.
   std::vector<PoolStatus> pools() const;
   PoolStatus pool_status(std::string_view name) const;
-  PoolUsers pool_users(std::string_view name, std::size_t most) const;
+  /// Only those of the groups that `wanted` takes.
+  PoolUsers pool_users(std::string_view name, std::size_t most,
+                       const PoolUsers::InGroup& wanted) const;
   /// Creates or replaces. Refused if it names an unknown group, or shuts out a job that uses it.
   const Pool& put_pool(Pool pool);
   /// Refused while a job uses it.

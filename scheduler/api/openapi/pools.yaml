@@ -126,7 +126,7 @@ components:
         status: { $ref: '#/components/schemas/PoolStatus' }
     PoolDetail:
       type: object
-      description: Each list has the first 100, less those that the caller may not see.
+      description: Each list has the first 100 of those that the caller may see.
       required: [name, description, groups, slots, rate, status, holders, waiters, users]
       additionalProperties: false
       properties:

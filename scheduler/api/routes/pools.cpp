@@ -15,21 +15,39 @@ void write_pool(JsonWriter& json, const PoolStatus& status) {
   json.field("recent_starts", status.recent_starts).field("jobs", status.job_count).end_object();
 }
 
-void write_pool_users(JsonWriter& json, const Call& call, const Scheduler& core, PoolUsers users) {
-  const auto write_runs = [&](std::string_view name, std::vector<Run>& runs) {
-    std::erase_if(runs, [&](const Run& run) { return !call.allowed_in(run.group); });
-    write_objects(json, name, runs, [&](JsonWriter&, const Run& run) {
-      const Job* job = core.find_job(run.job);
-      write_run(json, {run, job != nullptr ? job->spec->name : ""});
-    });
+/// What the caller may see of a pool, copied so that it can be written away from the core.
+struct PoolView {
+  struct User {
+    Job job;
+    std::int64_t waiting = 0;
   };
-  write_runs("holders", users.holders);
-  write_runs("waiters", users.waiters);
-  std::erase_if(users.jobs, [&](JobId id) { return !call.allowed_in(core.job(id).spec->group); });
-  write_objects(json, "users", users.jobs, [&](JsonWriter&, JobId id) {
-    const JobSpec& spec = *core.job(id).spec;
-    json.field("job", id).field("job_name", spec.name).field("group", spec.group);
-    json.field("waiting", core.backlog(id).waiting);
+
+  PoolView(const Call& call, const Scheduler& core, const std::string& name)
+      : status(core.pool_status(name)) {
+    PoolUsers seen = core.pool_users(
+        name, most_shown_of_pool, [&](std::string_view group) { return call.allowed_in(group); });
+    const auto listed = [&](Run& run) -> store::ListedRun {
+      const Job* job = core.find_job(run.job);
+      return {std::move(run), job != nullptr ? job->spec->name : ""};
+    };
+    for (Run& run : seen.holders) holders.push_back(listed(run));
+    for (Run& run : seen.waiters) waiters.push_back(listed(run));
+    for (const JobId id : seen.jobs) users.push_back({core.job(id), core.backlog(id).waiting});
+  }
+
+  PoolStatus status;
+  std::vector<store::ListedRun> holders;
+  std::vector<store::ListedRun> waiters;
+  std::vector<User> users;
+};
+
+void write_pool_view(JsonWriter& json, const PoolView& view) {
+  write_pool(json, view.status);
+  write_objects(json, "holders", view.holders, write_run);
+  write_objects(json, "waiters", view.waiters, write_run);
+  write_objects(json, "users", view.users, [&](JsonWriter&, const PoolView::User& user) {
+    json.field("job", user.job.id).field("job_name", user.job.spec->name);
+    json.field("group", user.job.spec->group).field("waiting", user.waiting);
   });
 }
 
@@ -56,11 +74,9 @@ void get_pools(Call& call) {
 
 void get_pool(Call& call) {
   call.visit([&call](const Scheduler& core) {
-    const std::string& name = pool_in_path(call, core).name;
-    call.send(object_response([&](JsonWriter& json) {
-      write_pool(json, core.pool_status(name));
-      write_pool_users(json, call, core, core.pool_users(name, most_shown_of_pool));
-    }));
+    call.work([&call, view = PoolView(call, core, pool_in_path(call, core).name)] {
+      call.send(object_response(view, write_pool_view));
+    });
   });
 }
 

@@ -240,15 +240,20 @@ PoolStatus status_of(const State& state, const LivePool& pool) {
   return status;
 }
 
-PoolUsers users_of(const State& state, const LivePool& pool, std::size_t most) {
+PoolUsers users_of(const State& state, const LivePool& pool, std::size_t most,
+                   const PoolUsers::InGroup& wanted) {
   PoolUsers users;
-  const auto first_of = [most](const auto& items, auto& into, auto convert) {
-    for (auto item = items.begin(); item != items.end() && into.size() < most; ++item)
-      into.push_back(convert(*item));
+  for (const JobId id : pool.jobs) {
+    if (users.jobs.size() == most) break;
+    if (wanted(state.jobs.at(id).spec().group)) users.jobs.push_back(id);
+  }
+  const auto first_of = [&](const auto& items, std::vector<Run>& into, auto live_of) {
+    for (auto item = items.begin(); item != items.end() && into.size() < most; ++item) {
+      if (const Run& run = live_of(*item)->run; wanted(run.group)) into.push_back(run);
+    }
   };
-  first_of(pool.jobs, users.jobs, [](JobId id) { return id; });
-  first_of(pool.holders, users.holders, [&](RunId id) { return state.runs.at(id).run; });
-  first_of(pool.waiters, users.waiters, [](const auto& entry) { return entry.second->run; });
+  first_of(pool.holders, users.holders, [&](RunId id) { return &state.runs.at(id); });
+  first_of(pool.waiters, users.waiters, [](const auto& entry) { return entry.second; });
   return users;
 }
 

@@ -37,6 +37,7 @@ void load_pool(State& state, StoredPool stored);
 void load_holder(State& state, const LiveRun& live);
 void move_pools_to_batch(State& state);
 PoolStatus status_of(const State& state, const LivePool& pool);
-PoolUsers users_of(const State& state, const LivePool& pool, std::size_t most);
+PoolUsers users_of(const State& state, const LivePool& pool, std::size_t most,
+                   const PoolUsers::InGroup& wanted);
 
 }  // namespace rota::core

@@ -22,7 +22,8 @@ TEST_CASE_METHOD(WithPools, "a pool bounds runs across jobs, through a restart")
   for (int i = 0; i < 9; ++i) trigger(two);
   restart();
   CHECK(story(two) == "9 pending:pool");
-  CHECK(core().pool_users("db", 10).holders.at(0).id == first);
+  CHECK(core().pool_users("db", 10, [](std::string_view) { return true; }).holders.at(0).id ==
+        first);
   finish(first);
   CHECK(story(two) == "running, 8 pending:pool");
   CHECK(run(first).details->pools.empty());
