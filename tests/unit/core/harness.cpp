@@ -9,7 +9,7 @@
 namespace rota::test {
 
 Harness::Harness(const std::vector<std::string>& executors, Settings settings)
-    : settings_(settings) {
+    : settings_(std::move(settings)) {
   restart();
   core().put_group(
       {.name = "g", .token = "a-group-token", .alerts = {std::vector<std::string>{"ops"}}});
