@@ -49,7 +49,7 @@ test('jobs', async (t) => {
     assert.deepEqual(await found('label=team&sort=-next_fire_at'), ['Apple', '100% cherry']);
     assert.deepEqual(await found('last_outcome=failed,lost'), []);
     assert.deepEqual(await api.get('/jobs/counts?group=listed'), {
-      ...{ total: 3, active: 2, paused: 1, failing: 0, never_run: 2 },
+      ...{ total: 3, active: 2, paused: 1, failing: 0, never_run: 2, broken: 0 },
     });
 
     const first = await api.get('/jobs?group=listed&sort=-id&limit=2&form=brief');
