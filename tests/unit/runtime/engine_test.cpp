@@ -32,25 +32,33 @@ using Script = ScriptedStore::Script;
 /// "stored", or the code of the refusal.
 using Verdict = std::future<std::string>;
 
-struct Running : Listener {
-  Running() {
-    engine.add_listener(*this);
-    engine.start("http://here");
-  }
-  ~Running() override {
-    failing_size = 0;
-    store.change([](Script& script) { script.stalled = false; });
-    engine.stop();
-  }
-
+struct Watcher : Listener {
   void on_lead(Scheduler&) override {
     store.change([this](Script&) { ++leads; });
   }
   void on_round(Scheduler&) override {
     if (round_throws.exchange(false)) throw std::logic_error("a listener's bug");
   }
+
+  ScriptedStore store;
+  /// Guarded by the store.
+  int leads = 0;
+  std::atomic<bool> round_throws = false;
+};
+
+struct Running {
+  Running() {
+    engine.add_listener(watcher);
+    engine.start("http://here");
+  }
+  ~Running() {
+    failing_size = 0;
+    resume();
+    engine.stop();
+  }
+
   bool await_lead(int count) {
-    return store.await([&](const Script&) { return leads >= count; });
+    return store.await([&](const Script&) { return watcher.leads >= count; });
   }
 
   template <class Change>
@@ -91,10 +99,8 @@ struct Running : Listener {
     store.change([](Script& script) { script.stalled = false; });
   }
 
-  ScriptedStore store;
-  /// Guarded by the store.
-  int leads = 0;
-  std::atomic<bool> round_throws = false;
+  Watcher watcher;
+  ScriptedStore& store = watcher.store;
   Engine engine{store, {}};
 };
 
@@ -225,7 +231,7 @@ TEST_CASE_METHOD(Running, "calls that wait for the backlog are decided in order,
 }
 
 TEST_CASE_METHOD(Running, "a listener's exception reloads the core") {
-  round_throws = true;
+  watcher.round_throws = true;
   REQUIRE(await_lead(2));
   CHECK(add_group("a").get() == "stored");
 }
