@@ -162,6 +162,15 @@ void write_profile(JsonWriter& json, const ExecutorProfile& profile) {
       .end_object();
 }
 
+RunOfJob read_run_of_job(JsonValue json) {
+  const auto job = json.find("job");
+  return {json.at("run").integer(1), job ? job->integer() : 0};
+}
+
+void write_run_of_job(JsonWriter& json, const RunOfJob& each) {
+  json.field("run", each.run).field("job", each.job);
+}
+
 Heartbeat read_heartbeat(JsonValue json) {
   Heartbeat heartbeat;
   heartbeat.group = read_required_name(json.at("group"));
@@ -175,6 +184,9 @@ Heartbeat read_heartbeat(JsonValue json) {
     if (key == "sequence") heartbeat.sequence = value.integer();
     if (key == "presence") heartbeat.presence = value.choice<Presence>();
     if (key == "profile") heartbeat.profile = read_offered_profile(value);
+    if (key == "watermark") heartbeat.watermark = read_wire_name(value);
+    if (key == "lasting")
+      heartbeat.lasting = read_wire_list(value, max_wire_items, read_run_of_job);
     if (key == "holding") {
       heartbeat.holding =
           read_wire_list(value, max_wire_items, [](JsonValue run) { return run.integer(1); });
@@ -254,11 +266,6 @@ void write_start(JsonWriter& json, const Start& start) {
       .field_if_set("inputs", start.inputs);
 }
 
-Stop read_stop(JsonValue json) {
-  const auto job = json.find("job");
-  return {json.at("run").integer(1), job ? job->integer() : 0};
-}
-
 Orders read_orders(JsonValue json) {
   Orders orders;
   orders.installation = read_wire_name(json.at("installation"));
@@ -267,8 +274,9 @@ Orders read_orders(JsonValue json) {
     orders.starts = read_wire_list(*starts, max_wire_items, read_start_or_cause);
   }
   if (const auto stops = json.find("stops")) {
-    orders.stops = read_wire_list(*stops, max_wire_items, read_stop);
+    orders.stops = read_wire_list(*stops, max_wire_items, read_run_of_job);
   }
+  if (const auto watermark = json.find("watermark")) orders.watermark = read_wire_name(*watermark);
   return orders;
 }
 
@@ -348,6 +356,23 @@ void check_executor_id(std::string_view id) {
   }
 }
 
+std::size_t size_of(const TextMap& map) {
+  std::size_t bytes = 0;
+  for (const auto& [name, value] : map) bytes += name.size() + value.size();
+  return bytes;
+}
+
+std::size_t size_of(const Task& task) {
+  const auto* http = std::get_if<HttpTask>(&task);
+  return text_of(task).size() +
+         (http != nullptr ? http->request->body.size() + size_of(http->request->headers) : 0);
+}
+
+std::size_t size_of(const Start& start) {
+  return size_of(start.task) + start.params.size() + size_of(start.env) +
+         size_of(start.secret_env) + size_of(start.secret_headers) + size_of(start.inputs);
+}
+
 std::string encode(const Heartbeat& heartbeat) {
   JsonWriter json;
   json.begin_object()
@@ -360,7 +385,9 @@ std::string encode(const Heartbeat& heartbeat) {
       .field("epoch", heartbeat.epoch)
       .field("sequence", heartbeat.sequence)
       .field_if_set("presence", heartbeat.presence)
-      .field_if_set("holding", heartbeat.holding);
+      .field_if_set("holding", heartbeat.holding)
+      .field_if_set("watermark", heartbeat.watermark);
+  write_wire_list(json, "lasting", heartbeat.lasting, write_run_of_job);
   write_profile(json.key("profile"), heartbeat.profile);
   return json.end_object().take();
 }
@@ -369,9 +396,8 @@ std::string encode(const Orders& orders) {
   JsonWriter json;
   json.begin_object().field("installation", orders.installation).field("epoch", orders.epoch);
   write_wire_list(json, "starts", orders.starts, write_start);
-  write_wire_list(json, "stops", orders.stops, [](JsonWriter& item, const Stop& stop) {
-    item.field("run", stop.run).field("job", stop.job);
-  });
+  write_wire_list(json, "stops", orders.stops, write_run_of_job);
+  json.field_if_set("watermark", orders.watermark);
   return json.end_object().take();
 }
 

@@ -68,6 +68,11 @@ constexpr auto names_of(Presence) {
   return std::to_array<std::string_view>({"ready", "draining", "leaving"});
 }
 
+struct RunOfJob {
+  RunId run = 0;
+  JobId job = 0;
+};
+
 /// An executor has at most one heartbeat open, and never acts on the answer to one it gave up on.
 struct Heartbeat {
   std::string group;
@@ -88,6 +93,10 @@ struct Heartbeat {
   ExecutorProfile profile;
   /// Every run that it is running, or whose result the scheduler has not acknowledged.
   std::vector<RunId> holding;
+  /// Those that have been running for a second or more, of which a restored database may not know.
+  std::vector<RunOfJob> lasting;
+  /// From the last orders.
+  std::string watermark;
 };
 
 struct Start {
@@ -116,10 +125,12 @@ struct Start {
   std::string unreadable;
 };
 
-struct Stop {
-  RunId run = 0;
-  JobId job = 0;
-};
+/// What the parts that can be large add up to, in bytes.
+std::size_t size_of(const TextMap& map);
+std::size_t size_of(const Task& task);
+std::size_t size_of(const Start& start);
+
+using Stop = RunOfJob;
 
 struct Orders {
   /// Names the database. When it changes, epochs, sequences and run ids start afresh.
@@ -129,6 +140,8 @@ struct Orders {
   std::vector<Start> starts;
   /// May repeat, and may name runs that the executor does not have.
   std::vector<Stop> stops;
+  /// Says how far the database has got. Sent back, it shows a scheduler that it has been put back.
+  std::string watermark;
 };
 
 /// `refused` promises that the task never began, so the run goes to another executor.

@@ -53,8 +53,8 @@ void Agent::send_heartbeat() {
   const Seen& seen = seen_[heartbeat_.installation];
   heartbeat_.epoch = seen.epoch;
   heartbeat_.sequence = seen.sequence;
-  heartbeat_.holding.clear();
-  runner_.list_runs(heartbeat_.holding);
+  heartbeat_.watermark = seen.watermark;
+  runner_.list_runs(heartbeat_);
   outbox_.list_results(heartbeat_.holding);
   const std::int64_t beat = ++heartbeat_.beat;
   const bool last = heartbeat_.presence == Presence::leaving;
@@ -121,6 +121,7 @@ void Agent::obey(Orders orders) {
   if (orders.installation != outbox_.installation()) change_installation(orders.installation);
   Seen& seen = seen_[orders.installation];
   seen.epoch = orders.epoch;
+  seen.watermark = std::move(orders.watermark);
   for (Start& start : orders.starts) {
     if (start.sequence <= seen.sequence) continue;
     seen.sequence = start.sequence;

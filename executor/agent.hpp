@@ -31,6 +31,7 @@ class Agent {
   struct Seen {
     std::int64_t epoch = 0;
     std::int64_t sequence = 0;
+    std::string watermark;
   };
 
   void send_heartbeat();

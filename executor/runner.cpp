@@ -157,8 +157,14 @@ void Runner::disown_all() {
   by_id_.clear();
 }
 
-void Runner::list_runs(std::vector<RunId>& runs) const {
-  for (const auto& [run, place] : by_id_) runs.push_back(run);
+void Runner::list_runs(Heartbeat& heartbeat) const {
+  heartbeat.holding.clear();
+  heartbeat.lasting.clear();
+  const Tick lasting_since = read_clocks().steady - 1s;
+  for (const auto& [run, place] : by_id_) {
+    heartbeat.holding.push_back(run);
+    if (place->since <= lasting_since) heartbeat.lasting.push_back({run, place->run->start.job});
+  }
 }
 
 }  // namespace rota::executor

@@ -51,7 +51,8 @@ class Runner {
   /// Lets the runs go on, but forgets their ids and drops their results.
   void disown_all();
 
-  void list_runs(std::vector<RunId>& runs) const;
+  /// Sets its `holding` and `lasting`.
+  void list_runs(Heartbeat& heartbeat) const;
   std::size_t running() const { return active_.size(); }
 
  private:
@@ -59,6 +60,7 @@ class Runner {
     std::shared_ptr<Execution> run;
     int* slots_used;
     Tick deadline;
+    Tick since = read_clocks().steady;
     bool owned = true;
   };
   using Place = std::list<Active>::iterator;

@@ -10,6 +10,7 @@
 #include "scheduler/api/access/gate.hpp"
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/router.hpp"
+#include "scheduler/store/reruns.hpp"
 
 namespace rota::api {
 namespace {
@@ -126,6 +127,12 @@ void Call::change(std::function<Lookup(const Scheduler&)> prepare,
                                               refusal(), subject());
 }
 
+void Call::edit(std::function<Step(Change&)> decide) {
+  const std::size_t rows = request_.body.size() / bytes_like_a_row;
+  change([rows](const Scheduler&) { return Lookup{.rows = rows, .edits = true}; },
+         std::move(decide));
+}
+
 void Call::change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
                            Step next) {
   change([this, action = std::move(action), write = std::move(write),
@@ -144,6 +151,11 @@ void Call::write(Turn& turn, Change change) const {
   for (store::AuditAction& action : change.actions) {
     entries.push_back(
         {std::move(action), turn.core().now().wall, caller_->actor(), address_of(request_)});
+  }
+  if (!change.rerun_fires.empty()) {
+    turn.write([fires = std::move(change.rerun_fires)](store::Connection& db) {
+      store::mark_as_rerun(db, fires);
+    });
   }
   if (!change.write) return context_.audit.add(turn, std::move(entries));
   turn.write([work = std::move(change.write), entries = std::move(entries)](store::Connection& db) {

@@ -43,6 +43,8 @@ struct Change {
   /// If it throws an Error, the audit entries are dropped and the caller gets the Error. The core's
   /// decisions stand, so a change that can be refused here must leave the core alone.
   std::function<void(store::Connection&)> write;
+  /// They are stored as rerun, so that a rerun by filter leaves them out.
+  std::vector<RunId> rerun_fires;
 
   void audit(store::AuditAction action) { actions.push_back(std::move(action)); }
 };
@@ -107,6 +109,8 @@ class Call : public std::enable_shared_from_this<Call> {
   /// The same, once the core has in memory what `prepare` asks for. Both run on its thread, with
   /// other calls in between. See Scheduler::look_up().
   void change(std::function<Lookup(const Scheduler&)> prepare, std::function<Step(Change&)> decide);
+  /// change() for what alters jobs, groups or pools. It waits for a large apply to end.
+  void edit(std::function<Step(Change&)> decide);
   /// Commits a change to users, tokens or sessions, and runs `next` once it is in force.
   void change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
                        Step next);

@@ -4,6 +4,7 @@
 // puts them there, and asks for them back.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,8 +50,8 @@ struct Lane {
   /// None of its fires is before `head`, or expires before `first_expiry`.
   Position head;
   std::optional<Time> first_expiry;
-  /// It comes from a restored backup, so the fires that were due by then may have run.
-  std::optional<Time> restored_at;
+  /// The database was restored, so the fires below this run that were due by then may have run.
+  std::optional<Position> restored;
 };
 
 /// All that is left in the lane is cancelled, which the store carries out a step at a time.
@@ -137,6 +138,8 @@ struct Answers {
   std::vector<IdempotentCall> idempotent_calls;
 };
 
+struct Proposal;
+
 /// What a call must have in memory before it is decided. See Scheduler::look_up().
 struct Lookup {
   std::vector<RunId> fires;
@@ -144,6 +147,10 @@ struct Lookup {
   std::optional<JobKey> idempotency_key;
   /// Roughly how many rows the call will write. Each batch takes only so many of large calls.
   std::size_t rows = 0;
+  /// It changes jobs, groups or pools, and so waits while a large apply does.
+  bool edits = false;
+  /// It waits for this apply to be ready, or, once that is accepted, for its last change.
+  std::shared_ptr<Proposal> proposal;
   /// The core's own note of the batch that asks.
   std::int64_t asked_in = 0;
 

@@ -6,6 +6,7 @@
 
 #include "common/protocol.hpp"
 #include "scheduler/core/alert.hpp"
+#include "scheduler/core/apply.hpp"
 #include "scheduler/core/backlog.hpp"
 #include "scheduler/core/executor.hpp"
 #include "scheduler/core/flow.hpp"
@@ -24,6 +25,14 @@ struct Counters {
   std::int64_t next_sequence = 1;
   /// The wall clock at the last commit.
   Time clock;
+};
+
+/// What one leader leaves for the next, and seldom changes.
+struct LeaderNotes {
+  /// See Scheduler::announced_epoch().
+  std::int64_t epoch_jump = 0;
+  /// See Zone::fingerprint().
+  std::int64_t zone_rules = 0;
 };
 
 struct JobChange {
@@ -68,6 +77,10 @@ struct Batch {
   std::vector<Executor> executors;
   std::vector<Flow> flows;
   std::vector<FlowStep> flow_steps;
+  /// The graphs of the flows that start here, and the ended flows that are rerun, as they were.
+  /// The store writes those that it does not have.
+  std::vector<std::shared_ptr<const FlowShape>> flow_shapes;
+  std::vector<FlowGraph> reopened_flows;
 
   /// Each job appears at most once. A new job always has one.
   std::vector<JobStatus> job_statuses;
@@ -90,6 +103,9 @@ struct Batch {
   std::vector<Alert> alerts;
   std::vector<Tally> tallies;
 
+  Staging staging;
+  std::optional<LeaderNotes> notes;
+
   Questions questions;
   /// It changes nothing that must last, so it need not be synced to disk.
   bool only_asks = false;
@@ -101,9 +117,12 @@ struct Snapshot {
   /// Higher than that of any earlier leader.
   std::int64_t epoch = 1;
   Counters counters;
-  /// The database was restored from a backup and has not been committed to since, so whatever
-  /// was due or open in it may have run. The store has already moved the counters forward.
-  bool restored = false;
+  Time created_at;
+  LeaderNotes notes;
+  /// The rules by which the jobs have just been read, if those are not the ones in `notes`.
+  std::optional<std::int64_t> new_zone_rules;
+  /// Set if the database is a backup, taken then, that has not been committed to since.
+  std::optional<Time> backed_up_at;
 
   std::vector<Group> groups;
   /// Stand-ins, not yet stored, for groups that jobs name and the database lacks.
@@ -117,7 +136,10 @@ struct Snapshot {
   std::vector<Run> open_runs;
   /// Those that are not cancelled, in order of id.
   std::vector<Lane> lanes;
+  /// In order of id, and apart from them those whose graphs cannot be read.
   std::vector<FlowGraph> running_flows;
+  std::vector<Flow> damaged_flows;
+  StagedApply staged;
 };
 
 }  // namespace rota

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,23 +15,53 @@ struct FlowEdge {
   /// The upstream step's position in the flow.
   std::int32_t from = 0;
   Condition on = Condition::success;
+
+  bool operator==(const FlowEdge&) const = default;
 };
 
-/// One job's part in a flow.
-struct FlowStep {
-  RunId flow = 0;
-  /// The root is at 0.
-  std::int32_t position = 0;
+/// A job's place in a graph.
+struct FlowNode {
   JobId job = 0;
   std::string group;
   std::string name;
   std::vector<FlowEdge> after;
+  /// The positions whose `after` names this one. FlowShape works them out.
+  std::vector<std::int32_t> dependants;
+
+  bool operator==(const FlowNode&) const = default;
+};
+
+/// A job and everything downstream of it. All flows that start with the same graph share one, in
+/// memory and in the store.
+struct FlowShape {
+  FlowShape(std::int64_t shape_id, std::vector<FlowNode> all);
+
+  const FlowNode& at(std::int32_t position) const {
+    return nodes[static_cast<std::size_t>(position)];
+  }
+  /// The name under which a step gets the output at the other end of one of its edges.
+  std::string input_name(std::int32_t position, const FlowEdge& edge) const;
+
+  std::int64_t id;
+  /// In order of position. The root is at 0.
+  std::vector<FlowNode> nodes;
+  /// Its nodes and edges together.
+  std::size_t size = 0;
+};
+
+/// How one job has fared in one flow. It is stored once it has fired or ended.
+struct FlowStep {
+  RunId flow = 0;
+  std::int32_t position = 0;
   /// `pending` until its upstream steps have ended, `running` until its fire has, then the
   /// fire's outcome.
   RunState state = RunState::pending;
+  /// It has an output, which was left in the store.
+  bool output_omitted = false;
   /// Zero until it has fired.
   RunId fire = 0;
   std::string message;
+  /// A rerun replaces it only when it ends, since a run that has been given it may still need it.
   std::string output;
 };
 
@@ -48,12 +79,24 @@ struct Flow {
   Time scheduled_at;
   Time started_at;
   std::optional<Time> finished_at;
+  std::int64_t shape = 0;
+  /// Who has cancelled it. A large flow takes several batches to end.
+  std::optional<std::string> cancelled_by;
 };
 
-/// A flow with the graph that it started with, in order of position.
+/// A flow with the graph that it started with.
 struct FlowGraph {
   Flow flow;
+  std::shared_ptr<const FlowShape> shape;
+  /// One for each node.
   std::vector<FlowStep> steps;
+
+  /// With every step pending.
+  static FlowGraph of(Flow flow, std::shared_ptr<const FlowShape> shape);
+  FlowStep& at(std::int32_t position) { return steps[static_cast<std::size_t>(position)]; }
+  const FlowStep& at(std::int32_t position) const {
+    return steps[static_cast<std::size_t>(position)];
+  }
 };
 
 }  // namespace rota

@@ -120,6 +120,11 @@ struct JobSpec {
   bool operator==(const JobSpec&) const = default;
 };
 
+/// So much text takes about as long to store as a row.
+inline constexpr std::size_t bytes_like_a_row = 1024;
+/// Roughly what storing a revision costs, in rows.
+std::size_t rows_to_store(const JobSpec& spec);
+
 /// A job as a request states it, before stored values fill in what it leaves out.
 struct JobDraft {
   JobSpec spec;

@@ -2,6 +2,28 @@
 
 namespace rota {
 
+Inputs Inputs::of(const TextMap& texts) {
+  Inputs inputs;
+  Values values;
+  for (const auto& [name, text] : texts) {
+    inputs.bytes += std::ssize(name) + std::ssize(text);
+    values.emplace_back(name, std::make_shared<const std::string>(text));
+  }
+  inputs.values = std::make_shared<const Values>(std::move(values));
+  return inputs;
+}
+
+TextMap Inputs::texts() const {
+  TextMap texts;
+  if (!values) return texts;
+  for (const auto& [name, text] : *values) texts.emplace_back(name, *text);
+  return texts;
+}
+
+bool Inputs::operator==(const Inputs& other) const {
+  return flow == other.flow && step == other.step && (flow != 0 || texts() == other.texts());
+}
+
 Phrase cancelled_by(std::string_view actor) {
   return {"cancelled_by", "Cancelled by {actor}", actor};
 }

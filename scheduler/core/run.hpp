@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -118,6 +119,23 @@ constexpr auto names_of(Route) {
                                           "least_loaded", "failover", "busyover", "broadcast"});
 }
 
+/// The outputs of a run's upstream jobs. They stay in their flow, and the run refers to them.
+struct Inputs {
+  /// In order of name.
+  using Values = std::vector<std::pair<std::string, std::shared_ptr<const std::string>>>;
+
+  /// The step whose inputs they are, and their size. With no flow, `values` is stored in the run.
+  RunId flow = 0;
+  std::int32_t step = 0;
+  std::int64_t bytes = 0;
+  /// Null until the store has been asked for them. A step of a running flow needs none.
+  std::shared_ptr<const Values> values;
+
+  static Inputs of(const TextMap& texts);
+  TextMap texts() const;
+  bool operator==(const Inputs& other) const;
+};
+
 /// The parts of a run that the usual one does not have. Stored as one JSON value.
 struct RunDetails {
   /// A trigger's overrides.
@@ -133,7 +151,7 @@ struct RunDetails {
   std::vector<std::string> pools;
   /// Who triggered it.
   std::string actor;
-  TextMap inputs;
+  Inputs inputs;
   std::string output;
   std::optional<int> progress;
   /// Set when the run's `message` is Rota's own. See Phrase.

@@ -22,6 +22,9 @@
 #include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/recovery.hpp"
+#include "scheduler/core/live/restores.hpp"
+#include "scheduler/core/live/rollout.hpp"
+#include "scheduler/core/live/shares.hpp"
 #include "scheduler/core/live/timetable.hpp"
 #include "scheduler/core/live/triggers.hpp"
 
@@ -49,43 +52,21 @@ core::LivePool& require_pool(core::State& state, std::string_view name) {
   throw Error(Cause::not_found, pool_not_found(name));
 }
 
-const Job& put_job(core::State& state, core::LiveJob* existing, JobDraft draft,
-                   const std::string& actor) {
-  core::Plan plan;
-  plan.jobs.push_back({.existing = existing, .draft = std::move(draft)});
-  complete_plan(state, plan);
-  carry_out(state, plan, preview_plan(state, plan), actor);
+/// Makes a change that is small enough for one turn.
+void edit(core::State& state, Proposal& proposal, core::Planner::Target target) {
+  require_no_rollout(state);
+  core::Planner planner(state, proposal, target);
+  planner.advance();
+  accept_plan(state, proposal, planner);
   settle(state);
-  return state.jobs.at(plan.jobs.front().id).job;
 }
 
-core::Plan plan_apply(core::State& state, ApplyRequest& request) {
-  core::Plan plan{.pools = std::move(request.pools), .is_list = true};
-  for (std::size_t i = 0; i < request.groups.size(); ++i) {
-    try {
-      check_group(state, request.groups[i]);
-      if (!plan.new_groups.insert(request.groups[i].name).second) {
-        throw Error(Cause::invalid, phrases::repeated(), "name");
-      }
-    } catch (const Error& error) {
-      throw error.within(fmt::format("groups[{}]", i));
-    }
-  }
-  for (const std::string& name : request.prune) {
-    if (const core::LiveGroup* group = state.find_group(name)) {
-      for (const core::LiveJob& job : group->jobs) plan.deletions.insert(job.job.id);
-    } else if (!plan.new_groups.contains(name)) {
-      throw Error(Cause::invalid, phrases::group_not_found(name), "prune");
-    }
-  }
-  plan.jobs.reserve(request.jobs.size());
-  for (JobDraft& draft : request.jobs) {
-    core::LiveJob* existing = state.find_job(draft.spec.group, draft.spec.name);
-    if (existing != nullptr) plan.deletions.erase(existing->job.id);
-    plan.jobs.push_back({.existing = existing, .draft = std::move(draft)});
-  }
-  complete_plan(state, plan);
-  return plan;
+const Job& put_job(core::State& state, core::LiveJob* existing, JobDraft draft,
+                   const std::string& actor) {
+  Proposal proposal{{.actor = actor}};
+  proposal.request.jobs.push_back(std::move(draft));
+  edit(state, proposal, {.replaced = existing});
+  return state.jobs.at(proposal.applied.front().after->id).job;
 }
 
 }  // namespace
@@ -93,6 +74,7 @@ core::Plan plan_apply(core::State& state, ApplyRequest& request) {
 Scheduler::Scheduler(Settings settings, Snapshot snapshot, Now now)
     : state_(std::make_unique<core::State>()) {
   state_->random.seed(settings.seed);
+  state_->pace.fixed_rows = settings.rows_in_batch;
   state_->settings = std::move(settings);
   state_->now = now;
   try {
@@ -123,6 +105,7 @@ void Scheduler::excuse_silence(Duration stopped) {
 void Scheduler::advance(std::size_t max_fires) {
   core::State& state = *state_;
   if (state.now.steady >= state.next_silence_check) check_silence(state);
+  resume_with_new_shares(state);
   settle(state);
   while (!state.deadlines.empty() && state.deadlines.begin()->first <= state.now.steady) {
     meet_deadline(state, state.runs.at(state.deadlines.begin()->second));
@@ -144,7 +127,8 @@ Tick Scheduler::next_wake() const {
     wake = std::min(wake, state.now.steady + (at - state.now.wall));
   };
   if (!state.deadlines.empty()) wake = std::min(wake, state.deadlines.begin()->first);
-  if (!state.timetable.empty()) wake_by(state.timetable.front().at);
+  if (state.shares.renewed) wake = state.now.steady;
+  if (!state.timetables.empty()) wake_by(state.timetables.begin()->first.at);
   if (!state.backlog_timers.empty()) wake_by(state.backlog_timers.begin()->at);
   if (!state.expiries.empty()) wake_by(state.expiries.begin()->first);
   if (!state.pool_timers.empty()) wake = std::min(wake, state.pool_timers.begin()->first);
@@ -163,8 +147,11 @@ Batch Scheduler::take_batch() { return core::take_batch(*state_); }
 
 void Scheduler::committed(Answers answers) {
   state_->committed_batch = state_->batch.number - 1;
+  if (const auto taken = std::exchange(state_->uncommitted_watermark, std::nullopt))
+    std::tie(state_->watermark, state_->announced_epoch) = *taken;
   release_orders(*state_);
   take_answers(*state_, std::move(answers));
+  continue_rollout(*state_);
   settle(*state_);
 }
 
@@ -191,6 +178,7 @@ const Group& Scheduler::put_group(Group group) {
 }
 
 void Scheduler::delete_group(std::string_view name) {
+  require_no_rollout(*state_);
   if (const std::size_t jobs = job_count(name); jobs > 0) {
     throw Error(
         Cause::conflict,
@@ -251,24 +239,19 @@ const Job& Scheduler::set_paused(JobId id, bool paused, const std::string& actor
 }
 
 void Scheduler::delete_job(JobId id) {
-  core::Plan plan{.deletions = {require_job(*state_, id).job.id}};
-  complete_plan(*state_, plan);
-  carry_out(*state_, plan, preview_plan(*state_, plan), {});
+  Proposal proposal;
+  edit(*state_, proposal, {.deleted = &require_job(*state_, id)});
+}
+
+void Scheduler::apply(Proposal& proposal) {
+  accept_plan(*state_, proposal, *proposal.planner);
   settle(*state_);
 }
 
-std::vector<Applied> Scheduler::apply(ApplyRequest request) {
-  core::Plan plan = plan_apply(*state_, request);
-  std::vector<Applied> changes = preview_plan(*state_, plan);
-  if (request.dry_run) return changes;
-  for (Group& group : request.groups) core::put_group(*state_, std::move(group));
-  for (Pool& pool : plan.pools) core::put_pool(*state_, std::move(pool));
-  carry_out(*state_, plan, changes, request.actor);
-  settle(*state_);
-  return changes;
+bool Scheduler::look_up(Lookup& lookup) {
+  if (lookup.proposal) return is_edits_turn(*state_, lookup);
+  return (!lookup.edits || is_edits_turn(*state_, lookup)) && core::look_up(*state_, lookup);
 }
-
-bool Scheduler::look_up(Lookup& lookup) { return core::look_up(*state_, lookup); }
 
 Triggered Scheduler::trigger(TriggerCall call) {
   Triggered triggered = trigger_jobs(*state_, std::move(call));
@@ -390,14 +373,14 @@ PoolUsers Scheduler::pool_users(std::string_view name, std::size_t most,
 }
 
 const Pool& Scheduler::put_pool(Pool pool) {
-  core::Plan plan{.pools = {std::move(pool)}};
-  complete_plan(*state_, plan);
-  const core::LivePool& live = core::put_pool(*state_, std::move(plan.pools.front()));
-  settle(*state_);
-  return live.pool;
+  const std::string name = pool.name;
+  Proposal proposal{{.pools = {std::move(pool)}}};
+  edit(*state_, proposal, {});
+  return state_->find_pool(name)->pool;
 }
 
 void Scheduler::delete_pool(std::string_view name) {
+  require_no_rollout(*state_);
   core::LivePool& pool = require_pool(*state_, name);
   if (!pool.jobs.empty()) {
     const JobSpec& user = *job(*pool.jobs.begin()).spec;
@@ -420,15 +403,17 @@ void Scheduler::cancel_flow(RunId id, const std::string& actor) {
   if (find_flow(id) == nullptr) {
     throw Error(Cause::conflict, Phrase("flow_ended", "flow {flow} has already ended", id));
   }
-  core::cancel_flow(*state_, state_->flows.at(id), cancelled_by(actor));
+  core::cancel_flow(*state_, state_->flows.at(id), actor);
   settle(*state_);
 }
 
-void Scheduler::rerun_flow(FlowGraph stored, const std::string& actor, const Run* root) {
+std::vector<RunId> Scheduler::rerun_flow(FlowGraph stored, const std::string& actor,
+                                         const Run* root) {
   RunDetails overrides = root != nullptr ? core::overrides_of(*root) : RunDetails{};
   overrides.actor = actor;
-  core::rerun_flow(*state_, std::move(stored), std::move(overrides));
+  std::vector<RunId> replaced = core::rerun_flow(*state_, std::move(stored), std::move(overrides));
   settle(*state_);
+  return replaced;
 }
 
 void Scheduler::heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::string_view address) {
@@ -456,7 +441,7 @@ std::vector<ExecutorKey> Scheduler::take_ready(Protocol protocol) {
 Orders Scheduler::take_orders(const ExecutorKey& key, std::size_t max_starts) {
   core::LiveExecutor* executor = state_->find_executor(key.group, key.id);
   if (executor == nullptr || !executor->connected) {
-    return {.installation = state_->installation, .epoch = state_->epoch};
+    return {.installation = state_->installation, .epoch = state_->announced_epoch};
   }
   return core::take_orders(*state_, *executor, max_starts);
 }
@@ -503,6 +488,21 @@ void Scheduler::delete_executor(const ExecutorKey& key) {
   settle(*state_);
 }
 
+const Watermark& Scheduler::watermark() const { return state_->watermark; }
+
+bool Scheduler::is_behind(const Watermark& watermark) const {
+  return core::is_behind(*state_, watermark);
+}
+
+void Scheduler::note_rollback() {
+  restore_all(*state_, state_->origin.counters.clock);
+  settle(*state_);
+}
+
+bool Scheduler::is_restored(std::string_view group) const {
+  return require_group(*state_, group).restored;
+}
+
 JobId Scheduler::job_in_hand() const { return state_->job_in_hand; }
 
 void Scheduler::check_phases() const { core::check_phases(*state_); }
@@ -531,5 +531,7 @@ Metrics Scheduler::metrics() const {
 const std::string& Scheduler::installation() const { return state_->installation; }
 
 std::int64_t Scheduler::epoch() const { return state_->epoch; }
+
+std::int64_t Scheduler::announced_epoch() const { return state_->announced_epoch; }
 
 }  // namespace rota

@@ -32,6 +32,8 @@ struct Settings {
   /// The most runs that a group may have in memory, outside the backlog. It gets fewer while other
   /// groups have many. Past that, its scheduled fires are skipped and its requested ones wait.
   std::size_t max_open_runs = 500'000;
+  /// How many rows of bulk work a batch carries. With zero it follows how long commits take.
+  std::size_t rows_in_batch = 0;
   std::uint64_t seed = 0;
   /// Jobs that made earlier cores fail. Like damaged ones, they are broken: nothing of theirs
   /// starts until they are edited.
@@ -43,25 +45,6 @@ struct LoadFault : std::runtime_error {
   LoadFault(const char* cause, JobId in_hand) : std::runtime_error(cause), job(in_hand) {}
   /// See Scheduler::job_in_hand().
   JobId job;
-};
-
-struct ApplyRequest {
-  /// Created or replaced first. An empty token keeps the stored one, and a new group needs one.
-  std::vector<Group> groups;
-  /// Created or replaced next.
-  std::vector<Pool> pools;
-  std::vector<JobDraft> jobs;
-  /// Groups whose jobs are deleted unless `jobs` names them.
-  std::vector<std::string> prune;
-  bool dry_run = false;
-  std::string actor;
-};
-
-/// One job of an apply. `before` is absent if it was created and `after` if it was deleted.
-/// Their specs are the same pointer if it was unchanged.
-struct Applied {
-  std::optional<Job> before;
-  std::optional<Job> after;
 };
 
 struct ExecutorKey {
@@ -78,6 +61,17 @@ struct Assigned {
   std::int64_t sequence = 0;
   /// False while its start has not been taken by take_orders().
   bool sent = false;
+};
+
+/// How far a leader's commits had got.
+struct Watermark {
+  /// Tells one core from another, which an epoch does not after a rollback.
+  std::int64_t leader = 0;
+  JobId next_job = 0;
+  RunId next_run = 0;
+  std::int64_t next_sequence = 0;
+
+  bool operator==(const Watermark&) const = default;
 };
 
 /// Running totals since the core started, and present levels, for /metrics and the overview.
@@ -149,7 +143,7 @@ class Scheduler {
   /// Refused while it has jobs.
   void delete_group(std::string_view name);
 
-  // Jobs
+  // Jobs. What changes jobs or pools, or deletes a group, needs look_up() with `edits`.
 
   const Job* find_job(JobId id) const;
   const Job* find_job(std::string_view group, std::string_view name) const;
@@ -166,8 +160,9 @@ class Scheduler {
   const Job& set_paused(JobId id, bool paused, const std::string& actor);
   /// Cancels its runs. Refused while other jobs wait for it.
   void delete_job(JobId id);
-  /// All or nothing. The answer has `jobs` in order, then the pruned ones.
-  std::vector<Applied> apply(ApplyRequest request);
+  /// All or nothing. Needs look_up() with the proposal, which refuses what is wrong with it. The
+  /// changes of a large one are made over the next batches.
+  void apply(Proposal& proposal);
 
   // Runs
 
@@ -182,7 +177,7 @@ class Scheduler {
   std::vector<RunId> cancel_waiting(const std::vector<JobKey>& keys, const std::string& actor);
   /// Fires the due times in [from, to], and returns their first runs.
   std::vector<Run> backfill(JobId id, Time from, Time to, const std::string& actor);
-  /// A new fire with the due time, overrides and inputs of a finished run.
+  /// A new fire with the due time, overrides and inputs of a finished run, whose inputs are loaded.
   Run rerun(const Run& finished, const std::string& actor);
   /// An open run that is in memory. Any other is only in the store.
   const Run* find_run(RunId id) const;
@@ -224,11 +219,13 @@ class Scheduler {
 
   /// A running flow. Any other is only in the store.
   const FlowGraph* find_flow(RunId id) const;
+  /// No more steps fire. Those of a large flow end over the next batches.
   void cancel_flow(RunId id, const std::string& actor);
   /// Runs the steps that failed or were cancelled again, and then those that they held up.
   /// `stored` is used unless the flow is still running. `root` is the flow's first run, if the
-  /// store still has it, and gives a rerun of the root its overrides.
-  void rerun_flow(FlowGraph stored, const std::string& actor, const Run* root = nullptr);
+  /// store still has it, and gives a rerun of the root its overrides. Returns the replaced fires.
+  std::vector<RunId> rerun_flow(FlowGraph stored, const std::string& actor,
+                                const Run* root = nullptr);
 
   // Executors. The caller has checked the token with Group::accepts().
 
@@ -255,6 +252,16 @@ class Scheduler {
   /// Forgets an offline executor.
   void delete_executor(const ExecutorKey& key);
 
+  // Restores
+
+  const Watermark& watermark() const;
+  /// Whether the watermark, if it is genuine, shows that the database has been put back.
+  bool is_behind(const Watermark& watermark) const;
+  /// Treats the database that was loaded as a restored backup.
+  void note_rollback();
+  /// Whether that has been done for the group, also on the word of one of its executors.
+  bool is_restored(std::string_view group) const;
+
   /// After an exception: the job whose work the core was doing, or zero.
   JobId job_in_hand() const;
   /// Throws std::logic_error if a run or a fire is in no legal phase. It looks at all of them.
@@ -263,6 +270,8 @@ class Scheduler {
   Metrics metrics() const;
   const std::string& installation() const;
   std::int64_t epoch() const;
+  /// What executors are told. A restore puts it ahead of the store's.
+  std::int64_t announced_epoch() const;
 
  private:
   std::unique_ptr<core::State> state_;

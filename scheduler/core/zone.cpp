@@ -1,10 +1,12 @@
 #include "scheduler/core/zone.hpp"
 
 #include <cctz/time_zone.h>
+#include <xxhash.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
-#include <unordered_map>
+#include <set>
 
 #include "common/error.hpp"
 #include "common/text.hpp"
@@ -27,43 +29,99 @@ bool looks_like_zone(std::string_view name) {
   return before != '/' && name.size() <= 64;
 }
 
-}  // namespace
-
-Zone::Zone(std::string_view name) : name_(name) {
+/// Empty if the system has no such zone.
+std::vector<ZoneSpan> read_spans(const std::string& name, std::size_t reloads) {
+  // cctz keeps what it has read under a name for good, a failure too.
+  std::string path = name;
+  for (std::size_t i = 0; i < reloads && name != "UTC"; ++i) path.insert(0, "./");
   cctz::time_zone zone;
-  if (!looks_like_zone(name) || !cctz::load_time_zone(name_, &zone)) {
-    throw Error(Cause::invalid, Phrase("unknown_time_zone",
-                                       "\"{zone}\" is not a time zone; give an IANA name with its "
-                                       "capitals, such as Asia/Shanghai, America/New_York or UTC",
-                                       utf8_prefix(name, 64)));
-  }
+  if (!looks_like_zone(name) || !cctz::load_time_zone(path, &zone)) return {};
   const auto offset_at = [&zone](Time time) -> Duration {
     return std::chrono::seconds(zone.lookup(time).offset);
   };
   constexpr Duration ages = 20'000 * 365 * 24h;
   Time time;
-  spans_.push_back({time - ages, time + ages, offset_at(time)});
+  std::vector<ZoneSpan> spans{{time - ages, time + ages, offset_at(time)}};
   cctz::time_zone::civil_transition change;
   while (zone.next_transition(time, &change) && change.to.year() < end_calendar_year) {
     time = zone.lookup(change.to).trans;
-    const Duration jump = offset_at(time) - spans_.back().offset;
+    const Duration jump = offset_at(time) - spans.back().offset;
     if (jump == 0ms) continue;
-    spans_.back().end = time;
-    spans_.push_back({time, Time(ages), offset_at(time), jump});
+    spans.back().end = time;
+    spans.push_back({time, Time(ages), offset_at(time), jump});
   }
+  return spans;
 }
 
-const Zone& Zone::named(std::string_view name) {
-  static std::mutex mutex;
+struct LoadedZones {
+  std::mutex mutex;
+  std::map<std::string_view, Zone*> by_name;
+  /// The first few names that were not found.
+  std::set<std::string> missing;
+  std::size_t reloads = 0;
+};
+
+LoadedZones& loaded_zones() {
   // Never destroyed, so that a thread which outlives main() keeps its schedules.
-  static auto& zones = *new std::unordered_map<std::string_view, const Zone*>();
-  const std::lock_guard lock(mutex);
-  if (const auto found = zones.find(name); found != zones.end()) return *found->second;
+  static auto& zones = *new LoadedZones();
+  return zones;
+}
+
+}  // namespace
+
+Zone::Zone(std::string name, Spans spans)
+    : name_(std::move(name)), spans_(&editions_.emplace_back(std::move(spans))) {}
+
+const Zone& Zone::named(std::string_view name) {
+  constexpr std::size_t most_missing = 1000;
+  LoadedZones& zones = loaded_zones();
+  const std::lock_guard lock(zones.mutex);
+  if (const auto found = zones.by_name.find(name); found != zones.by_name.end())
+    return *found->second;
   const std::string current = current_zone_name(name);
-  if (const auto found = zones.find(current); found != zones.end()) return *found->second;
-  const auto* const zone = new Zone(current);
-  zones.emplace(zone->name(), zone);
+  if (const auto found = zones.by_name.find(current); found != zones.by_name.end())
+    return *found->second;
+  Spans spans = read_spans(current, zones.reloads);
+  if (spans.empty()) {
+    if (looks_like_zone(current) && zones.missing.size() < most_missing)
+      zones.missing.insert(current);
+    throw Error(Cause::invalid, Phrase("unknown_time_zone",
+                                       "\"{zone}\" is not a time zone; give an IANA name with its "
+                                       "capitals, such as Asia/Shanghai, America/New_York or UTC",
+                                       utf8_prefix(current, 64)));
+  }
+  auto* const zone = new Zone(current, std::move(spans));
+  zones.by_name.emplace(zone->name(), zone);
   return *zone;
+}
+
+bool Zone::reload() {
+  LoadedZones& zones = loaded_zones();
+  const std::lock_guard lock(zones.mutex);
+  ++zones.reloads;
+  bool changed = std::erase_if(zones.missing, [&](const std::string& name) {
+                   return !read_spans(name, zones.reloads).empty();
+                 }) > 0;
+  for (const auto& [name, zone] : zones.by_name) {
+    // A zone that has gone from the system keeps its last rules.
+    Spans spans = read_spans(zone->name_, zones.reloads);
+    if (spans.empty() || spans == *zone->spans_) continue;
+    zone->spans_ = &zone->editions_.emplace_back(std::move(spans));
+    changed = true;
+  }
+  return changed;
+}
+
+std::int64_t Zone::fingerprint() {
+  LoadedZones& zones = loaded_zones();
+  const std::lock_guard lock(zones.mutex);
+  XXH64_hash_t hash = 0;
+  for (const auto& [name, zone] : zones.by_name) {
+    if (name == "UTC") continue;
+    const Spans& spans = *zone->spans_;
+    hash = XXH3_64bits_withSeed(spans.data(), spans.size() * sizeof(ZoneSpan), hash);
+  }
+  return static_cast<std::int64_t>(hash >> 1);
 }
 
 const Zone& Zone::utc() {
@@ -72,7 +130,8 @@ const Zone& Zone::utc() {
 }
 
 const ZoneSpan& Zone::span_at(Time time) const {
-  return *std::ranges::upper_bound(spans_.begin(), spans_.end() - 1, time, {}, &ZoneSpan::end);
+  const Spans& spans = *spans_;
+  return *std::ranges::upper_bound(spans.begin(), spans.end() - 1, time, {}, &ZoneSpan::end);
 }
 
 }  // namespace rota

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +26,8 @@ struct ZoneSpan {
   /// How far the clocks jumped at `begin`: positive in spring, negative in autumn.
   Duration jump{};
 
+  bool operator==(const ZoneSpan&) const = default;
+
   LocalTime local(Time time) const { return LocalTime(time.time_since_epoch() + offset); }
   Time instant(LocalTime local) const { return Time(local.time_since_epoch() - offset); }
 };
@@ -34,15 +38,24 @@ class Zone {
   /// An old name gives the zone under its current one. Safe to call from any thread. Throws Error.
   static const Zone& named(std::string_view name);
   static const Zone& utc();
+  /// Reads the system's rules again. Returns whether a zone's have changed, or one that could not
+  /// be loaded now can.
+  static bool reload();
+  /// A hash of the rules of the zones that are loaded.
+  static std::int64_t fingerprint();
 
   const std::string& name() const { return name_; }
   const ZoneSpan& span_at(Time time) const;
 
  private:
-  explicit Zone(std::string_view name);
+  using Spans = std::vector<ZoneSpan>;
+
+  Zone(std::string name, Spans spans);
 
   std::string name_;
-  std::vector<ZoneSpan> spans_;
+  /// Every edition is kept, since another thread may be reading an earlier one.
+  std::deque<Spans> editions_;
+  std::atomic<const Spans*> spans_;
 };
 
 }  // namespace rota

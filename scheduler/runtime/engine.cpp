@@ -432,6 +432,13 @@ void Engine::stop() {
   state.committer.reset();
 }
 
+void Engine::reload() {
+  state_->post([&state = *state_] {
+    if (state.scheduler) state.committer->reload(state.scheduler->epoch(), 0);
+    state.discard_core();
+  });
+}
+
 void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject) {
   const FaultyCalls::Source source(decide.target_type(), subject);
   state_->post_call(

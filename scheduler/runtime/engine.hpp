@@ -73,6 +73,9 @@ class Engine {
   /// Commits what is decided, answers the callers and resigns. Later calls are refused.
   void stop();
 
+  /// If this scheduler leads, it discards its core and loads a new one.
+  void reload();
+
   /// Gives `decide` a turn. Then exactly one of its Answer and `refuse` runs. `refuse` gets what
   /// `decide` or one of its writes threw, or says that this scheduler does not lead, cannot
   /// commit or is overloaded.

@@ -1,6 +1,8 @@
 #include "scheduler/server/executor_endpoints.hpp"
 
+#include "common/log.hpp"
 #include "common/phrases.hpp"
+#include "scheduler/store/queries.hpp"
 
 namespace rota {
 namespace {
@@ -8,6 +10,8 @@ namespace {
 // With the engine's 250 ms between rounds, a heartbeat is answered within 2 s.
 constexpr Duration heartbeat_hold = 1500ms;
 constexpr std::size_t max_starts_per_answer = 8192;
+// A larger answer is not encoded on the core's thread.
+constexpr std::size_t quick_answer_bytes = 256 << 10;
 
 void require_group_token(const Scheduler& core, const std::string& name, const std::string& token) {
   const Group* group = core.find_group(name);
@@ -29,14 +33,17 @@ Engine::Refuse refusal_to(const http::Responder& responder) {
 
 bool has_any(const Orders& orders) { return !orders.starts.empty() || !orders.stops.empty(); }
 
-Orders no_orders(const Scheduler& core) {
-  return {.installation = core.installation(), .epoch = core.epoch()};
+std::string secret_of(store::Store& store) {
+  std::string secret;
+  store.read([&](store::Connection& db) { secret = store::peer_secret(db); });
+  return secret;
 }
 
 }  // namespace
 
-ExecutorEndpoints::ExecutorEndpoints(Engine& engine) : engine_(engine) {
-  engine.add_listener(*this);
+ExecutorEndpoints::ExecutorEndpoints(Services& services)
+    : engine_(services.engine), workers_(services.workers), watermarks_(secret_of(services.store)) {
+  engine_.add_listener(*this);
 }
 
 bool ExecutorEndpoints::handles(const http::Request& head) {
@@ -77,17 +84,36 @@ void ExecutorEndpoints::handle(const http::Request& request, const http::Respond
       refusal_to(responder), subject);
 }
 
+void ExecutorEndpoints::look_for_rollback(Scheduler& core, const Heartbeat& heartbeat) const {
+  const std::optional<Watermark> seen = Watermarks::read(heartbeat.watermark);
+  if (!seen || !core.is_behind(*seen) || !watermarks_.is_genuine(*seen, heartbeat.watermark))
+    return;
+  core.note_rollback();
+  log::warning(
+      "the database has been put back to an earlier state, as executor {} of group {} has shown: "
+      "ids jump ahead, and what was due since is recorded as skipped",
+      heartbeat.id, heartbeat.group);
+}
+
 void ExecutorEndpoints::take_heartbeat(Scheduler& core, const Heartbeat& heartbeat,
                                        const std::string& peer, const http::Responder& responder) {
+  look_for_rollback(core, heartbeat);
+  const bool was_restored = core.is_restored(heartbeat.group);
   core.heartbeat(heartbeat, Protocol::rota, peer);
+  if (!was_restored && core.is_restored(heartbeat.group)) {
+    log::warning(
+        "executor {} has seen more than the database holds, so group {} is treated as restored: "
+        "what was due there is recorded as skipped",
+        heartbeat.id, heartbeat.group);
+  }
   const ExecutorKey key{heartbeat.group, heartbeat.id};
-  if (const auto older = held_.find(key); older != held_.end()) answer(older, no_orders(core));
-
-  const Orders orders = core.take_orders(key, max_starts_per_answer);
+  if (const auto older = held_.find(key); older != held_.end()) answer(core, older);
+  Orders orders = core.take_orders(key, max_starts_per_answer);
   // An executor that has yet to hear from this leader should not wait to learn that it is in.
-  const bool greets = heartbeat.epoch == 0 ? heartbeat.beat == 1 : heartbeat.epoch < core.epoch();
+  const bool greets =
+      heartbeat.epoch == 0 ? heartbeat.beat == 1 : heartbeat.epoch < core.announced_epoch();
   if (has_any(orders) || greets || heartbeat.presence == Presence::leaving) {
-    return responder->send(http::json_response(encode(orders)));
+    return send(core, key.group, responder, std::move(orders));
   }
   hold(core, key, responder);
 }
@@ -114,8 +140,27 @@ auto ExecutorEndpoints::find_held(const ExecutorKey& key, std::uint64_t serial)
   return held != held_.end() && held->second.serial == serial ? held : held_.end();
 }
 
-void ExecutorEndpoints::answer(HeldMap::iterator held, const Orders& orders) {
-  held->second.responder->send(http::json_response(encode(orders)));
+void ExecutorEndpoints::send(const Scheduler& core, const std::string& group,
+                             const http::Responder& responder, Orders orders) {
+  orders.installation = core.installation();
+  orders.epoch = core.announced_epoch();
+  orders.watermark = watermarks_.write(core.watermark());
+  std::size_t bytes = 0;
+  for (const Start& start : orders.starts) bytes += size_of(start);
+  if (bytes <= quick_answer_bytes) return responder->send(http::json_response(encode(orders)));
+  try {
+    workers_.post(
+        [responder, orders = std::move(orders)] {
+          responder->send(http::json_response(encode(orders)));
+        },
+        "executors of " + group);
+  } catch (const Error& error) {
+    refusal_to(responder)(error);  // Its next heartbeat gets them again.
+  }
+}
+
+void ExecutorEndpoints::answer(const Scheduler& core, HeldMap::iterator held, Orders orders) {
+  send(core, held->first.group, held->second.responder, std::move(orders));
   held_.erase(held);
 }
 
@@ -123,12 +168,12 @@ void ExecutorEndpoints::on_round(Scheduler& core) {
   for (const ExecutorKey& key : core.take_ready(Protocol::rota)) {
     const auto held = held_.find(key);
     if (held == held_.end()) continue;
-    const Orders orders = core.take_orders(key, max_starts_per_answer);
-    if (has_any(orders)) answer(held, orders);
+    Orders orders = core.take_orders(key, max_starts_per_answer);
+    if (has_any(orders)) answer(core, held, std::move(orders));
   }
   for (; !expiries_.empty() && expiries_.front().at <= core.now().steady; expiries_.pop_front()) {
     const auto held = find_held(expiries_.front().key, expiries_.front().serial);
-    if (held != held_.end()) answer(held, no_orders(core));
+    if (held != held_.end()) answer(core, held);
   }
 }
 

@@ -5,7 +5,8 @@
 #include <map>
 
 #include "common/http/server.hpp"
-#include "scheduler/runtime/engine.hpp"
+#include "scheduler/runtime/services.hpp"
+#include "scheduler/server/watermarks.hpp"
 
 namespace rota {
 
@@ -13,7 +14,7 @@ namespace rota {
 class ExecutorEndpoints : public Listener {
  public:
   /// Before the engine starts.
-  explicit ExecutorEndpoints(Engine& engine);
+  explicit ExecutorEndpoints(Services& services);
 
   static bool handles(const http::Request& head);
   /// From any thread. Throws Error for a request that it cannot read.
@@ -39,10 +40,15 @@ class ExecutorEndpoints : public Listener {
                       const http::Responder& responder);
   void hold(Scheduler& core, const ExecutorKey& key, const http::Responder& responder);
   HeldMap::iterator find_held(const ExecutorKey& key, std::uint64_t serial);
-  void answer(HeldMap::iterator held, const Orders& orders);
+  void look_for_rollback(Scheduler& core, const Heartbeat& heartbeat) const;
+  void answer(const Scheduler& core, HeldMap::iterator held, Orders orders = {});
+  void send(const Scheduler& core, const std::string& group, const http::Responder& responder,
+            Orders orders);
 
   Engine& engine_;
+  Workers& workers_;
   // The core's thread alone uses these.
+  Watermarks watermarks_;
   HeldMap held_;
   std::deque<Expiry> expiries_;
   std::uint64_t last_serial_ = 0;

@@ -10,6 +10,7 @@
 #include "common/log.hpp"
 #include "scheduler/alerts/dispatcher.hpp"
 #include "scheduler/api/api.hpp"
+#include "scheduler/core/zone.hpp"
 #include "scheduler/runtime/forwarder.hpp"
 #include "scheduler/server/executor_endpoints.hpp"
 #include "scheduler/server/group_tokens.hpp"
@@ -111,6 +112,12 @@ class Node {
     }
   }
 
+  void reload_zones() {
+    if (!Zone::reload()) return log::info("the time zones are unchanged");
+    log::info("the time zones have changed, so the jobs are loaded again");
+    engine_.reload();
+  }
+
  private:
   std::size_t body_limit(const http::Request& head) const {
     if (ExecutorEndpoints::handles(head)) {
@@ -151,7 +158,7 @@ class Node {
   alerts::Dispatcher alerts_{services_};
   api::Api api_{services_, alerts_};
   GroupTokens group_tokens_{engine_};
-  ExecutorEndpoints executors_{engine_};
+  ExecutorEndpoints executors_{services_};
   xxl_job::Adapter xxl_job_{services_, [this](http::Request request, http::Responder responder) {
                               api_.handle(std::move(request), std::move(responder));
                             }};
@@ -178,6 +185,7 @@ void serve(ServeOptions options, const std::function<void(const std::string& url
   int received = 0;
   while (sigwait(&signals, &received) == 0 && received == SIGHUP && on_hangup == OnHangup::reload) {
     node.reload_certificate();
+    node.reload_zones();
   }
   log::info("stopping");
 }

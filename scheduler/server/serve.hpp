@@ -7,7 +7,8 @@
 
 namespace rota {
 
-/// What SIGHUP does: reload the TLS certificate, or stop, for what belongs to a terminal.
+/// What SIGHUP does: reload the TLS certificate and the time zones, or stop, for what belongs to a
+/// terminal.
 enum class OnHangup : bool { reload, stop };
 
 /// Runs a scheduler until SIGTERM or SIGINT. `ready` is called once, with the listener's URL.

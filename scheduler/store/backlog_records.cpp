@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view lane_columns =
     "id job kind priority group_name:text despite_pause reason fire_count bytes head_at head_run "
-    "first_expiry restored_at";
+    "first_expiry restored_at restored_below";
 
 }  // namespace
 
@@ -33,7 +33,8 @@ void add_row(Rows& rows, const Lane& lane) {
   rows.add({lane.id, lane.job, code_of(lane.kind), lane.priority, lane.group,
             int{lane.despite_pause}, code_of(lane.reason), lane.count, lane.bytes,
             to_millis(lane.head.at), lane.head.run, millis_or_null(lane.first_expiry),
-            millis_or_null(lane.restored_at)});
+            lane.restored ? sql::Parameter(to_millis(lane.restored->at)) : nullptr,
+            lane.restored ? lane.restored->run : 0});
 }
 
 Lane lane_from(Fields& row) {
@@ -49,7 +50,8 @@ Lane lane_from(Fields& row) {
   lane.bytes = row.number();
   lane.head = {row.time(), row.number()};
   lane.first_expiry = row.maybe_time();
-  lane.restored_at = row.maybe_time();
+  const std::optional<Time> restored_at = row.maybe_time();
+  if (const RunId below = row.number(); restored_at) lane.restored = {*restored_at, below};
   return lane;
 }
 

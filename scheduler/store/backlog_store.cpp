@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "scheduler/store/batches.hpp"
+#include "scheduler/store/flow_store.hpp"
 #include "scheduler/store/retention.hpp"
 #include "scheduler/store/select.hpp"
 
@@ -151,6 +152,8 @@ Answers BacklogStore::answer(const Questions& questions) {
         return JobKey{run.job, run.details->key};
       });
   std::erase_if(answers.runs, [](const Run& run) { return run.lane == 0; });
+  FlowReader flows(db_);
+  for (Run& run : answers.runs) flows.load_inputs(run);
   find_by_keys(
       calls_by_name, questions.idempotency_keys, answers.idempotent_calls,
       [this](std::vector<std::int64_t> wanted) {

@@ -11,4 +11,9 @@ namespace rota::store {
 void write_batch(Database& db, const Batch& batch);
 Snapshot read_snapshot(Database& db);
 
+void write_staging(Database& db, const Staging& staging);
+StagedApply read_staging(Database& db);
+/// The part of write_batch() that comes before the flows and their steps.
+void write_flow_graphs(Database& db, const Batch& batch);
+
 }  // namespace rota::store

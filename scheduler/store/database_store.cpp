@@ -10,21 +10,6 @@ namespace {
 
 constexpr const char* superseded = "another scheduler has taken the lead";
 
-/// The original went on after the backup, and so may have other restored copies. None can have used
-/// numbers faster than these rates, counted from the backup and from the installation's creation.
-/// Job ids move by less, since XXL-JOB executors hold them in 32 bits.
-constexpr std::string_view jump_past_original = R"(
-  UPDATE installation SET
-    next_job = next_job + 1000000 + GREATEST($1 - backed_up_at, 0) / 100,
-    next_run = $2 * 1000 + GREATEST(next_run + GREATEST($1 - backed_up_at, 0) * 1000,
-                                    ($1 - created_at) * 1000),
-    next_sequence = $2 * 1000 + GREATEST(next_sequence + GREATEST($1 - backed_up_at, 0) * 1000,
-                                         ($1 - created_at) * 1000),
-    epoch = $2 + GREATEST(epoch + GREATEST($1 - backed_up_at, 0), $1 - created_at)
-  WHERE backed_up_at IS NOT NULL)";
-/// How far the clock of the machine that restores may be behind.
-constexpr Duration clock_allowance = 24h;
-
 }  // namespace
 
 std::unique_ptr<Store> Store::open(const Options& options) {
@@ -58,8 +43,7 @@ void DatabaseStore::transact_fenced(Access access, const std::function<void()>& 
 std::int64_t DatabaseStore::begin_epoch() {
   std::int64_t epoch = 0;
   transact(Access::write, [&] {
-    if (writer_->execute(jump_past_original, {to_millis(wall_now()), clock_allowance.count()}) >
-        0) {
+    if (query_integer(*writer_, "SELECT backed_up_at FROM installation")) {
       log::warning(
           "the database was restored from a backup: ids jump ahead, and what was due "
           "since is recorded as skipped");

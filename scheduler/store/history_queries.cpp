@@ -45,13 +45,6 @@ Page<Flow> list_flows(Connection& db, const FlowFilter& filter, const Paging& pa
       "id", paging, flow_from);
 }
 
-std::optional<FlowGraph> find_flow(Connection& db, RunId id) {
-  std::vector<Flow> flows = read_rows(db, tables::flows(), flow_from, "id = $1", {id});
-  if (flows.empty()) return std::nullopt;
-  return FlowGraph{std::move(flows.front()), read_rows(db, tables::flow_steps(), flow_step_from,
-                                                       "flow = $1 ORDER BY position", {id})};
-}
-
 Page<MembershipChange> list_membership_changes(Connection& db, const Groups& groups,
                                                const Paging& paging) {
   return newest_first(Select(db).where_groups(groups),

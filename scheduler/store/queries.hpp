@@ -117,6 +117,7 @@ struct ListedRun {
   std::string job_name;
 };
 
+/// Both leave a run's inputs to a FlowReader, but a page is as short as if it had them.
 std::optional<ListedRun> find_run(Connection& db, RunId id);
 /// Newest first. A combination of filters that matches little in a very long history is searched
 /// a stretch at a time, so a page may be short or empty and still have a cursor.
@@ -144,7 +145,6 @@ struct FlowFilter {
 
 /// Newest first.
 Page<Flow> list_flows(Connection& db, const FlowFilter& filter, const Paging& paging);
-std::optional<FlowGraph> find_flow(Connection& db, RunId id);
 
 /// Newest first.
 Page<MembershipChange> list_membership_changes(Connection& db, const Groups& groups,

@@ -1,6 +1,8 @@
 #include <future>
 
+#include "scheduler/core/zone.hpp"
 #include "scheduler/store/batches.hpp"
+#include "scheduler/store/flow_store.hpp"
 #include "scheduler/store/queries.hpp"
 #include "scheduler/store/records.hpp"
 #include "scheduler/store/salvage.hpp"
@@ -49,10 +51,27 @@ void read_jobs(Database& db, Snapshot& snapshot) {
 }
 
 void read_running_flows(Database& db, Snapshot& snapshot) {
-  db.query("SELECT id FROM flows WHERE " + flow_state_is(RunState::running) + " ORDER BY id", {},
-           [&](const sql::Row& row) {
-             snapshot.running_flows.push_back(find_flow(db, row.integer(0)).value());
-           });
+  FlowReader reader(db);
+  std::vector<FlowGraph>& graphs = snapshot.running_flows;
+  for (const Flow& flow : read_rows(db, tables::flows(), flow_from,
+                                    flow_state_is(RunState::running) + " ORDER BY id")) {
+    if (std::optional<FlowGraph> graph = reader.find(flow.id, Outputs::passed_on)) {
+      graphs.push_back(std::move(*graph));
+    } else {
+      snapshot.damaged_flows.push_back(flow);
+    }
+  }
+  const auto is_step_of_running_flow = [&](const Run& run) {
+    const Inputs& inputs = run.details->inputs;
+    const auto graph = std::ranges::lower_bound(graphs, inputs.flow, {},
+                                                [](const FlowGraph& each) { return each.flow.id; });
+    return graph != graphs.end() && graph->flow.id == inputs.flow &&
+           inputs.step < graph->flow.step_count && graph->at(inputs.step).fire == run.fire &&
+           graph->at(inputs.step).state == RunState::running;
+  };
+  for (Run& run : snapshot.open_runs) {
+    if (!is_step_of_running_flow(run)) reader.load_inputs(run);
+  }
 }
 
 }  // namespace
@@ -60,14 +79,17 @@ void read_running_flows(Database& db, Snapshot& snapshot) {
 Snapshot read_snapshot(Database& db) {
   Snapshot snapshot;
   db.query(
-      "SELECT name, epoch, next_job, next_run, next_sequence, clock, backed_up_at FROM "
+      "SELECT name, epoch, next_job, next_run, next_sequence, clock, backed_up_at, created_at, "
+      "epoch_jump, zone_rules FROM "
       "installation",
       {}, [&](const sql::Row& row) {
         Fields fields(row);
         snapshot.installation = fields.text();
         snapshot.epoch = fields.number();
         snapshot.counters = {fields.number(), fields.number(), fields.number(), fields.time()};
-        snapshot.restored = fields.maybe_number().has_value();
+        snapshot.backed_up_at = fields.maybe_time();
+        snapshot.created_at = fields.time();
+        snapshot.notes = {fields.number(), fields.number()};
       });
   snapshot.groups = read_rows(db, tables::groups(), group_from, "TRUE ORDER BY name");
   snapshot.executors =
@@ -77,7 +99,10 @@ Snapshot read_snapshot(Database& db) {
   read_running_flows(db, snapshot);
   snapshot.pools = read_rows(db, tables::pools(), pool_from, "TRUE ORDER BY name");
   snapshot.lanes = read_rows(db, tables::lanes(), lane_from, "cancelled_at IS NULL ORDER BY id");
+  snapshot.staged = read_staging(db);
   mend_references(snapshot);
+  if (const std::int64_t rules = Zone::fingerprint(); rules != snapshot.notes.zone_rules)
+    snapshot.new_zone_rules = rules;
   return snapshot;
 }
 

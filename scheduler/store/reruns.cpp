@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "scheduler/store/flow_store.hpp"
 #include "scheduler/store/select.hpp"
 
 namespace rota::store {
@@ -59,9 +60,11 @@ Page<Run> list_fires_to_rerun(Connection& db, const RunFilter& filter, const Pag
                      fire.add(run, shard, state, row.maybe_number().has_value());
                    });
   Page<Run> page{.next_cursor = std::move(candidates.next_cursor)};
+  FlowReader flows(db);
   for (auto& [run, job_name] : candidates.items) {
     if (run.reason == Reason::upstream || run.details->count > 1) continue;
-    if (fires.at(run.fire).deciding_run() == run.id) page.items.push_back(std::move(run));
+    if (fires.at(run.fire).deciding_run() != run.id) continue;
+    flows.load_inputs(page.items.emplace_back(std::move(run)));
   }
   return page;
 }

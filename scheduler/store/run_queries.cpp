@@ -348,8 +348,14 @@ Page<ListedRun> list_runs(Connection& db, const RunFilter& filter, const Paging&
   };
   keep(paging.limit);
   keep(count_for_page(db, {"runs", "id", "details"}, ids));
-  return {fetch_runs(db, Select(db).where_in("id", ids)),
-          resume_at == 0 ? "" : std::to_string(resume_at)};
+  std::vector<ListedRun> runs = fetch_runs(db, Select(db).where_in("id", ids));
+  std::size_t count = 0;
+  for (std::size_t bytes = 0; count < runs.size() && bytes < full_page_bytes; ++count) {
+    bytes += static_cast<std::size_t>(runs[count].run.details->inputs.bytes);
+  }
+  if (count < runs.size()) resume_at = runs[count].run.id;
+  runs.resize(count);
+  return {std::move(runs), resume_at == 0 ? "" : std::to_string(resume_at)};
 }
 
 UnfinishedCounts count_unfinished_runs(Connection& db, const Groups& groups) {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
-
 #include "common/json_writer.hpp"
 #include "scheduler/store/records.hpp"
 
@@ -55,7 +53,12 @@ RunDetails decode_details(std::string_view text) try {
     if (name == "executors") {
       value.each_item([&](JsonValue item) { details.executors.emplace_back(item.view()); });
     }
-    if (name == "inputs") details.inputs = stored_text_map(value);
+    if (name == "inputs") details.inputs = Inputs::of(stored_text_map(value));
+    if (name == "inputs_of") {
+      details.inputs = {value.at("flow").integer(),
+                        static_cast<std::int32_t>(value.at("step").integer()),
+                        value.at("bytes").integer()};
+    }
     if (name == "message_code") details.message_code = value.view();
     if (name == "message_arguments") details.message_arguments = stored_text_map(value);
     if (name == "unreadable") details.unreadable = value.boolean();
@@ -84,13 +87,18 @@ std::string encode_details(const Sparse<RunDetails>& details) {
       .field_if_set("priority", details->priority)
       .field_if_set("pools", details->pools)
       .field_if_set("actor", details->actor)
-      .field_if_set("inputs", details->inputs)
       .field_if_set("output", details->output)
       .field_if_set("progress", details->progress)
       .field_if_set("message_code", details->message_code)
       .field_if_set("message_arguments", details->message_arguments)
       .field_if_set("unreadable", details->unreadable)
       .field_if_set("held", details->held);
+  if (const Inputs& inputs = details->inputs; inputs.flow != 0) {
+    json.key("inputs_of").begin_object().field("flow", inputs.flow).field("step", inputs.step);
+    json.field("bytes", inputs.bytes).end_object();
+  } else {
+    json.field_if_set("inputs", inputs.texts());
+  }
   if (details->not_before) json.field("not_before", to_millis(*details->not_before));
   if (details->expires_at) json.field("expires_at", to_millis(*details->expires_at));
   if (details->count != 1) json.field("count", details->count);
@@ -190,7 +198,8 @@ Run run_from(Fields& row) {
 const Table& tables::flows() {
   static const Table table = Table::of(
       "flows",
-      "id job group_name:text name:text state step_count scheduled_at started_at finished_at kind",
+      "id job group_name:text name:text state step_count scheduled_at started_at finished_at kind "
+      "shape cancelled_by:text",
       "id", "group_name");
   return table;
 }
@@ -198,7 +207,7 @@ const Table& tables::flows() {
 void add_row(Rows& rows, const Flow& flow) {
   rows.add({flow.id, flow.job, flow.group, flow.name, code_of(flow.state), flow.step_count,
             to_millis(flow.scheduled_at), to_millis(flow.started_at),
-            millis_or_null(flow.finished_at), code_of(flow.kind)});
+            millis_or_null(flow.finished_at), code_of(flow.kind), flow.shape, flow.cancelled_by});
 }
 
 Flow flow_from(Fields& row) {
@@ -213,40 +222,29 @@ Flow flow_from(Fields& row) {
   flow.started_at = row.time();
   flow.finished_at = row.maybe_time();
   flow.kind = row.number<FireKind>();
+  flow.shape = row.number();
+  if (const auto actor = row.text(); !actor.empty()) flow.cancelled_by = actor;
   return flow;
 }
 
 const Table& tables::flow_steps() {
   static const Table table = Table::of(
-      "flow_steps",
-      "flow position job group_name:text name:text state fire message:text output:text edges:text",
-      "flow, position", "job");
+      "flow_steps", "flow position state fire message:text output:text", "flow, position", "state");
   return table;
 }
 
 void add_row(Rows& rows, const FlowStep& step) {
-  std::string edges;
-  for (const FlowEdge& edge : step.after)
-    edges += fmt::format("{} {} ", edge.from, code_of(edge.on));
-  rows.add({step.flow, step.position, step.job, step.group, step.name, code_of(step.state),
-            step.fire, step.message, step.output, rows.keep(std::move(edges))});
+  rows.add({step.flow, step.position, code_of(step.state), step.fire, step.message, step.output});
 }
 
 FlowStep flow_step_from(Fields& row) {
   FlowStep step;
   step.flow = row.number();
   step.position = row.number<std::int32_t>();
-  step.job = row.number();
-  step.group = row.text();
-  step.name = row.text();
   step.state = row.number<RunState>();
   step.fire = row.number();
   step.message = row.text();
   step.output = row.text();
-  std::istringstream edges{std::string(row.text())};
-  for (std::int32_t from = 0, on = 0; edges >> from >> on;) {
-    step.after.push_back({from, static_cast<Condition>(on)});
-  }
   return step;
 }
 

@@ -8,6 +8,7 @@
 
 #include "scheduler/store/batches.hpp"
 #include "scheduler/store/records.hpp"
+#include "scheduler/store/select.hpp"
 
 namespace rota::store {
 namespace {
@@ -36,18 +37,28 @@ void put_latest(Database& db, const Table& table, const std::vector<Item>& items
 
 void delete_jobs(Database& db, const Batch& batch) {
   if (batch.deleted_jobs.empty()) return;
-  std::unordered_map<JobId, RunId> newest;
-  for (const Run& run : batch.new_runs) newest[run.job] = run.id;
-  for (const JobId id : batch.deleted_jobs) {
-    db.post(R"(INSERT INTO deleted_jobs (id, name, last_run) VALUES ($1,
-                 COALESCE((SELECT name FROM jobs WHERE id = $1), ''),
-                 GREATEST((SELECT last_run FROM job_statuses WHERE job = $1), $2))
-               ON CONFLICT (id) DO NOTHING)",
-            {id, newest[id]});
-    db.post("DELETE FROM jobs WHERE id = $1", {id});
-    db.post("DELETE FROM job_statuses WHERE job = $1", {id});
-    db.post("DELETE FROM revisions WHERE job = $1", {id});
+  const auto on_all = [&](std::string_view column, std::string_view head,
+                          std::string_view tail = {}) {
+    Select(db).where_in(column, batch.deleted_jobs).run(head, tail, [](Fields&) {});
+  };
+  on_all("id", R"(INSERT INTO deleted_jobs (id, name, last_run)
+                  SELECT id, name, COALESCE(last_run, 0) FROM jobs LEFT JOIN job_statuses ON job = id)",
+         "ON CONFLICT (id) DO NOTHING");
+  // A job may have been made, or have run, in the batch that deletes it.
+  static const Table table =
+      Table::of("deleted_jobs", "id name:text last_run").with(R"(ON CONFLICT (id) DO UPDATE SET
+          last_run = GREATEST(deleted_jobs.last_run, excluded.last_run))");
+  std::map<JobId, RunId> newest;
+  for (const JobId id : batch.deleted_jobs) newest[id] = 0;
+  for (const Run& run : batch.new_runs) {
+    if (const auto job = newest.find(run.job); job != newest.end()) job->second = run.id;
   }
+  Rows rows(db, table);
+  for (const auto& [job, run] : newest) rows.add({job, "", run});
+  rows.flush();
+  on_all("id", "DELETE FROM jobs");
+  on_all("job", "DELETE FROM job_statuses");
+  on_all("job", "DELETE FROM revisions");
 }
 
 void write_deletions(Database& db, const Batch& batch) {
@@ -247,6 +258,7 @@ void write_batch(Database& db, const Batch& batch) {
   write_jobs(db, batch.jobs);
   put_latest(db, tables::executors(), batch.executors,
              [](auto& executor) { return std::tie(executor.group, executor.id); });
+  write_flow_graphs(db, batch);
   put_latest(db, tables::flows(), batch.flows, id);
   put_latest(db, tables::flow_steps(), batch.flow_steps,
              [](auto& step) { return std::tie(step.flow, step.position); });
@@ -261,6 +273,11 @@ void write_batch(Database& db, const Batch& batch) {
   put_latest(db, tables::pools(), batch.pools,
              [](auto& stored) { return std::tie(stored.pool.name); });
   put_latest(db, tables::idempotent_calls(), batch.idempotent_calls, id);
+  write_staging(db, batch.staging);
+  if (batch.notes) {
+    db.post("UPDATE installation SET epoch_jump = $1, zone_rules = $2",
+            {batch.notes->epoch_jump, batch.notes->zone_rules});
+  }
   write_membership(db, batch.membership_changes);
   write_alerts(db, batch.alerts);
   write_tallies(db, batch.tallies);

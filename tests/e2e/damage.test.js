@@ -36,7 +36,43 @@ async function setUp(t, database) {
   return { cluster, api, scheduler, restartAfter, runsAgain, causeOf };
 }
 
+function copyZones(cluster) {
+  const zones = cluster.path('zones');
+  cpSync('/usr/share/zoneinfo', zones, {
+    recursive: true,
+    filter: (path) => !/\/(right|posix|localtime)$/.test(path),
+  });
+  return zones;
+}
+
 describe('damage', { concurrency: 3 }, () => {
+  test('new rules of a zone move the next due time, at SIGHUP or at a start', async (t) => {
+    const { cluster, api, scheduler, restartAfter, runsAgain, causeOf } = await setUp(t);
+    const day = new Date(Date.now() + 3 * 86_400_000).getUTCDay();
+    const inZone = (name, cron, timezone) =>
+      cluster.createJob(name, { schedule: { cron, timezone } });
+    const noon = await inZone('noon', `0 12 * * ${day}`, 'Asia/Tokyo');
+    const often = await inZone('often', '* * * * * *', 'Asia/Seoul');
+    const zones = copyZones(cluster);
+    const giveRules = (zone, rules) => {
+      rmSync(join(zones, zone), { force: true });
+      cpSync(join('/usr/share/zoneinfo', rules), join(zones, zone), { dereference: true });
+    };
+    const hourOfNoon = async () =>
+      new Date((await api.get(`/jobs/${noon.id}`)).next_fire_at).getUTCHours();
+    giveRules('Asia/Tokyo', 'Asia/Shanghai');
+    rmSync(join(zones, 'Asia/Seoul'));
+    scheduler.env.TZDIR = zones;
+    await restartAfter();
+    assert.equal(await hourOfNoon(), 4);
+    assert.match(await causeOf(often), /Asia\/Seoul/);
+
+    giveRules('Asia/Tokyo', 'Asia/Bangkok');
+    giveRules('Asia/Seoul', 'Asia/Seoul');
+    scheduler.signal('SIGHUP');
+    await until('noon has moved', async () => (await hourOfNoon()) === 5);
+    await runsAgain(often);
+  });
   test('a job whose zone has left the host is broken until it is back', async (t) => {
     const { cluster, api, scheduler, restartAfter, runsAgain, causeOf } = await setUp(t);
     const inZone = (name, timezone) =>
@@ -46,11 +82,7 @@ describe('damage', { concurrency: 3 }, () => {
     assert.equal((await inZone('country', 'Europe/Oslo')).schedule.timezone, 'Europe/Oslo');
     const job = await inZone('tokyo', 'Asia/Tokyo');
 
-    const zones = cluster.path('zones');
-    cpSync('/usr/share/zoneinfo', zones, {
-      recursive: true,
-      filter: (path) => !/\/(right|posix|localtime)$/.test(path),
-    });
+    const zones = copyZones(cluster);
     for (const gone of ['US', 'Asia/Tokyo']) rmSync(join(zones, gone), { recursive: true });
     scheduler.env.TZDIR = zones;
     await restartAfter(

@@ -12,7 +12,7 @@ bool is_met(Condition condition, RunState outcome) {
   return condition == Condition::success ? outcome == RunState::succeeded : is_failure(outcome);
 }
 
-std::multiset<std::pair<std::int32_t, Condition>> edges_of(const FlowStep& step) {
+std::multiset<std::pair<std::int32_t, Condition>> edges_of(const FlowNode& step) {
   std::multiset<std::pair<std::int32_t, Condition>> edges;
   for (const FlowEdge& edge : step.after) edges.emplace(edge.from, edge.on);
   return edges;
@@ -22,25 +22,30 @@ std::multiset<std::pair<std::int32_t, Condition>> edges_of(const FlowStep& step)
 
 void Auditor::check_graph(const FlowGraph& graph) const {
   for (const auto& [id, job] : store_.jobs) {
-    FlowStep expected;
+    const std::vector<FlowNode>& nodes = graph.shape->nodes;
+    FlowNode expected;
     for (const Upstream& upstream : job.spec->options->after) {
-      const auto from = std::ranges::find(graph.steps, upstream.job, &FlowStep::job);
-      if (from != graph.steps.end()) expected.after.push_back({from->position, upstream.on});
+      const auto from = std::ranges::find(nodes, upstream.job, &FlowNode::job);
+      if (from != nodes.end())
+        expected.after.push_back({static_cast<std::int32_t>(from - nodes.begin()), upstream.on});
     }
-    const auto step = std::ranges::find(graph.steps, id, &FlowStep::job);
+    const auto node = std::ranges::find(nodes, id, &FlowNode::job);
     const bool belongs = id == graph.flow.job || !expected.after.empty();
-    require(step != graph.steps.end() ? belongs && edges_of(*step) == edges_of(expected) : !belongs,
+    require(node != nodes.end() ? belongs && edges_of(*node) == edges_of(expected) : !belongs,
             Rule::flows, "flow {} does not place job {} as its `after` says", graph.flow.id, id);
   }
 }
 
 void Auditor::check_flow_changes(const Batch& batch) const {
+  for (const Flow& flow : batch.flows) {
+    const auto before = store_.flows.find(flow.id);
+    require(before == store_.flows.end() || before->second.flow.shape == flow.shape, Rule::flows,
+            "flow {} changed its graph", flow.id);
+  }
   for (const FlowStep& step : batch.flow_steps) {
     const auto flow = store_.flows.find(step.flow);
     if (flow == store_.flows.end()) continue;
     const FlowStep& before = flow->second.steps.at(step.position);
-    require(before.job == step.job && edges_of(before) == edges_of(step), Rule::flows,
-            "flow {} changed its graph", step.flow);
     require(!is_finished(before.state) || reruns_.contains(step.flow),
             Rule::finished_stays_finished, "step {} of flow {} changed after its end",
             step.position, step.flow);
@@ -58,7 +63,7 @@ void Auditor::check_step_fire(const Run& first) {
   const auto step = std::ranges::find(steps, first.id, &FlowStep::fire);
   require(step != steps.end(), Rule::flows, "run {} is no step of its flow", first.id);
   bool all_met = true;
-  for (const FlowEdge& edge : step->after) {
+  for (const FlowEdge& edge : store_.flows.at(first.flow).shape->at(step->position).after) {
     require(is_finished(steps.at(edge.from).state), Rule::flows,
             "run {} did not wait for step {} of flow {}", first.id, edge.from, first.flow);
     all_met = all_met && is_met(edge.on, steps.at(edge.from).state);

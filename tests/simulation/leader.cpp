@@ -24,7 +24,8 @@ void plant_in(Snapshot& snapshot, const World& world) {
   }
   if (world.planted(Plant::load_drops_lanes)) snapshot.lanes.clear();
   for (Lane& lane : snapshot.lanes) {
-    if (world.planted(Plant::load_writes_off_lanes)) lane.restored_at = world.wall();
+    if (world.planted(Plant::load_writes_off_lanes))
+      lane.restored = {world.wall(), snapshot.counters.next_run};
   }
   for (StoredPool& pool : snapshot.pools) {
     if (world.planted(Plant::load_drops_pool_starts)) pool.starts.clear();
@@ -40,11 +41,13 @@ void plant_in(Snapshot& snapshot, const World& world) {
     }
   }
   for (FlowGraph& graph : snapshot.running_flows) {
-    for (FlowStep& step : graph.steps) {
-      if (world.planted(Plant::load_drops_flow_edges) && step.after.size() > 1) {
-        step.after.back() = step.after.front();
-      }
+    if (!world.planted(Plant::load_drops_flow_edges)) break;
+    std::vector<FlowNode> nodes = graph.shape->nodes;
+    for (FlowNode& node : nodes) {
+      node.dependants.clear();
+      if (node.after.size() > 1) node.after.back() = node.after.front();
     }
+    graph.shape = std::make_shared<FlowShape>(graph.shape->id, std::move(nodes));
   }
 }
 

@@ -130,9 +130,11 @@ class Simulation {
       for (const ExecutorStatus& each : core.executors({})) {
         core.set_drained({each.executor.group, each.executor.id}, false);
       }
-      for (const Group& group : core.groups()) {
-        for (const Job& job : core.jobs_in(group.name)) users_.retire(job);
-      }
+      leader_.after_lookup({.edits = true}, [this, &core] {
+        for (const Group& group : core.groups()) {
+          for (const Job& job : core.jobs_in(group.name)) users_.retire(job);
+        }
+      });
     });
     pass(1s);
     const test::MemoryStore& store = auditor_.store();
@@ -171,6 +173,7 @@ class Simulation {
   Settings settings_{.lost_after = 10s,
                      .lost_hold = 15s,
                      .max_open_runs = world_.chance(10) ? 25U : 10'000U,
+                     .rows_in_batch = world_.chance(30) ? 1U : 0U,
                      .seed = world_.scenario.seed};
   Auditor auditor_{world_, settings_};
   Leader leader_{world_, auditor_, settings_};

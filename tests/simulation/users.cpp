@@ -185,7 +185,7 @@ void Users::act_on_run() {
   const Run& run = store.runs.at(again ? world_.item_of(store.runs).first
                                        : world_.item_of(auditor_.open_runs()));
   if (core().job(run.job).spec->name == canary) return;
-  if (again) return fired(core().rerun(run, "user").id);
+  if (again) return fired(core().rerun(store.with_inputs(run.id), "user").id);
   if (run.details->held && world_.chance(50)) {
     world_.trace("run {} is released", run.id);
     return auditor_.released(core().release(run.id).id);
@@ -209,12 +209,15 @@ void Users::act_on_flow() {
   }
   if (world_.chance(60)) {
     world_.trace("flow {} is rerun", id);
-    core().rerun_flow(graph, "user", &store.runs.at(id));
+    const Run root = store.with_inputs(id);
+    core().rerun_flow(graph, "user", &root);
     return auditor_.flow_rerun(id);
   }
   world_.trace("flow {} is cancelled", id);
   core().cancel_flow(id, "user");
-  require(core().find_flow(id) == nullptr, Rule::flows, "flow {} survives its cancellation", id);
+  const FlowGraph* left = core().find_flow(id);
+  require(left == nullptr || left->flow.cancelled_by, Rule::flows,
+          "flow {} survives its cancellation", id);
 }
 
 void Users::act_on_executor() {

@@ -14,6 +14,7 @@ namespace rota::test {
 struct MemoryStore {
   Answers commit(const Batch& batch) {
     counters = batch.counters;
+    notes = batch.notes.value_or(notes);
     for (const std::string& name : batch.deleted_groups) groups.erase(name);
     for (const JobId id : batch.deleted_jobs) {
       jobs.erase(id);
@@ -25,12 +26,16 @@ struct MemoryStore {
     for (const JobChange& change : batch.jobs) jobs[change.job.id] = change.job;
     for (const JobStatus& status : batch.job_statuses) statuses[status.job] = status;
     for (const Executor& each : batch.executors) executors[{each.group, each.id}] = each;
-    for (const Flow& flow : batch.flows) flows[flow.id].flow = flow;
-    for (const FlowStep& step : batch.flow_steps) {
-      std::vector<FlowStep>& steps = flows[step.flow].steps;
-      if (std::ssize(steps) <= step.position) steps.resize(step.position + 1);
-      steps[step.position] = step;
+    for (const auto& shape : batch.flow_shapes) shapes.emplace(shape->id, shape);
+    for (const Flow& flow : batch.flows) {
+      if (!flows.contains(flow.id)) flows[flow.id] = FlowGraph::of(flow, shapes.at(flow.shape));
+      flows[flow.id].flow = flow;
     }
+    for (const FlowStep& step : batch.flow_steps) flows.at(step.flow).at(step.position) = step;
+    if (batch.staging.clears) staged = {};
+    staged.changes.insert(staged.changes.end(), batch.staging.adds.begin(),
+                          batch.staging.adds.end());
+    if (batch.staging.accepted_by) staged.accepted_by = batch.staging.accepted_by;
     for (const Run& run : batch.new_runs) runs[run.id] = run;
     for (const Run& run : batch.changed_runs) runs.at(run.id) = run;
     for (const LogChunk& chunk : batch.logs) logs[chunk.run] += chunk.text;
@@ -66,7 +71,7 @@ struct MemoryStore {
   Answers answer(const Questions& questions) {
     Answers answers;
     const auto give = [&](const Run& run) {
-      if (run.lane != 0) answers.runs.push_back(run);
+      if (run.lane != 0) answers.runs.push_back(with_inputs(run.id));
     };
     for (const LaneRead& read : questions.reads) {
       const std::set<Position>& order = orders[{read.lane, read.order}];
@@ -100,9 +105,28 @@ struct MemoryStore {
     return run;
   }
 
+  /// With the inputs that it refers to, as a rerun needs it.
+  Run with_inputs(RunId id) const {
+    Run run = runs.at(id);
+    const Inputs& inputs = run.details->inputs;
+    if (inputs.flow == 0) return run;
+    const FlowGraph& graph = flows.at(inputs.flow);
+    TextMap texts;
+    for (const FlowEdge& edge : graph.shape->at(inputs.step).after) {
+      const std::string& output = graph.at(edge.from).output;
+      if (!output.empty()) set_value(texts, graph.shape->input_name(inputs.step, edge), output);
+    }
+    run.details.edit().inputs.values = Inputs::of(texts).values;
+    return run;
+  }
+
   /// What the next leader starts from.
   Snapshot load() {
-    Snapshot snapshot{.installation = "test", .epoch = ++epoch, .counters = counters};
+    Snapshot snapshot{.installation = "test",
+                      .epoch = ++epoch,
+                      .counters = counters,
+                      .created_at = created_at,
+                      .notes = notes};
     for (const auto& [name, group] : groups) snapshot.groups.push_back(group);
     for (const auto& [id, job] : jobs) {
       snapshot.jobs.push_back(job);
@@ -110,24 +134,30 @@ struct MemoryStore {
     }
     for (const auto& [key, executor] : executors) snapshot.executors.push_back(executor);
     for (const auto& [id, run] : runs) {
-      if (run.open && run.lane == 0) snapshot.open_runs.push_back(run);
+      if (!run.open || run.lane != 0) continue;
+      snapshot.open_runs.push_back(run.trigger == Trigger::flow ? run : with_inputs(id));
     }
     for (const auto& [id, graph] : flows) {
       if (graph.flow.state == RunState::running) snapshot.running_flows.push_back(graph);
     }
     for (const auto& [id, lane] : lanes) snapshot.lanes.push_back(lane);
     for (const auto& [name, stored] : pools) snapshot.pools.push_back(stored);
+    snapshot.staged = staged;
     return snapshot;
   }
 
   std::int64_t epoch = 0;
   Counters counters;
+  Time created_at = parse_time("2027-01-01T00:00:00Z");
+  LeaderNotes notes;
   std::map<std::string, Group> groups;
   std::map<JobId, Job> jobs;
   std::map<JobId, JobStatus> statuses;
   std::map<ExecutorKey, Executor> executors;
   std::map<RunId, Run> runs;
   std::map<RunId, FlowGraph> flows;
+  std::map<std::int64_t, std::shared_ptr<const FlowShape>> shapes;
+  StagedApply staged;
   std::map<RunId, std::string> logs;
   std::map<std::string, StoredPool> pools;
   std::map<LaneId, Lane> lanes;

@@ -140,6 +140,9 @@ components:
           type: [integer, 'null']
         message: { type: string }
         output: { type: string }
+        output_omitted:
+          type: boolean
+          description: The answer has the first 16 MiB of a flow's outputs. This step's is in its run.
         after:
           type: array
           items:

@@ -17,6 +17,8 @@ namespace {
 
 /// Past this many changed jobs, the audit log gets an entry for each group instead of each job.
 constexpr std::size_t most_audited_jobs = 1000;
+/// Past this many rows' worth of changed jobs, its entries do not name the fields that changed.
+constexpr std::size_t most_rows_compared = 4000;
 
 enum class Effect : std::uint8_t { created, updated, unchanged, deleted };
 constexpr auto names_of(Effect) {
@@ -33,14 +35,11 @@ struct AppliedByName {
 };
 
 /// One call, from its body to its report.
-struct Application {
-  ApplyRequest request;
-  bool dry_run = false;
+struct Application : Proposal {
   /// The `import_id`s that a job has or had.
   std::unordered_set<JobId> used_ids;
   std::vector<AppliedByName> groups;
   std::vector<AppliedByName> pools;
-  std::vector<Applied> jobs;
 };
 
 Effect effect_of(const Applied& job) {
@@ -124,7 +123,7 @@ AppliedByName prepare_pool(const Call& call, const Scheduler& core, const Pool& 
   return {pool.name, Effect::updated, compare(*stored, pool)};
 }
 
-void prepare(const Call& call, const Scheduler& core, Application& application) {
+void vet_all_but_jobs(const Call& call, const Scheduler& core, Application& application) {
   ApplyRequest& request = application.request;
   check_each("groups", request.groups,
              [&](Group& group) { application.groups.push_back(prepare_group(call, core, group)); });
@@ -132,18 +131,20 @@ void prepare(const Call& call, const Scheduler& core, Application& application) 
     application.pools.push_back(prepare_pool(call, core, pool));
   });
   check_each("prune", request.prune, [&](const std::string& group) { call.require(group); });
-  check_each("jobs", request.jobs, [&](const JobDraft& draft) {
-    if (!draft.id && call.allowed_in(all_groups)) return;
-    const Job* before = core.find_job(draft.spec.group, draft.spec.name);
-    require_rights_for(call, core, draft.spec, before);
-    if (!draft.id) return;
-    call.require(Role::administrator, all_groups);
-    if (before == nullptr && application.used_ids.contains(*draft.id)) {
-      throw Error(Cause::conflict,
-                  Phrase("job_id_used", "another job has or had the id {job}", *draft.id),
-                  "import_id");
-    }
-  });
+}
+
+void vet_job(const Call& call, const Scheduler& core, const Application& application,
+             const JobDraft& draft) {
+  if (!draft.id && call.allowed_in(all_groups)) return;
+  const Job* before = core.find_job(draft.spec.group, draft.spec.name);
+  require_rights_for(call, core, draft.spec, before);
+  if (!draft.id) return;
+  call.require(Role::administrator, all_groups);
+  if (before == nullptr && application.used_ids.contains(*draft.id)) {
+    throw Error(Cause::conflict,
+                Phrase("job_id_used", "another job has or had the id {job}", *draft.id),
+                "import_id");
+  }
 }
 
 void audit_applied_jobs(Change& change, const std::vector<Applied>& jobs) {
@@ -151,17 +152,21 @@ void audit_applied_jobs(Change& change, const std::vector<Applied>& jobs) {
   for (const Applied& job : jobs) {
     if (effect_of(job) != Effect::unchanged) changed.push_back(&job);
   }
-  std::map<std::string, EffectCounts> by_group;
+  std::map<std::string_view, EffectCounts> by_group;
+  std::size_t compared = 0;
   for (const Applied* job : changed) {
     if (changed.size() > most_audited_jobs) {
       ++by_group[latest(*job).spec->group][effect_of(*job)];
     } else {
       const char* name = !job->before ? "job.create" : job->after ? "job.update" : "job.delete";
-      change.audit(job_action(name, latest(*job), changed_fields(changes_to(*job))));
+      compared += rows_to_store(*latest(*job).spec);
+      change.audit(
+          job_action(name, latest(*job),
+                     compared <= most_rows_compared ? changed_fields(changes_to(*job)) : ""));
     }
   }
   for (auto& [group, counts] : by_group) {
-    change.audit({"job.apply", group, group, 0,
+    change.audit({"job.apply", std::string(group), std::string(group), 0,
                   fmt::format("{} created, {} updated, {} deleted", counts[Effect::created],
                               counts[Effect::updated], counts[Effect::deleted])});
   }
@@ -178,13 +183,13 @@ void audit_application(Change& change, const Application& application) {
     change.audit({pool.effect == Effect::created ? "pool.create" : "pool.update", "", pool.name, 0,
                   changed_fields(pool.changes)});
   }
-  audit_applied_jobs(change, application.jobs);
+  audit_applied_jobs(change, application.applied);
 }
 
 void write_application(JsonWriter& json, const Application& application) {
-  const bool dry_run = application.dry_run;
+  const bool dry_run = application.request.dry_run;
   EffectCounts counts;
-  for (const Applied& job : application.jobs) ++counts[effect_of(job)];
+  for (const Applied& job : application.applied) ++counts[effect_of(job)];
   json.field("dry_run", dry_run);
   for (const auto effect : {Effect::created, Effect::updated, Effect::unchanged, Effect::deleted}) {
     json.field(name_of(effect), counts[effect]);
@@ -196,7 +201,7 @@ void write_application(JsonWriter& json, const Application& application) {
   };
   write_objects(json, "groups", application.groups, write_named);
   write_objects(json, "pools", application.pools, write_named);
-  write_objects(json, "jobs", application.jobs, [&](JsonWriter&, const Applied& applied) {
+  write_objects(json, "jobs", application.applied, [&](JsonWriter&, const Applied& applied) {
     const Job& job = latest(applied);
     json.field("id", unless_empty(dry_run && !applied.before ? 0 : job.id));
     json.field("group", job.spec->group).field("name", job.spec->name);
@@ -205,20 +210,39 @@ void write_application(JsonWriter& json, const Application& application) {
   });
 }
 
+/// The apply has been accepted, so it is reported even if this scheduler cannot see it through.
+void report_when_made(Call& call, std::shared_ptr<Application> application) {
+  const Lookup last_change{.proposal = application};
+  // The report takes the last reference, so that a worker frees all this.
+  const auto held = std::make_shared<std::shared_ptr<Application>>(std::move(application));
+  const auto report = [self = call.shared_from_this(), held] {
+    self->run(self->finish([&call = *self, held] {
+      const std::shared_ptr<Application> made = std::move(*held);
+      call.send(object_response(*made, write_application));
+    }));
+  };
+  call.context().services.engine.submit_with_lookup(
+      [last_change](const Scheduler&) { return last_change; },
+      [report](Turn&) -> Engine::Answer { return report; }, [report](const Error&) { report(); });
+}
+
 void post_apply(Call& call) {
-  const auto application = std::make_shared<Application>(Application{read_apply(call.body())});
-  application->dry_run = application->request.dry_run;
+  const auto application = std::make_shared<Application>(Application{{read_apply(call.body())}});
   application->request.actor = call.caller().actor();
   call.read([&call, application](store::Connection& db) {
     for (const JobDraft& draft : application->request.jobs) {
       if (draft.id && store::job_id_used(db, *draft.id)) application->used_ids.insert(*draft.id);
     }
-    call.change([&call, application](Change& change) {
-      prepare(call, change.core, *application);
-      application->jobs = change.core.apply(std::move(application->request));
-      if (!application->dry_run) audit_application(change, *application);
-      return call.finish(
-          [&call, application] { call.send(object_response(*application, write_application)); });
+    const auto propose = [&call, application](const Scheduler& core) {
+      Application& own = *application;
+      own.vet = [&] { vet_all_but_jobs(call, core, own); };
+      own.vet_job = [&](const JobDraft& draft) { vet_job(call, core, own, draft); };
+      return Lookup{.proposal = application};
+    };
+    call.change(propose, [&call, application](Change& change) -> Call::Step {
+      change.core.apply(*application);
+      if (!application->request.dry_run) audit_application(change, *application);
+      return [&call, application] { report_when_made(call, application); };
     });
   });
 }

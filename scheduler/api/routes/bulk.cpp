@@ -12,20 +12,22 @@ std::vector<std::int64_t> read_bulk_ids(JsonValue body) {
   return ids;
 }
 
-http::Response act_on_each(const std::vector<std::int64_t>& ids,
-                           const std::function<RunId(std::int64_t)>& act) {
-  const auto write = [&](JsonWriter& json, std::int64_t id) {
-    json.field("id", id);
-    try {
-      const RunId run = act(id);
-      json.field("ok", true).field_if_set("run", run);
-    } catch (const Error& error) {
-      json.field("ok", false).field("error", std::string_view(error.what()));
-      json.field("error_code", unless_empty(error.phrase().code));
-      json.field("error_arguments", error.phrase().arguments);
-    }
-  };
-  return object_response([&](JsonWriter& json) { write_objects(json, "items", ids, write); });
+void BulkReport::add(std::int64_t id, const std::function<RunId()>& act) {
+  json_.begin_object().field("id", id);
+  try {
+    const RunId run = act();
+    json_.field("ok", true).field_if_set("run", run);
+  } catch (const Error& error) {
+    if (error.cause() == Cause::internal) throw;
+    json_.field("ok", false).field("error", std::string_view(error.what()));
+    json_.field("error_code", unless_empty(error.phrase().code));
+    json_.field("error_arguments", error.phrase().arguments);
+  }
+  json_.end_object();
+}
+
+http::Response BulkReport::finish() {
+  return http::json_response(json_.end_array().end_object().take());
 }
 
 }  // namespace rota::api

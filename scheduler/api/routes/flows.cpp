@@ -4,6 +4,7 @@
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"
+#include "scheduler/store/flow_store.hpp"
 
 namespace rota::api {
 namespace {
@@ -15,20 +16,24 @@ void write_flow(JsonWriter& json, const Flow& flow) {
   json.field("finished_at", flow.finished_at);
 }
 
-void write_step(JsonWriter& json, const FlowStep& step, bool visible) {
-  static const FlowStep hidden;
-  const FlowStep& shown = visible ? step : hidden;
+void write_step(JsonWriter& json, const FlowNode& node, const FlowStep& step, bool visible) {
+  static const FlowNode hidden_node;
+  static const FlowStep hidden_step;
+  const FlowNode& place = visible ? node : hidden_node;
+  const FlowStep& shown = visible ? step : hidden_step;
+  const FlowStep& ended = is_finished(step.state) ? shown : hidden_step;
   json.field("position", step.position).field("state", step.state);
-  json.field("job", unless_empty(shown.job)).field("job_name", shown.name);
-  json.field("group", shown.group).field("fire", unless_empty(shown.fire));
-  json.field("message", shown.message).field("output", shown.output);
-  write_objects(json, "after", step.after, [](JsonWriter& out, const FlowEdge& edge) {
+  json.field("job", unless_empty(place.job)).field("job_name", place.name);
+  json.field("group", place.group).field("fire", unless_empty(shown.fire));
+  json.field("message", shown.message).field("output", ended.output);
+  json.field_if_set("output_omitted", ended.output_omitted);
+  write_objects(json, "after", node.after, [](JsonWriter& out, const FlowEdge& edge) {
     out.field("from", edge.from).field("on", edge.on);
   });
 }
 
-FlowGraph stored_flow(const Call& call, store::Connection& db) {
-  auto graph = store::find_flow(db, call.id());
+FlowGraph stored_flow(const Call& call, store::Connection& db, store::Outputs outputs) {
+  auto graph = store::FlowReader(db).find(call.id(), outputs);
   if (graph) return std::move(*graph);
   const auto root = store::find_run(db, call.id());
   if (root && root->run.lane != 0 && call.allowed_in(root->run.group)) {
@@ -41,13 +46,13 @@ FlowGraph stored_flow(const Call& call, store::Connection& db) {
 }
 
 void send_flow(Call& call, store::Connection& db, int status) {
-  FlowGraph graph = stored_flow(call, db);
-  const auto visible = [&](const FlowStep& step) {
-    return call.caller().roles.allow(Role::viewer, step.group);
+  FlowGraph graph = stored_flow(call, db, store::Outputs::to_show);
+  const auto visible = [&](const FlowNode& node) {
+    return call.caller().roles.allow(Role::viewer, node.group);
   };
   if (!call.caller().roles.allow(Role::viewer, graph.flow.group)) {
     // A run links to its flow, so whoever may see one step may see the flow's shape.
-    if (std::none_of(graph.steps.begin(), graph.steps.end(), visible)) {
+    if (std::ranges::none_of(graph.shape->nodes, visible)) {
       call.require(graph.flow.group);
     }
     graph.flow.group = graph.flow.name = "";
@@ -55,7 +60,8 @@ void send_flow(Call& call, store::Connection& db, int status) {
   const auto write = [&](JsonWriter& json) {
     write_flow(json, graph.flow);
     write_objects(json, "steps", graph.steps, [&](JsonWriter&, const FlowStep& step) {
-      write_step(json, step, visible(step));
+      const FlowNode& node = graph.shape->at(step.position);
+      write_step(json, node, step, visible(node));
     });
   };
   call.send(object_response(write, status));
@@ -75,39 +81,28 @@ void get_flow(Call& call) {
 }
 
 void require_rights_on_steps(const Call& call, const Scheduler& core, const FlowGraph& graph) {
-  for (const FlowStep& step : graph.steps) {
-    call.require(step.group);
+  if (call.allowed_in(all_groups)) return;
+  for (const FlowNode& node : graph.shape->nodes) {
+    call.require(node.group);
     // The job may have moved to another group since.
-    if (const Job* job = core.find_job(step.job)) call.require(job->spec->group);
+    if (const Job* job = core.find_job(node.job)) call.require(job->spec->group);
   }
-}
-
-void rerun_failed_steps(const Call& call, Change& change, FlowGraph stored, const Run* root) {
-  const RunId id = stored.flow.id;
-  const FlowGraph* running = change.core.find_flow(id);
-  const std::vector<FlowStep> before = running != nullptr ? running->steps : stored.steps;
-  change.core.rerun_flow(std::move(stored), call.caller().actor(), root);
-  const FlowGraph* after = change.core.find_flow(id);
-  if (after == nullptr) return;
-  std::vector<RunId> replaced;
-  for (std::size_t i = 0; i < before.size(); ++i) {
-    if (before[i].fire != 0 && before[i].fire != after->steps[i].fire)
-      replaced.push_back(before[i].fire);
-  }
-  note_reruns(change, std::move(replaced));
 }
 
 template <bool rerun>
 void act_on_flow(Call& call) {
   call.body().allow_only({});
   call.read([&call](store::Connection& db) {
-    FlowGraph graph = stored_flow(call, db);
+    FlowGraph graph =
+        stored_flow(call, db, rerun ? store::Outputs::passed_on : store::Outputs::none);
     auto root = store::find_run(db, graph.flow.id);
+    if (root) store::FlowReader(db).load_inputs(root->run);
     call.change([&call, graph = std::move(graph), root = std::move(root)](Change& change) mutable {
       require_rights_on_steps(call, change.core, graph);
       const Flow flow = graph.flow;
       if (rerun) {
-        rerun_failed_steps(call, change, std::move(graph), root ? &root->run : nullptr);
+        change.rerun_fires = change.core.rerun_flow(std::move(graph), call.caller().actor(),
+                                                    root ? &root->run : nullptr);
       } else {
         change.core.cancel_flow(flow.id, call.caller().actor());
       }

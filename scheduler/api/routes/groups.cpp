@@ -54,7 +54,7 @@ void get_group(Call& call) {
 void post_group(Call& call) {
   Group group = read_group(call.body());
   if (group.token.empty()) group.token = random_token();
-  call.change([&call, group](Change& change) {
+  call.edit([&call, group](Change& change) {
     if (change.core.find_group(group.name) != nullptr) {
       throw Error(Cause::conflict,
                   Phrase("group_name_taken", "there is already a group \"{group}\"", group.name),
@@ -67,7 +67,7 @@ void post_group(Call& call) {
 }
 
 void put_group(Call& call) {
-  call.change([&call, group = read_group(call.body())](Change& change) mutable {
+  call.edit([&call, group = read_group(call.body())](Change& change) mutable {
     const Group& stored = permitted_group(call, change.core, call.segment());
     if (group.name != stored.name) {
       throw Error(
@@ -84,7 +84,7 @@ void put_group(Call& call) {
 }
 
 void remove_group(Call& call) {
-  call.change([&call](Change& change) {
+  call.edit([&call](Change& change) {
     const std::string name = permitted_group(call, change.core, call.segment()).name;
     change.core.delete_group(name);
     change.audit({"group.delete", name, name});

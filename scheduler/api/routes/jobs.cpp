@@ -71,7 +71,7 @@ void get_job(Call& call) {
 }
 
 void post_job(Call& call) {
-  call.change([&call, draft = job_in_body(call)](Change& change) mutable {
+  call.edit([&call, draft = job_in_body(call)](Change& change) mutable {
     require_rights_for(call, change.core, draft.spec, nullptr);
     const Job& job = change.core.create_job(std::move(draft), call.caller().actor());
     change.audit(job_action("job.create", job));
@@ -80,13 +80,13 @@ void post_job(Call& call) {
 }
 
 void put_job(Call& call) {
-  call.change([&call, draft = job_in_body(call)](Change& change) mutable {
+  call.edit([&call, draft = job_in_body(call)](Change& change) mutable {
     return replace_job(call, change, call.id(), std::move(draft), "job.update");
   });
 }
 
 void remove_job(Call& call) {
-  call.change([&call](Change& change) {
+  call.edit([&call](Change& change) {
     delete_job(call, change, call.id());
     return call.answer(no_content());
   });
@@ -95,7 +95,7 @@ void remove_job(Call& call) {
 template <bool paused>
 void pause_job(Call& call) {
   call.body().allow_only({});
-  call.change([&call](Change& change) {
+  call.edit([&call](Change& change) {
     set_paused(call, change, call.id(), paused);
     return answer_with_job(call, change.core, call.id());
   });

@@ -81,7 +81,7 @@ void get_pool(Call& call) {
 }
 
 void post_pool(Call& call) {
-  call.change([&call, pool = read_pool(call.body())](Change& change) {
+  call.edit([&call, pool = read_pool(call.body())](Change& change) {
     if (change.core.find_pool(pool.name) != nullptr) {
       throw Error(Cause::conflict,
                   Phrase("pool_name_taken", "there is already a pool \"{pool}\"", pool.name),
@@ -94,7 +94,7 @@ void post_pool(Call& call) {
 }
 
 void put_pool(Call& call) {
-  call.change([&call, pool = read_pool(call.body())](Change& change) {
+  call.edit([&call, pool = read_pool(call.body())](Change& change) {
     const Pool& stored = pool_in_path(call, change.core);
     if (pool.name != stored.name) {
       throw Error(Cause::invalid,
@@ -110,7 +110,7 @@ void put_pool(Call& call) {
 }
 
 void remove_pool(Call& call) {
-  call.change([&call](Change& change) {
+  call.edit([&call](Change& change) {
     change.core.delete_pool(call.segment());
     change.audit({"pool.delete", "", call.segment()});
     return call.answer(no_content());

@@ -61,7 +61,7 @@ http::Response reruns_response(const store::Page<Run>& fires, int status) {
 
 /// Cuts the page short where the group's backlog is full, so that the next call goes on there.
 void rerun_page(const Call& call, Change& change, const Job& job, store::Page<Run>& fires) {
-  std::vector<RunId> replaced;
+  std::vector<RunId>& replaced = change.rerun_fires;
   for (const Run& run : fires.items) {
     try {
       change.core.rerun(run, call.caller().actor());
@@ -77,7 +77,6 @@ void rerun_page(const Call& call, Change& change, const Job& job, store::Page<Ru
   change.audit(job_action("job.rerun", job,
                           fmt::format("{} of the fires from run {} to run {}", replaced.size(),
                                       fires.items.back().id, fires.items.front().id)));
-  note_reruns(change, std::move(replaced));
 }
 
 void commit_reruns(Call& call, const std::shared_ptr<Rerunning>& rerunning) {

@@ -59,7 +59,7 @@ void restore_revision(Call& call) {
   call.read([&call](store::Connection& db) {
     const JobId job = permitted_job(call, db, call.id()).job.id;
     JobDraft draft = draft_of(existing_revision(db, job, call.id("revision")));
-    call.change([&call, job, draft = std::move(draft)](Change& change) mutable {
+    call.edit([&call, job, draft = std::move(draft)](Change& change) mutable {
       const JobSpec& present = *change.core.job(job).spec;
       draft.spec.paused = present.paused;
       draft.spec.options.edit().secrets = present.options->secrets;

@@ -7,6 +7,7 @@
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"
 #include "scheduler/api/views/views.hpp"
+#include "scheduler/store/flow_store.hpp"
 
 namespace rota::api {
 namespace {
@@ -39,6 +40,7 @@ Run retry_run(const Call& call, Change& change, const store::ListedRun& stored) 
   // The job may have moved to another group since.
   permitted_job(call, change.core, stored.run.job);
   Run run = change.core.rerun(stored.run, call.caller().actor());
+  change.rerun_fires.push_back(stored.run.fire);
   store::AuditAction action = run_action("run.retry", stored);
   action.detail += fmt::format(" as run {}", run.id);
   change.audit(std::move(action));
@@ -62,13 +64,18 @@ void get_runs(Call& call) {
     if (filter.key && !filter.job)
       throw Error(Cause::invalid,
                   Phrase("key_needs_job", "needs `job`, since each job has its own keys"), "key");
-    call.send(page_response(store::list_runs(db, filter, query.paging()), write_run));
+    store::Page<store::ListedRun> page = store::list_runs(db, filter, query.paging());
+    store::FlowReader flows(db);
+    for (store::ListedRun& listed : page.items) flows.show_inputs(listed.run);
+    call.send(page_response(page, write_run));
   });
 }
 
 void get_run(Call& call) {
   call.read([&call](store::Connection& db) {
-    call.send(object_response(permitted_run(call, db, call.id()), write_run));
+    store::ListedRun listed = permitted_run(call, db, call.id());
+    store::FlowReader(db).show_inputs(listed.run);
+    call.send(object_response(listed, write_run));
   });
 }
 
@@ -78,13 +85,17 @@ void act_on_run(Call& call) {
   call.read([&call](store::Connection& db) {
     auto found = store::find_run(db, call.id());
     if (!found) throw run_not_found(call.id());
+    if (call.allowed_in(found->run.group)) store::FlowReader(db).load_inputs(found->run);
     const auto prepare = [fire = found->run.fire](const Scheduler&) {
       return act == cancel_run ? Lookup{.fires = {fire}} : Lookup();
     };
     call.change(prepare, [&call, stored = std::move(*found)](Change& change) {
-      const store::ListedRun result{act(call, change, stored), stored.job_name};
-      if (act == retry_run) note_reruns(change, {stored.run.fire});
-      return call.answer(object_response(result, write_run, status));
+      store::ListedRun result{act(call, change, stored), stored.job_name};
+      if (stored.run.details->inputs.values)
+        result.run.details.edit().inputs = stored.run.details->inputs;
+      return call.finish([&call, result = std::move(result)] {
+        call.send(object_response(result, write_run, status));
+      });
     });
   });
 }
@@ -95,23 +106,25 @@ void post_bulk_runs(Call& call) {
   call.read([&call, ids, action = body.at("action").choice<RunAction>()](store::Connection& db) {
     std::map<RunId, std::optional<store::ListedRun>> runs;
     Lookup lookup{.rows = ids.size()};
+    store::FlowReader flows(db);
     for (const RunId id : ids) {
-      const auto& stored = runs[id] = store::find_run(db, id);
+      auto& stored = runs[id] = store::find_run(db, id);
+      if (stored && action == RunAction::retry && call.allowed_in(stored->run.group))
+        flows.load_inputs(stored->run);
       if (stored && action == RunAction::cancel) lookup.fires.push_back(stored->run.fire);
     }
     call.change([lookup](const Scheduler&) { return lookup; },
                 [&call, ids, action, runs = std::move(runs)](Change& change) {
-                  std::vector<RunId> replaced;
-                  http::Response response = act_on_each(ids, [&](RunId id) -> RunId {
-                    const auto& stored = runs.at(id);
-                    if (!stored) throw run_not_found(id);
-                    if (action == RunAction::cancel) return cancel_run(call, change, *stored), 0;
-                    const RunId rerun = retry_run(call, change, *stored).id;
-                    replaced.push_back(stored->run.fire);
-                    return rerun;
-                  });
-                  note_reruns(change, std::move(replaced));
-                  return call.answer(std::move(response));
+                  BulkReport report;
+                  for (const RunId id : ids) {
+                    report.add(id, [&]() -> RunId {
+                      const auto& stored = runs.at(id);
+                      if (!stored) throw run_not_found(id);
+                      if (action == RunAction::cancel) return cancel_run(call, change, *stored), 0;
+                      return retry_run(call, change, *stored).id;
+                    });
+                  }
+                  return call.answer(report.finish());
                 });
   });
 }

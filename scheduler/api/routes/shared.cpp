@@ -8,7 +8,6 @@
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/views/changes.hpp"
 #include "scheduler/api/views/views.hpp"
-#include "scheduler/store/reruns.hpp"
 
 namespace rota::api {
 
@@ -136,13 +135,6 @@ void delete_job(const Call& call, Change& change, JobId id) {
   }
   change.core.delete_job(id);
   change.audit(job_action("job.delete", job));
-}
-
-void note_reruns(Change& change, std::vector<RunId> fires) {
-  if (fires.empty()) return;
-  change.write = [fires = std::move(fires)](store::Connection& db) {
-    store::mark_as_rerun(db, fires);
-  };
 }
 
 Call::Step answer_with_job(Call& call, const Scheduler& core, JobId id) {

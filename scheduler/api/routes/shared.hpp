@@ -48,8 +48,6 @@ Call::Step replace_job(Call& call, Change& change, JobId id, JobDraft draft,
                        const std::string& action);
 void set_paused(const Call& call, Change& change, JobId id, bool paused);
 void delete_job(const Call& call, Change& change, JobId id);
-/// Stores that these fires have been rerun, so that a rerun by filter leaves them out.
-void note_reruns(Change& change, std::vector<RunId> fires);
 /// A step that answers with the job as it is now.
 Call::Step answer_with_job(Call& call, const Scheduler& core, JobId id);
 

@@ -89,7 +89,8 @@ void write_run(JsonWriter& json, const store::ListedRun& listed) {
   json.field("held", details.held).field("log_size", run.log_size);
   json.field_if_set("last_scheduled_at", details.last_scheduled_at);
   json.field_if_set("not_before", details.not_before).field_if_set("params", details.params);
-  json.field_if_set("hash_key", details.hash_key).field_if_set("inputs", details.inputs);
+  json.field_if_set("hash_key", details.hash_key);
+  json.field_if_set("inputs", details.inputs.texts());
   json.field_if_set("key", details.key).field_if_set("priority", details.priority);
   json.field_if_set("expires_at", details.expires_at).field_if_set("pools", details.pools);
   json.field_if_set("output", details.output);

@@ -4,6 +4,7 @@
 #include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/lines.hpp"
@@ -24,7 +25,8 @@ constexpr std::size_t open_runs_of_any_group = 1000;
 constexpr Duration overload_poll_interval = 250ms;
 
 bool has_room(const LiveJob& job) {
-  return !takes_turns(job.spec()) || job.admitted_fires + job.held_runs < job.spec().concurrency;
+  return !takes_turns(job.spec()) ||
+         job.admitted_fires + job.held_runs + job.extras->strays < job.spec().concurrency;
 }
 
 /// Whether `overlap` skips or replaces when the lane's fires come due, rather than let them wait.
@@ -39,8 +41,9 @@ Reason pressure_on(const State& state, const LiveLane& lane) {
   if (lane.resident) return Reason::none;
   const LiveJob& job = *lane.job;
   if (is_overloaded(state, *job.group)) return Reason::overload;
-  const bool flows_lag =
-      job.extras->open_flows >= most_open_flows || job.extras->open_steps >= most_open_steps;
+  const bool flows_lag = job.extras->open_flows >= most_open_flows ||
+                         job.extras->open_steps >= most_open_steps ||
+                         (!job.extras->dependants.empty() && has_too_many_steps(state, *job.group));
   return flows_lag && lane.lane.kind != LaneKind::retries ? Reason::flows : Reason::none;
 }
 
@@ -241,7 +244,7 @@ void plan_backlog(State& state, LiveJob& job) {
     wake_by(plan_reads(state, *lane));
     if (!has_due_fire(state, *lane)) {
       wake_by(head_of(*lane).at);
-    } else if (lane->lane.reason == Reason::overload) {
+    } else if (lane->lane.reason == Reason::overload || lane->lane.reason == Reason::flows) {
       wake_by(state.now.wall + overload_poll_interval);
       wake_by(job.backlog->wake_at);
     }

@@ -84,7 +84,7 @@ bool do_next_item(State& state) {
   } else if (!agenda.steps.empty()) {
     const auto [flow, position] = agenda.steps.front();
     agenda.steps.pop_front();
-    take_step(state, flow, position);
+    take_step_in_turn(state, flow, position);
   } else if (!agenda.jobs.empty()) {
     LiveJob* job = state.find_job(state.job_in_hand = agenda.jobs.front());
     agenda.jobs.pop_front();

@@ -15,7 +15,9 @@
 #include "scheduler/core/live/membership.hpp"
 #include "scheduler/core/live/outcomes.hpp"
 #include "scheduler/core/live/pools.hpp"
+#include "scheduler/core/live/rollout.hpp"
 #include "scheduler/core/live/routing.hpp"
+#include "scheduler/core/live/shapes.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -39,6 +41,7 @@ void give_up_name(LiveJob& job) {
 }
 
 void unlink_upstream(State& state, const LiveJob& job) {
+  if (!job.spec().options->after.empty() || !job.extras->dependants.empty()) outdate_shapes(state);
   for (const Upstream& upstream : job.spec().options->after) {
     if (LiveJob* parent = state.find_job(upstream.job))
       parent->extras.edit().dependants.erase(job.job.id);
@@ -74,26 +77,12 @@ void skip_outdated_runs(State& state, LiveJob& job, const JobSpec& before) {
   }
 }
 
-void rename_in_dependants(State& state, const LiveJob& renamed) {
-  for (const JobId id : renamed.extras->dependants) {
-    LiveJob& dependant = state.jobs.at(id);
-    auto spec = std::make_shared<JobSpec>(dependant.spec());
-    Upstream& entry =
-        *std::ranges::find(spec->options.edit().after, renamed.job.id, &Upstream::job);
-    entry.group = renamed.spec().group;
-    entry.name = renamed.spec().name;
-    give_up_name(dependant);
-    dependant.job.spec = std::move(spec);
-    join_group(state, dependant);
-    state.batch.jobs.push_back({.job = dependant.job, .new_revision = false});
-  }
-}
-
 void revise_job(State& state, LiveJob& job, const Job& revised) {
   const std::shared_ptr<const JobSpec> before = job.job.spec;
   const JobSpec& spec = *revised.spec;
   const bool afresh = spec.paused != before->paused || !(spec.schedule == before->schedule);
-  if (afresh) skip_due_times(state, job, spec.paused ? Reason::paused : Reason::job_changed);
+  if (afresh)
+    skip_due_times(state, job, spec.paused ? Reason::paused : Reason::job_changed, state.now.wall);
 
   LiveGroup& former_group = *job.group;
   unlink_upstream(state, job);
@@ -112,6 +101,8 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
   if (afresh) {
     end_stretch(state, job);
     schedule_afresh(state, job, false);
+  } else if (job.group != &former_group) {
+    set_next_due(state, job, job.status.next_due);
   }
   if (job.set_aside) take_up_again(state, job);
   if (new_turns) requeue_waiting_fires(state, job);
@@ -126,6 +117,8 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
   mark_for_unblocking(state, job);
 }
 
+}  // namespace
+
 void remove_job(State& state, LiveJob& job) {
   cancel_backlog(state, job, {});
   for (Fire* fire : open_fires(job)) cancel_fire(state, *fire, LaneCancellation().message());
@@ -138,8 +131,6 @@ void remove_job(State& state, LiveJob& job) {
   state.batch.deleted_jobs.push_back(job.job.id);
   state.jobs.erase(JobId{job.job.id});
 }
-
-}  // namespace
 
 void check_group(State& state, const Group& group) {
   if (group.token.empty() && state.find_group(group.name) == nullptr) {
@@ -187,6 +178,7 @@ void delete_group(State& state, LiveGroup& group) {
       put_pool(state, std::move(pool));
   }
   settle(state);  // The agenda may point at it.
+  unlist_timetable(state, group);
   state.batch.deleted_groups.push_back(group.group.name);
   state.groups.erase(state.batch.deleted_groups.back());
 }
@@ -219,54 +211,51 @@ void take_up_again(State& state, LiveJob& job) {
 void link_upstream(State& state, const LiveJob& job) {
   for (const Upstream& upstream : job.spec().options->after) {
     state.jobs.at(upstream.job).extras.edit().dependants.insert(job.job.id);
+    outdate_shapes(state);
   }
 }
 
-std::vector<Applied> preview_plan(const State& state, Plan& plan) {
-  std::vector<Applied> changes;
-  changes.reserve(plan.jobs.size() + plan.deletions.size());
-  for (PlannedJob& planned : plan.jobs) {
-    Applied& change = changes.emplace_back();
-    Job job{.id = planned.id, .created_at = state.now.wall};
-    if (planned.existing != nullptr) change.before = job = planned.existing->job;
-    if (!job.spec || *job.spec != planned.draft.spec) {
-      ++job.revision;
-      job.updated_at = state.now.wall;
-      job.spec = std::make_shared<const JobSpec>(std::move(planned.draft.spec));
-    }
-    change.after = std::move(job);
+void put_revision(State& state, const Job& job, const std::string& actor) {
+  LiveJob* live = state.find_job(job.id);
+  const std::shared_ptr<const JobSpec> before = live != nullptr ? live->job.spec : nullptr;
+  const JobSpec& spec = *job.spec;
+  if (before) {
+    revise_job(state, *live, job);
+  } else {
+    live = &enter_job(state, job);
+    schedule_afresh(state, *live, true);
   }
-  std::vector<JobId> deletions(plan.deletions.begin(), plan.deletions.end());
-  std::ranges::sort(deletions);
-  for (const JobId id : deletions) changes.push_back({.before = state.jobs.at(id).job});
-  return changes;
+  // Its one time may have passed since a large apply was checked.
+  if (spec.schedule.kind() == Schedule::Kind::at && !spec.paused && !live->status.next_due &&
+      !(before && before->schedule == spec.schedule)) {
+    const Time after = job.updated_at - (before ? 0ms : spec.misfire_grace);
+    set_next_due(state, *live, spec.schedule.next_after(after, after));
+  }
+  link_upstream(state, *live);
+  plan_alert_check(state, *live);
+  state.batch.jobs.push_back({job, actor});
+  if (!before || (before->name == spec.name && before->group == spec.group)) return;
+  for (const JobId dependant : live->extras->dependants) refresh_names_later(state, dependant);
 }
 
-void carry_out(State& state, const Plan& plan, const std::vector<Applied>& changes,
-               const std::string& actor) {
-  state.counters.next_job = plan.next_job;
-  std::vector<std::pair<LiveJob*, bool>> changed_and_renamed;
-  for (const auto& [before, after] : changes) {
-    if (!after) {
-      remove_job(state, state.jobs.at(before->id));
-    } else if (!before) {
-      LiveJob& job = enter_job(state, *after);
-      schedule_afresh(state, job, true);
-      changed_and_renamed.emplace_back(&job, false);
-    } else if (before->spec != after->spec) {
-      LiveJob& job = state.jobs.at(after->id);
-      revise_job(state, job, *after);
-      changed_and_renamed.emplace_back(&job, before->spec->name != after->spec->name ||
-                                                 before->spec->group != after->spec->group);
-    }
+bool has_stale_names(const State& state, const LiveJob& job) {
+  return std::ranges::any_of(job.spec().options->after, [&](const Upstream& upstream) {
+    const JobSpec& spec = state.jobs.at(upstream.job).spec();
+    return upstream.name != spec.name || upstream.group != spec.group;
+  });
+}
+
+void refresh_upstream_names(State& state, LiveJob& job) {
+  auto spec = std::make_shared<JobSpec>(job.spec());
+  for (Upstream& upstream : spec->options.edit().after) {
+    const JobSpec& present = state.jobs.at(upstream.job).spec();
+    upstream.group = present.group;
+    upstream.name = present.name;
   }
-  // Only now does every upstream job exist.
-  for (const auto& [job, renamed] : changed_and_renamed) {
-    link_upstream(state, *job);
-    plan_alert_check(state, *job);
-    state.batch.jobs.push_back({job->job, actor});
-    if (renamed) rename_in_dependants(state, *job);
-  }
+  give_up_name(job);
+  job.job.spec = std::move(spec);
+  join_group(state, job);
+  state.batch.jobs.push_back({.job = job.job, .new_revision = false});
 }
 
 }  // namespace rota::core

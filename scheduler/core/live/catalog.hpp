@@ -2,7 +2,6 @@
 
 // Creates, changes and deletes groups and jobs.
 
-#include "scheduler/core/live/plan.hpp"
 #include "scheduler/core/live/state.hpp"
 
 namespace rota::core {
@@ -21,9 +20,12 @@ void take_up_again(State& state, LiveJob& job);
 /// Adds the job to the dependants of its upstream jobs.
 void link_upstream(State& state, const LiveJob& job);
 
-/// What carrying out the completed plan gives: its jobs in order, then its deletions.
-std::vector<Applied> preview_plan(const State& state, Plan& plan);
-void carry_out(State& state, const Plan& plan, const std::vector<Applied>& changes,
-               const std::string& actor);
+/// Creates or revises a job, whose group, pools and upstream jobs exist.
+void put_revision(State& state, const Job& job, const std::string& actor);
+/// It must have no dependants.
+void remove_job(State& state, LiveJob& job);
+/// Whether its `after` has a name or a group that an upstream job no longer has.
+bool has_stale_names(const State& state, const LiveJob& job);
+void refresh_upstream_names(State& state, LiveJob& job);
 
 }  // namespace rota::core

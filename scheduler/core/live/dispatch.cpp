@@ -17,7 +17,9 @@
 #include "scheduler/core/live/outcomes.hpp"
 #include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/pools.hpp"
+#include "scheduler/core/live/rollout.hpp"
 #include "scheduler/core/live/routing.hpp"
+#include "scheduler/core/live/shares.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -31,7 +33,7 @@ constexpr int max_refusal_rounds = 3;
 void start_fire(State& state, Fire& fire) {
   if (fire.started()) return;
   move_fire(state, fire, FirePhase::started);
-  start_flow(state, fire);
+  if (starts_flow(fire)) start_flow(state, fire);
   if (fire.is_requested()) count_backlog_start(state, *fire.job);
   if (!fire.first().stored) fire.first().run.accepted_at.reset();  // It has not had to wait.
   const Run& first = fire.first().run;
@@ -248,6 +250,32 @@ void split_into_shards(State& state, LiveRun& first) {
   }
 }
 
+/// Keeps back a fire that would start a flow for which its group has no room, now or in this batch,
+/// or whose graph is half changed.
+bool hold_flow(State& state, Fire& fire) {
+  LiveJob& job = *fire.job;
+  if (fire.flow != nullptr || !is_being_rewired(state, job)) {
+    if (!starts_flow(fire)) return false;
+    if (has_too_many_steps(state, *job.group)) {
+      fire.is_requested() ? put_in_backlog(state, fire, true)
+                          : skip_run(state, fire.first(), Reason::overload);
+      return true;
+    }
+    if (has_share(state, *job.group, Work::flows)) return false;
+  }
+  wait_in(state, job.blocked, fire.first(), Reason::flows,
+          {"waits_to_start_flow", "Waiting for its turn to start a flow"}, nullptr);
+  state.shares.held_jobs.insert(job.job.id);
+  return true;
+}
+
+/// Whether `overlap` may be used up by runs that only executors know of.
+bool must_wait_for_strays(const LiveJob& job) {
+  if (job.group->in_roll_call) return job.spec().overlap != Overlap::allow;
+  return job.extras->strays > 0 && takes_turns(job.spec()) &&
+         job.admitted_fires + job.held_runs + job.extras->strays > job.spec().concurrency;
+}
+
 /// A requested run goes with its job to another group. Returns false for a scheduled one.
 bool follow_job(State& state, LiveRun& live) {
   if (!live.fire->is_requested()) return false;
@@ -284,7 +312,15 @@ void place(State& state, LiveRun& live) {
     fold_waiting_fires(state, job, no_incoming);
     if (is_finished(live.run.state)) return;
   }
-  if (expire_if_late(state, live)) return;
+  if (expire_if_late(state, live) || hold_flow(state, fire)) return;
+  if (must_wait_for_strays(job)) {
+    // It was let through before they were known.
+    return wait_in(state, job.group->in_roll_call ? job.group->without_executor : job.blocked, live,
+                   Reason::overlap,
+                   {"waits_for_unknown_run",
+                    "Waiting for any run of the job that the restored database does not have"},
+                   nullptr);
+  }
   if (std::exchange(live.run.route, job.spec().route) != job.spec().route) {
     live.run.executor.clear();  // A broadcast has one only once it is split.
     live.run.reason = Reason::none;

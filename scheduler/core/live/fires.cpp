@@ -104,7 +104,8 @@ bool takes_turns(const JobSpec& spec) {
 }
 
 bool is_busy(const LiveJob& job) {
-  return job.open_fires - job.replayed_fires + job.held_runs >= job.spec().concurrency;
+  return job.open_fires - job.replayed_fires + job.held_runs + job.extras->strays >=
+         job.spec().concurrency;
 }
 
 void replace_earlier_fires(State& state, Fire& newest) {

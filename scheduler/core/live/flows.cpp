@@ -7,6 +7,8 @@
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/shapes.hpp"
+#include "scheduler/core/live/shares.hpp"
 #include "scheduler/core/live/skips.hpp"
 
 namespace rota::core {
@@ -14,56 +16,21 @@ namespace {
 
 // The shards of a broadcast each add a line.
 constexpr std::size_t max_step_output_bytes = 16 * max_output_bytes;
-
-FlowStep& step_at(LiveFlow& flow, std::int32_t position) {
-  return flow.graph.steps[static_cast<std::size_t>(position)];
-}
-
-/// The root's job and everything downstream of it, with the edges among them.
-std::vector<FlowStep> steps_from(State& state, const LiveJob& root, RunId flow) {
-  std::vector<const LiveJob*> jobs{&root};
-  std::unordered_map<JobId, std::int32_t> positions{{root.job.id, 0}};
-  for (std::size_t next = 0; next < jobs.size(); ++next) {
-    for (const JobId dependant : jobs[next]->extras->dependants) {
-      if (positions.emplace(dependant, jobs.size()).second)
-        jobs.push_back(&state.jobs.at(dependant));
-    }
-  }
-  std::vector<FlowStep> steps;
-  steps.reserve(jobs.size());
-  for (const LiveJob* job : jobs) {
-    FlowStep step{.flow = flow,
-                  .position = static_cast<std::int32_t>(steps.size()),
-                  .job = job->job.id,
-                  .group = job->spec().group,
-                  .name = job->spec().name};
-    for (const Upstream& upstream : job->spec().options->after) {
-      const auto found = positions.find(upstream.job);
-      if (found != positions.end()) step.after.push_back({found->second, upstream.on});
-    }
-    steps.push_back(std::move(step));
-  }
-  return steps;
-}
-
-std::vector<std::vector<std::int32_t>> downstream_of(const FlowGraph& graph) {
-  std::vector<std::vector<std::int32_t>> downstream(graph.steps.size());
-  for (const FlowStep& step : graph.steps) {
-    for (const FlowEdge& edge : step.after) {
-      downstream[static_cast<std::size_t>(edge.from)].push_back(step.position);
-    }
-  }
-  return downstream;
-}
+// Outputs and edges count toward the bound on a group's steps by the memory that they take.
+constexpr std::size_t bytes_of_step = 128;
+constexpr std::size_t edges_in_step = 8;
+// How many nodes and edges of a new flow take as long as one row of a batch.
+constexpr std::size_t nodes_in_row = 16;
 
 /// The first edge whose upstream step did not end as it asks.
 const FlowEdge* unmet_edge(const FlowGraph& graph, const FlowStep& step) {
-  const auto unmet = std::ranges::find_if(step.after, [&](const FlowEdge& edge) {
-    const RunState outcome = graph.steps[static_cast<std::size_t>(edge.from)].state;
+  const std::vector<FlowEdge>& after = graph.shape->at(step.position).after;
+  const auto unmet = std::ranges::find_if(after, [&](const FlowEdge& edge) {
+    const RunState outcome = graph.at(edge.from).state;
     if (edge.on == Condition::always) return false;
     return edge.on == Condition::success ? outcome != RunState::succeeded : !is_failure(outcome);
   });
-  return unmet == step.after.end() ? nullptr : &*unmet;
+  return unmet == after.end() ? nullptr : &*unmet;
 }
 
 /// Skipped although the flow called for it, as when its job was paused or still busy.
@@ -71,16 +38,11 @@ bool was_passed_over(const FlowGraph& graph, const FlowStep& step) {
   return step.state == RunState::skipped && unmet_edge(graph, step) == nullptr;
 }
 
-TextMap inputs_of(LiveFlow& flow, const FlowStep& step) {
-  std::map<std::string, std::string> inputs;
-  for (const FlowEdge& edge : step.after) {
-    const FlowStep& upstream = step_at(flow, edge.from);
-    if (upstream.output.empty()) continue;
-    inputs.emplace(
-        upstream.group == step.group ? upstream.name : upstream.group + "/" + upstream.name,
-        upstream.output);
-  }
-  return {inputs.begin(), inputs.end()};
+Inputs refer_to_inputs(const FlowGraph& graph, std::int32_t position) {
+  std::int64_t bytes = 0;
+  for (const FlowEdge& edge : graph.shape->at(position).after)
+    bytes += std::ssize(graph.at(edge.from).output);
+  return bytes == 0 ? Inputs() : Inputs{graph.flow.id, position, bytes};
 }
 
 RunState outcome_of(const FlowGraph& graph) {
@@ -93,22 +55,37 @@ RunState outcome_of(const FlowGraph& graph) {
   return std::ranges::any_of(graph.steps, left_undone) ? RunState::cancelled : RunState::succeeded;
 }
 
+void add_weight(State& state, LiveFlow& flow, std::size_t steps) {
+  flow.weight += steps;
+  state.open_steps_by_group[flow.graph.flow.group] += steps;
+}
+
+/// Only dependants need an output to stay in memory.
+void keep_output_if_needed(State& state, LiveFlow& flow, FlowStep& step) {
+  if (step.output.empty()) return;
+  if (flow.graph.shape->at(step.position).dependants.empty())
+    return std::string().swap(step.output);
+  add_weight(state, flow, step.output.size() / bytes_of_step);
+}
+
 /// `change` is 1 or -1.
 void count_open_flow(State& state, const Flow& flow, std::int32_t change) {
   LiveJob* root = state.find_job(flow.job);
   if (root == nullptr) return;
   root->extras.edit().open_flows += change;
-  root->extras.edit().open_steps += change * flow.step_count;
+  root->extras.edit().open_steps += std::int64_t{change} * flow.step_count;
   if (change < 0 && root->backlog) mark_for_admission(state, *root);
 }
 
 /// The flow leaves memory when this was its last step.
 void finish_step(State& state, LiveFlow& flow, FlowStep& step, RunState outcome,
-                 std::string message) {
+                 std::string message, std::string output = {}) {
   step.state = outcome;
   step.message = std::move(message);
+  step.output = std::move(output);
   state.batch.flow_steps.push_back(step);
-  for (const std::int32_t next : flow.downstream[static_cast<std::size_t>(step.position)]) {
+  keep_output_if_needed(state, flow, step);
+  for (const std::int32_t next : flow.graph.shape->at(step.position).dependants) {
     if (--flow.unfinished_upstream[static_cast<std::size_t>(next)] == 0) {
       state.agenda.steps.emplace_back(step.flow, next);
     }
@@ -119,7 +96,62 @@ void finish_step(State& state, LiveFlow& flow, FlowStep& step, RunState outcome,
   summary.finished_at = state.now.wall;
   state.batch.flows.push_back(summary);
   count_open_flow(state, summary, -1);
+  state.open_steps_by_group[summary.group] -= flow.weight;
   state.flows.erase(RunId{summary.id});
+}
+
+void count_unfinished(LiveFlow& flow) {
+  flow.unfinished_upstream.assign(flow.graph.steps.size(), 0);
+  flow.unfinished = 0;
+  for (const FlowStep& step : flow.graph.steps) {
+    if (is_finished(step.state)) continue;
+    ++flow.unfinished;
+    for (const std::int32_t next : flow.graph.shape->at(step.position).dependants) {
+      ++flow.unfinished_upstream[static_cast<std::size_t>(next)];
+    }
+  }
+}
+
+bool is_ready(const LiveFlow& flow, const FlowStep& step) {
+  return step.state == RunState::pending &&
+         flow.unfinished_upstream[static_cast<std::size_t>(step.position)] == 0;
+}
+
+void cancel_step(State& state, LiveFlow& flow, FlowStep& step) {
+  const Phrase message = cancelled_by(*flow.graph.flow.cancelled_by);
+  if (step.state == RunState::pending)
+    return finish_step(state, flow, step, RunState::cancelled, message.text);
+  if (step.state == RunState::running) cancel_fire(state, *find_fire(state, step.fire), message);
+}
+
+void fire_step(State& state, LiveFlow& flow, FlowStep& step, LiveJob& job) {
+  const FlowGraph& graph = flow.graph;
+  // Every step works on the root's due time, as a backfill needs.
+  const Time scheduled_at = graph.flow.scheduled_at;
+  if (step.position == 0) {
+    RunDetails details = flow.root_overrides;
+    details.not_before = state.now.wall;
+    fire_requested(state, job, Trigger::rerun, scheduled_at, std::move(details), &flow, 0);
+    return;
+  }
+  const FlowEdge* unmet = unmet_edge(graph, step);
+  if (unmet == nullptr && graph.flow.kind != FireKind::scheduled) {
+    fire_requested(state, job, Trigger::flow, scheduled_at,
+                   {.inputs = refer_to_inputs(graph, step.position)}, &flow, step.position);
+    return;
+  }
+  if (unmet == nullptr && !job.spec().paused) {
+    return fire_scheduled_step(state, job, {.inputs = refer_to_inputs(graph, step.position)}, flow,
+                               step.position);
+  }
+  Fire& fire = open_fire(state, job, Trigger::flow, scheduled_at);
+  join_flow(state, fire, flow, step.position);
+  if (unmet == nullptr) return skip_run(state, fire.first(), Reason::paused);
+  skip_run(
+      state, fire.first(), Reason::upstream,
+      Phrase("skipped_upstream", "It runs on the {condition} of {job}, which ended as {outcome}",
+             name_of(unmet->on), graph.shape->at(unmet->from).name,
+             name_of(graph.at(unmet->from).state)));
 }
 
 /// The steps that went wrong by themselves, and the finished ones downstream of them.
@@ -131,53 +163,65 @@ std::vector<bool> steps_to_rerun(const FlowGraph& graph) {
         is_failure(step.state) || step.state == RunState::cancelled || was_passed_over(graph, step);
     if (went_wrong) frontier.push_back(step.position);
   }
-  const auto downstream = downstream_of(graph);
   while (!frontier.empty()) {
     const auto position = static_cast<std::size_t>(frontier.back());
     frontier.pop_back();
     if (again[position] || !is_finished(graph.steps[position].state)) continue;
     again[position] = true;
-    frontier.insert(frontier.end(), downstream[position].begin(), downstream[position].end());
+    const std::vector<std::int32_t>& dependants = graph.shape->nodes[position].dependants;
+    frontier.insert(frontier.end(), dependants.begin(), dependants.end());
   }
   return again;
 }
 
 }  // namespace
 
+bool starts_flow(const Fire& fire) {
+  return fire.flow == nullptr && !fire.job->extras->dependants.empty() &&
+         fire.first().run.attempt == 1;
+}
+
+bool has_too_many_steps(const State& state, const LiveGroup& group) {
+  const auto steps = state.open_steps_by_group.find(group.group.name);
+  return steps != state.open_steps_by_group.end() && steps->second >= state.settings.max_open_runs;
+}
+
 LiveFlow& adopt_flow(State& state, FlowGraph graph) {
-  const auto [entry, is_new] = state.flows.try_emplace(graph.flow.id);
-  if (is_new) count_open_flow(state, graph.flow, +1);
-  LiveFlow& flow = entry->second;
-  flow.downstream = downstream_of(graph);
-  flow.unfinished_upstream.assign(graph.steps.size(), 0);
-  flow.unfinished = 0;
-  for (const FlowStep& step : graph.steps) {
-    if (is_finished(step.state)) continue;
-    ++flow.unfinished;
-    for (const std::int32_t next : flow.downstream[static_cast<std::size_t>(step.position)]) {
-      ++flow.unfinished_upstream[static_cast<std::size_t>(next)];
-    }
-  }
+  LiveFlow& flow = state.flows[graph.flow.id];
   flow.graph = std::move(graph);
+  count_open_flow(state, flow.graph.flow, +1);
+  count_unfinished(flow);
+  add_weight(state, flow, flow.graph.steps.size() + flow.graph.shape->size / edges_in_step);
+  for (FlowStep& step : flow.graph.steps) keep_output_if_needed(state, flow, step);
+  if (LiveJob* root = state.find_job(flow.graph.flow.job)) offer_shape(*root, flow.graph.shape);
   return flow;
 }
 
+void resume_steps(State& state, LiveFlow& flow) {
+  const bool cancelled = flow.graph.flow.cancelled_by.has_value();
+  // Those that may be going come first.
+  for (const RunState wanted : {RunState::running, RunState::pending}) {
+    for (const FlowStep& step : flow.graph.steps) {
+      if (step.state == wanted && (cancelled || is_ready(flow, step)))
+        state.agenda.steps.emplace_back(step.flow, step.position);
+    }
+  }
+}
+
 void start_flow(State& state, Fire& root) {
-  const LiveJob& job = *root.job;
+  LiveJob& job = *root.job;
   const Run& first = root.first().run;
-  if (root.flow != nullptr || job.extras->dependants.empty() || first.attempt > 1) return;
-  FlowGraph graph{.steps = steps_from(state, job, first.id)};
-  graph.flow = {.id = first.id,
-                .job = job.job.id,
-                .group = job.spec().group,
-                .name = job.spec().name,
-                .kind = root.kind,
-                .step_count = static_cast<std::int32_t>(graph.steps.size()),
-                .scheduled_at = first.scheduled_at,
-                .started_at = state.now.wall};
+  FlowGraph graph = FlowGraph::of({.id = first.id,
+                                   .job = job.job.id,
+                                   .group = job.spec().group,
+                                   .name = job.spec().name,
+                                   .kind = root.kind,
+                                   .scheduled_at = first.scheduled_at,
+                                   .started_at = state.now.wall},
+                                  shape_of(state, job));
+  use_share(state, *job.group, Work::flows, 1 + graph.shape->size / nodes_in_row);
   state.batch.flows.push_back(graph.flow);
-  state.batch.flow_steps.insert(state.batch.flow_steps.end(), graph.steps.begin() + 1,
-                                graph.steps.end());
+  state.batch.flow_shapes.push_back(graph.shape);
   join_flow(state, root, adopt_flow(state, std::move(graph)), 0);
 }
 
@@ -186,7 +230,7 @@ void join_flow(State& state, Fire& fire, LiveFlow& flow, std::int32_t position) 
   fire.step = position;
   fire.first().run.flow = flow.graph.flow.id;
   touch(state, fire.first());
-  FlowStep& step = step_at(flow, position);
+  FlowStep& step = flow.graph.at(position);
   step.state = RunState::running;
   step.fire = fire.first().run.id;
   state.batch.flow_steps.push_back(step);
@@ -196,105 +240,109 @@ void take_step(State& state, RunId flow_id, std::int32_t position) {
   const auto found = state.flows.find(flow_id);
   if (found == state.flows.end()) return;
   LiveFlow& flow = found->second;
-  FlowStep& step = step_at(flow, position);
-  if (step.state != RunState::pending) return;
-  LiveJob* job = state.find_job(step.job);
+  FlowStep& step = flow.graph.at(position);
+  const bool cancelled = flow.graph.flow.cancelled_by.has_value();
+  if (cancelled ? is_finished(step.state) : !is_ready(flow, step)) return;
+  if (LiveGroup* group = state.find_group(flow.graph.flow.group))
+    use_share(state, *group, Work::steps, 1 + flow.graph.shape->at(position).after.size() / 256);
+  if (cancelled) return cancel_step(state, flow, step);
+  LiveJob* job = state.find_job(flow.graph.shape->at(position).job);
   if (job == nullptr)
     return finish_step(state, flow, step, RunState::skipped, "The job was deleted");
+  state.job_in_hand = job->job.id;
+  fire_step(state, flow, step, *job);
+}
 
-  state.job_in_hand = step.job;
-  // Every step works on the root's due time, as a backfill needs.
-  const Time scheduled_at = flow.graph.flow.scheduled_at;
-  if (position == 0) {
-    RunDetails details = flow.root_overrides;
-    details.not_before = state.now.wall;
-    fire_requested(state, *job, Trigger::rerun, scheduled_at, std::move(details), &flow, 0);
-    return;
+void take_step_in_turn(State& state, RunId flow, std::int32_t position) {
+  const auto found = state.flows.find(flow);
+  if (found == state.flows.end()) return;
+  LiveGroup* group = state.find_group(found->second.graph.flow.group);
+  // The overrides for a rerun of the root would not outlast a restart.
+  if (group == nullptr || position == 0 || has_share(state, *group, Work::steps))
+    return take_step(state, flow, position);
+  state.shares.steps[group->group.name].emplace_back(flow, position);
+}
+
+TextMap inputs_of(const LiveRun& live) {
+  const Inputs& inputs = live.run.details->inputs;
+  if (inputs.values || inputs.flow == 0) return inputs.texts();
+  const FlowGraph& graph = live.fire->flow->graph;
+  TextMap texts;
+  for (const FlowEdge& edge : graph.shape->at(inputs.step).after) {
+    const std::string& output = graph.at(edge.from).output;
+    if (!output.empty()) texts.emplace_back(graph.shape->input_name(inputs.step, edge), output);
   }
-  const FlowEdge* unmet = unmet_edge(flow.graph, step);
-  if (unmet == nullptr && flow.graph.flow.kind != FireKind::scheduled) {
-    fire_requested(state, *job, Trigger::flow, scheduled_at, {.inputs = inputs_of(flow, step)},
-                   &flow, position);
-    return;
-  }
-  if (unmet == nullptr && !job->spec().paused) {
-    return fire_scheduled_step(state, *job, {.inputs = inputs_of(flow, step)}, flow, position);
-  }
-  Fire& fire = open_fire(state, *job, Trigger::flow, scheduled_at);
-  join_flow(state, fire, flow, position);
-  if (unmet == nullptr) return skip_run(state, fire.first(), Reason::paused);
-  const FlowStep& upstream = step_at(flow, unmet->from);
-  skip_run(
-      state, fire.first(), Reason::upstream,
-      Phrase("skipped_upstream", "It runs on the {condition} of {job}, which ended as {outcome}",
-             name_of(unmet->on), upstream.name, name_of(upstream.state)));
+  std::ranges::sort(texts);
+  return texts;
 }
 
 void end_step(State& state, Fire& fire, const Run& worst, std::span<const Run* const> deciding) {
-  FlowStep& step = step_at(*fire.flow, fire.step);
+  std::string output;
   for (const Run* run : deciding) {
-    const std::string& output = run->details->output;
-    if (!output.empty()) step.output.append(step.output.empty() ? "" : "\n").append(output);
+    const std::string& part = run->details->output;
+    if (!part.empty()) output.append(output.empty() ? "" : "\n").append(part);
   }
-  step.output.resize(utf8_prefix(step.output, max_step_output_bytes).size());
-  finish_step(state, *fire.flow, step, worst.state, worst.message);
+  output.resize(utf8_prefix(output, max_step_output_bytes).size());
+  finish_step(state, *fire.flow, fire.flow->graph.at(fire.step), worst.state, worst.message,
+              std::move(output));
 }
 
 void lose_step(State& state, LiveFlow& flow, std::int32_t position) {
-  finish_step(state, flow, step_at(flow, position), RunState::lost,
+  finish_step(state, flow, flow.graph.at(position), RunState::lost,
               "The database has lost its run");
 }
 
-void abandon_steps(State& state, LiveFlow& flow, RunState outcome, const Phrase& message) {
-  // One step is always running, so the flow outlives the loop.
+void abandon_steps(State& state, RunId flow_id, const Phrase& message) {
+  LiveFlow& flow = state.flows.at(flow_id);
+  std::vector<FlowStep*> pending;
   for (FlowStep& step : flow.graph.steps) {
-    if (step.state == RunState::pending) finish_step(state, flow, step, outcome, message.text);
+    if (step.state == RunState::pending) pending.push_back(&step);
   }
+  for (FlowStep* step : pending) finish_step(state, flow, *step, RunState::skipped, message.text);
 }
 
-void cancel_flow(State& state, LiveFlow& flow, const Phrase& message) {
-  abandon_steps(state, flow, RunState::cancelled, message);
-  std::vector<Fire*> fires;
-  for (const FlowStep& step : flow.graph.steps) {
-    if (step.state == RunState::running) fires.push_back(state.runs.at(step.fire).fire);
-  }
-  for (Fire* fire : fires) cancel_fire(state, *fire, message);
+void cancel_flow(State& state, LiveFlow& flow, const std::string& actor) {
+  flow.graph.flow.cancelled_by = actor;
+  state.batch.flows.push_back(flow.graph.flow);
+  resume_steps(state, flow);
 }
 
-void rerun_flow(State& state, FlowGraph stored, RunDetails root) {
+std::vector<RunId> rerun_flow(State& state, FlowGraph stored, RunDetails root) {
   const auto running = state.flows.find(stored.flow.id);
-  if (running == state.flows.end() && stored.flow.state == RunState::running) {
+  const bool has_ended = running == state.flows.end();
+  if (has_ended && stored.flow.state == RunState::running) {
     throw Error(Cause::conflict,
                 Phrase("flow_just_ended", "the flow has just ended; look at it again"));
   }
-  FlowGraph graph = running == state.flows.end() ? std::move(stored) : running->second.graph;
-  const std::vector<bool> again = steps_to_rerun(graph);
+  const std::vector<bool> again = steps_to_rerun(has_ended ? stored : running->second.graph);
   if (std::find(again.begin(), again.end(), true) == again.end()) {
     throw Error(Cause::conflict,
                 Phrase("flow_has_no_failure",
                        "no step of the flow has failed, so there is nothing to rerun"));
   }
-  for (FlowStep& step : graph.steps) {
+  if (has_ended) {
+    state.batch.flow_shapes.push_back(stored.shape);
+    state.batch.reopened_flows.push_back(stored);
+  }
+  LiveFlow& flow = has_ended ? adopt_flow(state, std::move(stored)) : running->second;
+  std::vector<RunId> replaced;
+  for (FlowStep& step : flow.graph.steps) {
     if (!again[static_cast<std::size_t>(step.position)]) continue;
+    if (step.fire != 0) replaced.push_back(std::exchange(step.fire, 0));
     step.state = RunState::pending;
-    step.fire = 0;
     step.message.clear();
-    step.output.clear();
     state.batch.flow_steps.push_back(step);
   }
-  graph.flow.state = RunState::running;
-  graph.flow.kind = FireKind::replayed;
-  graph.flow.finished_at.reset();
-  state.batch.flows.push_back(graph.flow);
-
-  LiveFlow& flow = adopt_flow(state, std::move(graph));
+  Flow& summary = flow.graph.flow;
+  summary.state = RunState::running;
+  summary.kind = FireKind::replayed;
+  summary.finished_at.reset();
+  summary.cancelled_by.reset();
+  state.batch.flows.push_back(summary);
   flow.root_overrides = std::move(root);
-  for (const FlowStep& step : flow.graph.steps) {
-    if (step.state == RunState::pending &&
-        flow.unfinished_upstream[static_cast<std::size_t>(step.position)] == 0) {
-      state.agenda.steps.emplace_back(step.flow, step.position);
-    }
-  }
+  count_unfinished(flow);
+  resume_steps(state, flow);
+  return replaced;
 }
 
 }  // namespace rota::core

@@ -73,7 +73,8 @@ std::size_t changed_rows(const State& state) {
          batch.deleted_groups.size() + batch.deleted_jobs.size() + batch.deleted_executors.size() +
          batch.deleted_pools.size() + batch.groups.size() + batch.jobs.size() +
          batch.executors.size() + batch.flows.size() + batch.flow_steps.size() + batch.logs.size() +
-         batch.membership_changes.size() + batch.alerts.size() + (state.counters_dirty ? 1 : 0);
+         batch.membership_changes.size() + batch.alerts.size() + (state.counters_dirty ? 1 : 0) +
+         (batch.staging.empty() ? 0 : 1) + (batch.notes ? 1 : 0);
 }
 
 }  // namespace
@@ -178,6 +179,12 @@ Batch take_batch(State& state) {
   drop_deleted(state);
   state.batch.counters = state.counters;
   state.counters_dirty = false;
+  if (!state.batch.only_asks) {
+    const Counters& counters = state.counters;
+    state.uncommitted_watermark = {
+        {state.watermark.leader, counters.next_job, counters.next_run, counters.next_sequence},
+        state.epoch + state.notes.epoch_jump};
+  }
   return std::exchange(state.batch, Batch{.number = state.batch.number + 1});
 }
 

@@ -36,7 +36,7 @@ LiveLane& lane_for(State& state, const Fire& fire, bool despite_pause) {
   for (const auto& each : backlog_of(state, job).lanes) {
     const Lane& lane = each->lane;
     if (lane.kind == kind && lane.priority == run.details->priority && each->resident == resident &&
-        lane.despite_pause == despite_pause && !lane.restored_at) {
+        lane.despite_pause == despite_pause) {
       return *each;
     }
   }
@@ -89,8 +89,7 @@ std::int64_t waiting_bytes(const RunDetails& details) {
   if (details.params) bytes += details.params->size();
   if (details.hash_key) bytes += details.hash_key->size();
   for (const std::string& id : details.executors) bytes += id.size();
-  for (const auto& [name, output] : details.inputs) bytes += name.size() + output.size();
-  return bytes_of_bare_fire + static_cast<std::int64_t>(bytes);
+  return bytes_of_bare_fire + static_cast<std::int64_t>(bytes) + details.inputs.bytes;
 }
 
 void count_waiting(State& state, LiveJob& job, std::int64_t fires, std::int64_t bytes) {

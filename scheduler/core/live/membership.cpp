@@ -9,6 +9,7 @@
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/restores.hpp"
 #include "scheduler/core/live/routing.hpp"
 
 namespace rota::core {
@@ -73,6 +74,9 @@ void reconcile(State& state, LiveExecutor& executor, std::vector<RunId> holding,
     const bool finished = is_finished(live->run.state);
     if (std::ranges::binary_search(holding, live->run.id)) {
       live->attachment->stop_sent = false;  // A stop can get lost like any answer.
+      // It is known to be going, so its hold does not run out.
+      if (live->run.state == RunState::lost && live->run.details->held)
+        retain_or_close(state, *live);
       if (finished || live->attachment->delivery == Delivery::acknowledged) continue;
       live->attachment->delivery = Delivery::acknowledged;
       unlink<InOrders>(*live);
@@ -99,14 +103,15 @@ bool take_holdings(State& state, LiveExecutor& live, const Heartbeat& heartbeat)
   const bool ours = heartbeat.installation.empty() || heartbeat.installation == state.installation;
   const std::vector<RunId> nothing;
   const std::vector<RunId>& holding = ours ? heartbeat.holding : nothing;
+  const bool leaving = heartbeat.presence == Presence::leaving;
+  take_strays(state, live, ours && !leaving ? heartbeat.lasting : std::vector<RunOfJob>());
   if (restarted) {
     reconcile(state, live, holding, Doubt::starts_nothing_more);
     return true;
   }
   acknowledge(live, ours ? heartbeat.sequence : 0);
-  const bool leaving = heartbeat.presence == Presence::leaving;
   if (!live.connected || leaving || state.now.steady >= live.next_reconcile) {
-    const bool knows_us = ours && heartbeat.epoch == state.epoch;
+    const bool knows_us = ours && heartbeat.epoch == state.announced_epoch;
     reconcile(state, live, holding, knows_us ? Doubt::none : Doubt::stale_orders);
   }
   // Its last word is that it has not seen these.
@@ -182,7 +187,9 @@ void give_up_on(State& state, LiveExecutor& executor) {
 
 void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, Protocol protocol,
                     std::string_view address) {
+  const std::size_t known = group.executors.size();
   LiveExecutor& live = find_or_add(state, group, heartbeat, protocol);
+  check_for_rollback(state, live, heartbeat, group.executors.size() > known);
   Executor& executor = live.executor;
   if (capabilities_of(protocol).reports_holdings && !take_holdings(state, live, heartbeat)) return;
   live.last_seen = state.now.steady;
@@ -209,6 +216,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
     executor.address = address;
     resume_lines_of(state, live);
     await_results(state, live, state.now.steady);
+    end_roll_call_if_whole(state, group);
     // Orders from before a restart of the scheduler have no commit left to announce them.
     state.ready[static_cast<std::size_t>(protocol)].insert(live.key());
   }
@@ -251,6 +259,7 @@ void disconnect(State& state, LiveExecutor& executor, const Phrase& cause) {
   executor.connected = false;
   if (executor.executor.state == ExecutorState::offline) return;
   change_state(state, executor, ExecutorState::offline, cause);
+  end_roll_call_if_whole(state, *executor.group);
 }
 
 void wind_down(State& state) {
@@ -272,6 +281,7 @@ void set_drained(State& state, LiveExecutor& live, bool drained) {
 void forget_executor(State& state, LiveExecutor& executor) {
   for (LiveRun* live : runs_on(executor))
     confirm_gone(state, *live, Phrase("executor_removed", "Its executor was removed"));
+  take_strays(state, executor, {});
   LiveGroup& group = *executor.group;
   membership_changed(state, group);
   settle(state);  // The agenda may point at it.
@@ -296,6 +306,9 @@ void check_silence(State& state) {
       disconnect(state, executor, Phrase("went_silent", "went silent"));
       if (!executor.given_up && has_passed(executor, settings.lost_after))
         give_up_on(state, executor);
+      if (!executor.strays.empty() &&
+          has_passed(executor, settings.lost_after + settings.lost_hold))
+        take_strays(state, executor, {});
       if (executor.given_up && !executor.executor.drained && has_passed(executor, forget_after)) {
         forget_executor(state, executor);
       }

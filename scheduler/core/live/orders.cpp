@@ -1,5 +1,7 @@
 #include "scheduler/core/live/orders.hpp"
 
+#include "scheduler/core/live/flows.hpp"
+
 namespace rota::core {
 namespace {
 
@@ -20,7 +22,7 @@ Start describe_start(const LiveRun& live) {
               .task = spec.task,
               .params = run.details->params.value_or(spec.params),
               .timeout = spec.timeout};
-  if (run.details.edited()) start.inputs = run.details->inputs;
+  if (run.details.edited()) start.inputs = inputs_of(live);
   if (spec.options.edited()) {
     const JobOptions& options = *spec.options;
     start.env = options.env;
@@ -30,22 +32,6 @@ Start describe_start(const LiveRun& live) {
     start.user = options.user;
   }
   return start;
-}
-
-/// What the parts of a start that can be large add up to.
-std::size_t task_bytes(const Start& start) {
-  std::size_t bytes = text_of(start.task).size() + start.params.size();
-  const auto add = [&bytes](const TextMap& map) {
-    for (const auto& [name, value] : map) bytes += name.size() + value.size();
-  };
-  for (const TextMap* map : {&start.env, &start.secret_env, &start.secret_headers, &start.inputs}) {
-    add(*map);
-  }
-  if (const auto* http = std::get_if<HttpTask>(&start.task)) {
-    bytes += http->request->body.size();
-    add(http->request->headers);
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -73,7 +59,7 @@ void release_orders(State& state) {
 }
 
 Orders take_orders(State& state, LiveExecutor& executor, std::size_t max_starts) {
-  Orders orders{.installation = state.installation, .epoch = state.epoch};
+  Orders orders{.installation = state.installation, .epoch = state.announced_epoch};
   const bool recognises_repeats = executor.capabilities().recognises_repeated_start;
 
   for (LiveRun& live : executor.stopping) {
@@ -86,7 +72,7 @@ Orders take_orders(State& state, LiveExecutor& executor, std::size_t max_starts)
     LiveRun& live = executor.outbox.front();
     if (live.attachment->batch > state.committed_batch) break;
     executor.outbox.pop_front();
-    bytes += task_bytes(orders.starts.emplace_back(describe_start(live)));
+    bytes += size_of(orders.starts.emplace_back(describe_start(live)));
     live.attachment->delivery = recognises_repeats ? Delivery::offered : Delivery::acknowledged;
     if (recognises_repeats) executor.offered.push_back(live);
   }

@@ -7,12 +7,14 @@
 
 namespace rota::core {
 
-/// How many rows of backlog work one batch may carry. Every other start waits for that commit, and
+/// How many rows of bulk work one batch may carry. Every other start waits for that commit, and
 /// a row costs from 5 to 100 µs with the database and with how scattered it is. So this follows how
 /// long commits take.
 class Pace {
  public:
-  std::size_t rows() const { return rows_; }
+  std::size_t rows() const { return fixed_rows != 0 ? fixed_rows : rows_; }
+  /// See Settings::rows_in_batch.
+  std::size_t fixed_rows = 0;
 
   /// `limited` says that more rows were waiting than the batch could carry.
   void batch_taken(Tick now, bool synced, bool limited) {

@@ -6,6 +6,8 @@
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/phases.hpp"
+#include "scheduler/core/live/restores.hpp"
+#include "scheduler/core/live/shares.hpp"
 #include "scheduler/core/live/skips.hpp"
 
 namespace rota::core {
@@ -159,8 +161,7 @@ void load_waiting_run(State& state, LiveLane& lane, Run run) {
   enter_lane(state, lane, fire);
   watch_expiry(state, live);
 
-  const std::optional<Time> restored_at = lane.lane.restored_at;
-  if (restored_at && (!is_timed(lane.lane.kind) || due_time_of(live.run) <= *restored_at)) {
+  if (may_have_run(lane.lane, live.run)) {
     lane.ran_dry = true;
     skip_run(state, live, Reason::restored);
   }
@@ -259,7 +260,8 @@ void move_backlogs_to_batch(State& state) {
       plan_backlog(state, *job);
     }
   }
-  const bool limited = move_reads_to_batch(state) || state.rows_granted >= state.pace.rows();
+  bool limited = renew_shares(state);
+  limited |= move_reads_to_batch(state) || state.rows_granted >= state.pace.rows();
   state.pace.batch_taken(state.now.steady, !state.batch.only_asks, limited);
   state.idempotent_calls.clear();
   state.rows_granted = state.rows_looked_up = 0;

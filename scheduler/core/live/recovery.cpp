@@ -17,6 +17,8 @@
 #include "scheduler/core/live/paging.hpp"
 #include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/pools.hpp"
+#include "scheduler/core/live/restores.hpp"
+#include "scheduler/core/live/rollout.hpp"
 #include "scheduler/core/live/skips.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -33,6 +35,7 @@ void load_jobs(State& state, Snapshot& snapshot) {
   }
   for (LiveJob* job : jobs) {
     link_upstream(state, *job);
+    if (has_stale_names(state, *job)) refresh_names_later(state, job->job.id);
     plan_alert_check(state, *job);
   }
   for (LiveJob* job : jobs) {
@@ -43,7 +46,7 @@ void load_jobs(State& state, Snapshot& snapshot) {
                 {"job_failed_scheduler", "The scheduler failed twice while it worked on the job"});
     }
   }
-  rebuild_timetable(state);
+  for (auto& [name, group] : state.groups) rebuild_timetable(state, group);
 }
 
 void load_executor(State& state, Executor executor) {
@@ -191,31 +194,22 @@ void resume_run(State& state, LiveRun& live) {
   }
 }
 
-/// Whatever was open or has come due since the backup may have run, so none of it runs again.
-void write_off_restored(State& state, const std::vector<LiveRun*>& runs) {
-  const Phrase message = explain_skip(Reason::restored);
-  for (auto& [id, flow] : state.flows) abandon_steps(state, flow, RunState::skipped, message);
-  for (LiveRun* live : runs) {
-    if (live->fire != nullptr) live->fire->may_retry = false;
-    if (live->run.state == RunState::pending) skip_run(state, *live, Reason::restored);
-    if (live->run.state == RunState::running) {
-      finish_run(state, *live, RunState::lost,
-                 {"running_in_backup", "It was running when the restored backup was taken"});
-    }
-  }
-  for (auto& [name, group] : state.groups) {
-    for (LiveJob& job : group.jobs) skip_due_times(state, job, Reason::restored);
-  }
-  state.counters_dirty = true;
+void load_origin(State& state, const Snapshot& snapshot) {
+  state.epoch = snapshot.epoch;
+  state.notes = snapshot.notes;
+  state.announced_epoch = state.epoch + state.notes.epoch_jump;
+  const Counters& counters = state.counters = snapshot.counters;
+  state.origin = {snapshot.created_at, state.now.wall, counters, state.announced_epoch};
+  state.counters.next_job = usable_next_job_id(counters.next_job);
+  state.watermark = {static_cast<std::int64_t>(state.settings.seed >> 1), counters.next_job,
+                     counters.next_run, counters.next_sequence};
 }
 
 }  // namespace
 
 void recover_from(State& state, Snapshot snapshot) {
   state.installation = std::move(snapshot.installation);
-  state.epoch = snapshot.epoch;
-  state.counters = snapshot.counters;
-  state.counters.next_job = usable_next_job_id(state.counters.next_job);
+  load_origin(state, snapshot);
   state.batch.number = 1;
   for (Group& group : snapshot.groups) {
     LiveGroup& live = state.groups[group.name];
@@ -227,22 +221,34 @@ void recover_from(State& state, Snapshot snapshot) {
   for (Group& group : snapshot.remade_groups) put_group(state, std::move(group));
   for (StoredPool& pool : snapshot.pools) load_pool(state, std::move(pool));
   load_jobs(state, snapshot);
+  resume_rollout(state, std::move(snapshot.staged));
   for (Lane& lane : snapshot.lanes) {
     if (state.find_job(lane.job) == nullptr) {
       state.batch.lane_cancellations.push_back({lane.id, state.now.wall});
       state.counters_dirty = true;
       continue;
     }
-    if (snapshot.restored) lane.restored_at = state.now.wall;
-    load_lane(state, std::move(lane)).dirty = snapshot.restored;
+    load_lane(state, std::move(lane));
   }
-  for (FlowGraph& graph : snapshot.running_flows) adopt_flow(state, std::move(graph));
+  for (Flow& flow : snapshot.damaged_flows) {
+    flow.state = RunState::failed;
+    flow.finished_at = state.now.wall;
+    state.batch.flows.push_back(std::move(flow));
+  }
+  std::vector<RunId> flows;
+  for (FlowGraph& graph : snapshot.running_flows)
+    flows.push_back(adopt_flow(state, std::move(graph)).graph.flow.id);
   for (Executor& executor : snapshot.executors) load_executor(state, std::move(executor));
   const std::vector<LiveRun*> runs = load_runs(state, std::move(snapshot.open_runs));
   std::vector<std::pair<RunId, std::int32_t>> lost_steps;
   for (auto& [id, flow] : state.flows) join_fires_of(state, flow, lost_steps);
   for (const auto& [flow, position] : lost_steps) lose_step(state, state.flows.at(flow), position);
+  for (const RunId id : flows) {
+    if (const auto flow = state.flows.find(id); flow != state.flows.end())
+      resume_steps(state, flow->second);
+  }
 
+  if (snapshot.new_zone_rules) follow_zones(state, *snapshot.new_zone_rules);
   follow_clock(state);
   for (auto& [name, group] : state.groups) {
     for (LiveJob& job : group.jobs) {
@@ -250,7 +256,7 @@ void recover_from(State& state, Snapshot snapshot) {
     }
   }
   for (LiveRun* live : runs) resume_run(state, *live);
-  if (snapshot.restored) write_off_restored(state, runs);
+  if (snapshot.backed_up_at) restore_all(state, *snapshot.backed_up_at);
   settle(state);
 }
 

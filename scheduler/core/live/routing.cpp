@@ -139,6 +139,12 @@ auto& usage_of(LiveJob& job) {
 bool has_fires_on(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor,
                   std::size_t count, bool counting_replays) {
   boost::container::small_vector<RunId, 4> fires;
+  if (job.extras->strays > 0) {
+    for (const auto& [run, id] : executor.strays) {
+      if (id == job.job.id) fires.push_back(run);
+    }
+    if (fires.size() >= count) return true;
+  }
   for (const LiveRun& other : job.placed) {
     const bool replayed = other.fire != nullptr && other.fire->kind == FireKind::replayed;
     if (!other.is_on(executor) || !stands_in_way(other, live) || (replayed && !counting_replays))

@@ -18,6 +18,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -102,9 +103,14 @@ struct LivePool {
 struct JobExtras {
   std::set<JobId> dependants;
   LiveRun* stretch = nullptr;
+  /// Its entries in executors' `strays`.
+  std::int32_t strays = 0;
   /// The running flows that it has started, and their steps.
   std::int32_t open_flows = 0;
   std::int64_t open_steps = 0;
+  /// The graph of its latest flow, and the State::shape_version at which that was right.
+  std::weak_ptr<const FlowShape> shape;
+  std::uint64_t shape_version = 0;
   /// For the least-used routes: a count or a time for each executor, in order of id.
   std::vector<std::pair<std::string, std::int64_t>> usage;
   std::optional<Time> alert_check_at;
@@ -167,6 +173,10 @@ struct LiveExecutor {
   /// Its silence has been acted on: its runs are lost and the alerts are raised.
   bool given_up = false;
   bool left_cleanly = false;
+  /// By this leader.
+  bool has_been_heard = false;
+  /// Runs that it has and the database does not, as after a restore, with their jobs.
+  std::map<RunId, JobId> strays;
   Presence presence = Presence::ready;
   Tick last_seen;
   Tick next_reconcile;
@@ -191,6 +201,20 @@ struct LiveExecutor {
   bool has_room(SlotKind slot_kind) const { return used[slot_kind] < slots(slot_kind); }
   ExecutorKey key() const { return {executor.group, executor.id}; }
 };
+
+/// Jobs that are due at one instant fire in order of priority.
+struct DueJob {
+  Time at;
+  std::int32_t precedence = 0;
+  std::int32_t job = 0;
+
+  auto operator<=>(const DueJob&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+using Timetables = std::multimap<DueJob, LiveGroup*>;
+
+/// What a group has a share of in each batch.
+enum class Work : std::uint8_t { due_times, steps, flows };
 
 struct LiveGroup {
   Group group;
@@ -229,9 +253,21 @@ struct LiveGroup {
   Tick next_balance;
 
   std::uint32_t next_turn = 0;
+  /// A min-heap. An entry that no longer matches its job's next due time is ignored.
+  std::vector<DueJob> timetable;
+  /// Its entry in State::timetables.
+  std::optional<Timetables::iterator> listed;
+  /// For each kind of Work, what it has put into the batch with this number.
+  std::array<std::size_t, 3> share_used{};
+  std::int64_t share_of_batch = 0;
+
   std::optional<Tally> tally;
   bool on_agenda = false;
   bool reported_empty = false;
+  /// This leader has written off what the group may have run since a restored copy was made.
+  bool restored = false;
+  /// After that, some of its executors have yet to say what they are running.
+  bool in_roll_call = false;
 
   bool any_in_routing() const {
     return std::ranges::any_of(executors,
@@ -241,10 +277,11 @@ struct LiveGroup {
 
 struct LiveFlow {
   FlowGraph graph;
-  // Each is indexed by position.
-  std::vector<std::vector<std::int32_t>> downstream;
+  /// By position.
   std::vector<std::int32_t> unfinished_upstream;
   std::int32_t unfinished = 0;
+  /// What it counts for in State::open_steps_by_group.
+  std::size_t weight = 0;
   /// For a rerun of the root.
   RunDetails root_overrides;
 };
@@ -279,6 +316,37 @@ struct Agenda {
   std::vector<JobId> backlogs;
 };
 
+/// The work that waits for the next batch. See shares.hpp.
+struct Shares {
+  /// The groups that have used up a share of this batch, and how many did in the last.
+  std::set<std::string> exhausted;
+  std::size_t sharers = 1;
+  /// By group, like Agenda::steps.
+  std::map<std::string, std::deque<std::pair<RunId, std::int32_t>>> steps;
+  /// They have blocked runs that would start flows.
+  std::set<JobId> held_jobs;
+  bool renewed = false;
+  /// Other bulk work has been cut short in this batch.
+  bool limited = false;
+};
+
+/// Changes to jobs that have been accepted and are being made. See rollout.hpp.
+struct Rollout {
+  JobChanges changes;
+  std::size_t done = 0;
+  std::string actor;
+  /// Only to tell it from another's. Null for one that an earlier leader began.
+  const Proposal* source = nullptr;
+  bool is_staged = false;
+  /// The jobs that gain or lose dependants, and their groups.
+  std::unordered_set<JobId> rewired_jobs;
+  std::set<std::string> rewired_groups;
+  /// A way down from the next job to be deleted, each a dependant of the one before.
+  std::vector<JobId> deleting;
+  /// Their `after` has the former name of a job.
+  std::vector<JobId> stale_names;
+};
+
 struct Timer {
   Time at;
   JobId job = 0;
@@ -286,13 +354,15 @@ struct Timer {
   auto operator<=>(const Timer&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
-/// Jobs that are due at one instant fire in order of priority.
-struct DueJob {
-  Time at;
-  std::int32_t precedence = 0;
-  std::int32_t job = 0;
-
-  auto operator<=>(const DueJob&) const = default;  // NOLINT(modernize-use-nullptr)
+/// The database as this leader found it. See restores.hpp.
+struct Origin {
+  Time created_at;
+  Time loaded_at;
+  Counters counters;
+  /// The announced one.
+  std::int64_t epoch = 0;
+  bool has_jumped = false;
+  bool is_restored = false;
 };
 
 struct State {
@@ -301,6 +371,12 @@ struct State {
   std::int64_t epoch = 0;
   Now now;
   Counters counters;
+  Origin origin;
+  LeaderNotes notes;
+  /// As of the last commit that was synced, and as they will be after the one in flight.
+  Watermark watermark;
+  std::int64_t announced_epoch = 0;
+  std::optional<std::pair<Watermark, std::int64_t>> uncommitted_watermark;
   std::mt19937_64 random;
   Metrics metrics;
 
@@ -313,6 +389,12 @@ struct State {
   std::size_t open_runs = 0;
   std::map<std::string, std::size_t> open_runs_by_group;
 
+  /// The size of the running flows that each group has started, in steps.
+  std::map<std::string, std::size_t> open_steps_by_group;
+  /// Keeps the latest graphs for their jobs' next flows.
+  std::deque<std::shared_ptr<const FlowShape>> recent_shapes;
+  std::size_t size_of_recent_shapes = 0;
+  std::uint64_t shape_version = 1;
   std::set<JobId> jobs_with_backlog;
   std::unordered_map<LaneId, LiveLane*> lanes;
   /// Fires that have been back in the backlog for a retry, and no longer have their first run.
@@ -325,9 +407,13 @@ struct State {
   std::size_t rows_granted = 0;
   std::size_t rows_looked_up = 0;
   Pace pace;
+  Shares shares;
+  /// The apply that is being checked or stored aside.
+  std::weak_ptr<Proposal> proposal;
+  std::optional<Rollout> rollout;
 
-  /// A min-heap. An entry that no longer matches its job's next due time is ignored.
-  std::vector<DueJob> timetable;
+  /// The head of each group's timetable, unless the group has used up its share of due times.
+  Timetables timetables;
   std::set<Timer> backlog_timers;
   std::set<std::pair<Time, RunId>> expiries;
   std::set<std::pair<Tick, std::string>> pool_timers;

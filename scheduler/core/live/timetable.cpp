@@ -8,6 +8,7 @@
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/journal.hpp"
+#include "scheduler/core/live/shares.hpp"
 #include "scheduler/core/live/skips.hpp"
 
 namespace rota::core {
@@ -113,9 +114,12 @@ void set_next_due(State& state, LiveJob& job, std::optional<Time> due) {
   touch(state, job);
   if (!due) return;
   // Edits leave outdated entries behind.
-  if (state.timetable.size() > 2 * state.jobs.size() + 1024) return rebuild_timetable(state);
-  state.timetable.push_back(timetable_entry(job));
-  std::ranges::push_heap(state.timetable, std::greater<>());
+  LiveGroup& group = *job.group;
+  if (group.timetable.size() > 2 * group.jobs_by_name.size() + 64)
+    return rebuild_timetable(state, group);
+  group.timetable.push_back(timetable_entry(job));
+  std::ranges::push_heap(group.timetable, std::greater<>());
+  list_timetable(state, group);
 }
 
 void schedule_afresh(State& state, LiveJob& job, bool is_new) {
@@ -132,25 +136,62 @@ void continue_delay(State& state, LiveJob& job) {
   }
 }
 
-void skip_due_times(State& state, LiveJob& job, Reason reason) {
+void skip_due_times(State& state, LiveJob& job, Reason reason, Time until) {
   const std::optional<Time> due = job.status.next_due;
-  if (!due || *due > state.now.wall) return;
-  skip_stretch(state, job, due_times_until(job.spec().schedule, *due, state.now.wall), reason);
+  if (!due || *due > until) return;
+  skip_stretch(state, job, due_times_until(job.spec().schedule, *due, until), reason);
 }
 
-void rebuild_timetable(State& state) {
-  state.timetable.clear();
-  for (const auto& [id, job] : state.jobs) {
-    if (job.status.next_due) state.timetable.push_back(timetable_entry(job));
+void follow_zones(State& state, std::int64_t rules) {
+  state.notes.zone_rules = rules;
+  state.batch.notes = state.notes;
+  const Time last_commit = state.counters.clock;
+  for (auto& [name, group] : state.groups) {
+    for (LiveJob& job : group.jobs) {
+      const Schedule& schedule = job.spec().schedule;
+      if (schedule.kind() != Schedule::Kind::cron || job.status.next_due <= last_commit) continue;
+      const std::optional<Time> due = schedule.next_after(last_commit, last_commit);
+      if (due != job.status.next_due) set_next_due(state, job, due);
+    }
   }
-  std::ranges::make_heap(state.timetable, std::greater<>());
+}
+
+void rebuild_timetable(State& state, LiveGroup& group) {
+  group.timetable.clear();
+  for (const LiveJob& job : group.jobs) {
+    if (job.status.next_due) group.timetable.push_back(timetable_entry(job));
+  }
+  std::ranges::make_heap(group.timetable, std::greater<>());
+  list_timetable(state, group);
+}
+
+void list_timetable(State& state, LiveGroup& group) {
+  if (group.timetable.empty()) return unlist_timetable(state, group);
+  if (!group.listed) {
+    group.listed = state.timetables.emplace(group.timetable.front(), &group);
+  } else if ((*group.listed)->first != group.timetable.front()) {
+    auto entry = state.timetables.extract(*group.listed);
+    entry.key() = group.timetable.front();
+    group.listed = state.timetables.insert(std::move(entry));
+  }
+}
+
+void unlist_timetable(State& state, LiveGroup& group) {
+  if (const auto entry = std::exchange(group.listed, std::nullopt)) state.timetables.erase(*entry);
 }
 
 bool fire_next_due(State& state) {
-  if (state.timetable.empty() || state.timetable.front().at > state.now.wall) return false;
-  std::ranges::pop_heap(state.timetable, std::greater<>());
-  const DueJob timer = state.timetable.back();
-  state.timetable.pop_back();
+  if (state.timetables.empty() || state.timetables.begin()->first.at > state.now.wall) return false;
+  LiveGroup& group = *state.timetables.begin()->second;
+  if (!has_share(state, group, Work::due_times)) {
+    unlist_timetable(state, group);
+    return true;
+  }
+  use_share(state, group, Work::due_times);
+  std::ranges::pop_heap(group.timetable, std::greater<>());
+  const DueJob timer = group.timetable.back();
+  group.timetable.pop_back();
+  list_timetable(state, group);
 
   LiveJob* job = state.find_job(timer.job);
   if (job == nullptr || !job->status.next_due || job->set_aside) return true;

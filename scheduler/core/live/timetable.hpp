@@ -18,11 +18,16 @@ void set_next_due(State& state, LiveJob& job, std::optional<Time> due);
 void schedule_afresh(State& state, LiveJob& job, bool is_new);
 /// Gives a `delay` job its next due time, once no scheduled fire of it is open.
 void continue_delay(State& state, LiveJob& job);
-/// Records the due times up to now as skipped.
-void skip_due_times(State& state, LiveJob& job, Reason reason);
+/// Records the due times up to `until` as skipped.
+void skip_due_times(State& state, LiveJob& job, Reason reason, Time until);
+/// The time zones have other rules than those by which the next due times were worked out.
+void follow_zones(State& state, std::int64_t rules);
 
-/// Builds the timetable from the jobs' next due times.
-void rebuild_timetable(State& state);
+/// Builds the group's timetable from its jobs' next due times.
+void rebuild_timetable(State& state, LiveGroup& group);
+/// Brings the group's entry in State::timetables up to date.
+void list_timetable(State& state, LiveGroup& group);
+void unlist_timetable(State& state, LiveGroup& group);
 /// Fires what is due. Returns false when nothing was.
 bool fire_next_due(State& state);
 /// Follows the wall clock, and reschedules everything when it has been put far back.

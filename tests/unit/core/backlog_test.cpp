@@ -346,6 +346,7 @@ TEST_CASE_METHOD(Harness, "after a restore, due fires are not repeated and futur
   restart(2h, true);
   restart();
   CHECK(story(job) == "lost, 39 skipped:restored, pending:delayed");
+  reboot("a");
   pass(1h);
   CHECK(story(job) == "lost, 39 skipped:restored, running");
 }

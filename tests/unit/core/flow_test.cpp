@@ -145,7 +145,7 @@ TEST_CASE_METHOD(Harness, "a fan of 10,000 jobs and a chain of 1,000 run to thei
     join.spec.options.edit().after.push_back({.name = step.spec.name});
   }
   request.jobs.push_back(join);
-  const JobId root = core().apply(std::move(request)).front().after->id;
+  const JobId root = apply(std::move(request)).front().after->id;
   instant_outcome = Outcome::succeeded;
   const RunId flow = trigger(root);
   CHECK(std::ssize(starts) == size + 2);
@@ -153,19 +153,81 @@ TEST_CASE_METHOD(Harness, "a fan of 10,000 jobs and a chain of 1,000 run to thei
   CHECK(store.flows.at(flow).flow.state == RunState::succeeded);
 }
 
-TEST_CASE_METHOD(Harness, "an apply is all or nothing") {
-  const JobId kept = add("", "kept");
-  add("", "pruned");
-  ApplyRequest request{.jobs = {draft("kept", ""), draft("new", R"("after": ["pruned"])")},
-                       .prune = {"g"}};
-  CHECK_THROWS_WITH(core().apply(request), mentions("jobs[1].after[0]"));
-  CHECK(core().uncommitted() == 0);
-  request.jobs.back() = draft("new", "");
-  core().apply(request);
+TEST_CASE_METHOD(Diamond, "flows share one graph until a job in it changes") {
+  instant_outcome = Outcome::succeeded;
+  const auto shape_of = [&](RunId flow) { return store.flows.at(flow).flow.shape; };
+  const RunId first = trigger(top);
+  edit(left, R"("after": ["top"], "timeout": "1h")");
+  add(R"("after": [])");
+  CHECK(shape_of(trigger(top)) == shape_of(first));
+  core().replace_job(bottom, draft("end", R"("after": ["left", "right"])"), {}, "ann");
+  CHECK(store.flows.at(trigger(top)).shape->at(3).name == "end");
+  CHECK(store.shapes.size() == 2);
+}
+
+TEST_CASE_METHOD(Diamond, "a run refers to its inputs, and its retry and its rerun get them too") {
+  edit(bottom, R"("after": ["left", "right"], "retry": {"max": 1, "backoff": "1s"})");
+  finish(trigger(top));
+  finish(last(left), Outcome::succeeded, "L");
+  finish(last(right), Outcome::succeeded, "R");
+  CHECK(run(last(bottom)).details->inputs.values == nullptr);
+  finish(last(bottom), Outcome::failed);
+  restart();
+  pass(2s);
+  finish(last(bottom), Outcome::failed);
+  core().rerun(store.with_inputs(last(bottom)), "ann");
   sync();
-  CHECK(store.jobs.size() == 2);
-  CHECK(store.jobs.at(kept).revision == 1);
-  CHECK(core().find_job("g", "pruned") == nullptr);
+  REQUIRE(starts.size() == 6);
+  for (std::size_t i = 3; i < 6; ++i)
+    CHECK(starts[i].inputs == TextMap{{"left", "L"}, {"right", "R"}});
+}
+
+/// A root with twenty dependants, beside another group, in batches of four rows.
+struct SharedFan : Harness {
+  SharedFan() : Harness({"a"}, {.rows_in_batch = 4}) {
+    add_group("other");
+    add_to("other", "");
+    for (int i = 0; i < 20; ++i) add(R"("after": ["root"], "overlap": "allow")");
+  }
+
+  JobId root = add(R"("overlap": "allow")", "root");
+};
+
+TEST_CASE_METHOD(SharedFan, "a wide step fires a batch at a time, and a crash drops none of it") {
+  const RunId flow = trigger(root);
+  finish(flow);
+  CHECK(starts.size() == 1 + 5);
+  restart();
+  REQUIRE(starts.size() == 1 + 20);
+  for (const Start& start : std::vector(starts.begin() + 1, starts.end())) finish(start.run);
+  CHECK(store.flows.at(flow).flow.state == RunState::succeeded);
+}
+
+TEST_CASE_METHOD(SharedFan, "a wide flow is cancelled a batch at a time, through a crash too") {
+  const RunId flow = trigger(root);
+  finish(flow);
+  core().cancel_flow(flow, "ann");
+  sync();
+  CHECK(store.flows.at(flow).flow.state == RunState::running);
+  restart();
+  CHECK(store.flows.at(flow).flow.state == RunState::cancelled);
+  CHECK(starts.size() == 1 + 5);
+  CHECK(stops.size() == 5);
+}
+
+TEST_CASE("flows wait while their group's have too many steps") {
+  Harness it({"a"}, {.max_open_runs = 30});
+  std::vector<JobId> chain{it.add("", "0")};
+  for (int i = 1; i < 20; ++i)
+    chain.push_back(it.add(R"("after": [")" + std::to_string(i - 1) + R"("])", std::to_string(i)));
+  const RunId first = it.trigger(chain[0]);
+  it.trigger(chain[1]);
+  it.trigger(chain[2]);
+  CHECK(it.story(chain[2]) == "pending:flows");
+  it.core().cancel_flow(first, "ann");
+  it.sync();
+  it.pass(1s);
+  CHECK(it.story(chain[2]) == "running");
 }
 
 }  // namespace

@@ -38,14 +38,16 @@ void Harness::sync() {
 void Harness::deliver(Member& member) {
   if (member.silent) return;
   Heartbeat& heartbeat = member.heartbeat;
-  const Orders orders = core().take_orders({"g", heartbeat.id}, 1'000'000);
+  const Orders orders = core().take_orders({heartbeat.group, heartbeat.id}, 1'000'000);
+  if (orders.epoch < heartbeat.epoch) return;
+  heartbeat.installation = orders.installation;
   heartbeat.epoch = orders.epoch;
   for (const Stop& stop : orders.stops) stops.insert(stop.run);
   for (const Start& start : orders.starts) {
     if (member.protocol == Protocol::rota && start.sequence <= heartbeat.sequence) continue;
     heartbeat.sequence = start.sequence;
     starts.push_back(start);
-    member.holding.insert(start.run);
+    member.holding[start.run] = start.job;
     sent_to_[start.run] = heartbeat.id;
     if (instant_outcome) report(start.run, *instant_outcome, {});
   }
@@ -54,7 +56,12 @@ void Harness::deliver(Member& member) {
 void Harness::beat(Member& member) {
   if (member.silent) return;
   ++member.heartbeat.beat;
-  member.heartbeat.holding.assign(member.holding.begin(), member.holding.end());
+  member.heartbeat.holding.clear();
+  member.heartbeat.lasting.clear();
+  for (const auto& [run, job] : member.holding) {
+    member.heartbeat.holding.push_back(run);
+    member.heartbeat.lasting.push_back({run, job});
+  }
   core().heartbeat(member.heartbeat, member.protocol, "127.0.0.1");
   deliver(member);
 }
@@ -62,11 +69,10 @@ void Harness::beat(Member& member) {
 void Harness::wake() {
   core().set_time(now_);
   for (auto& [id, member] : members_) beat(member);
-  while (core().next_wake() <= now_.steady) {
-    core().advance(1);
+  do {
+    if (core().next_wake() <= now_.steady) core().advance(1);
     sync();
-  }
-  sync();
+  } while (core().next_wake() <= now_.steady);
 }
 
 void Harness::pass(Duration span) {
@@ -91,7 +97,8 @@ void Harness::suspend(Duration span) {
 void Harness::restart(Duration outage, bool restored) {
   now_ = {now_.wall + outage, now_.steady + outage};
   Snapshot snapshot = store.load();
-  snapshot.restored = restored;
+  if (restored) snapshot.backed_up_at = snapshot.counters.clock;
+  ++settings_.seed;
   core_.emplace(settings_, std::move(snapshot), now_);
   wake();
 }
@@ -112,6 +119,14 @@ JobId Harness::add(std::string_view members, std::string_view name) {
 void Harness::edit(JobId job, std::string_view members) {
   core().replace_job(job, draft(core().job(job).spec->name, members), {}, "ann");
   sync();
+}
+
+std::vector<Applied> Harness::apply(ApplyRequest request) {
+  const auto proposal = std::make_shared<Proposal>(Proposal{std::move(request)});
+  look_up({.proposal = proposal});
+  core().apply(*proposal);
+  sync();
+  return proposal->applied;
 }
 
 void Harness::pause(JobId job, bool paused) {
@@ -156,6 +171,21 @@ void Harness::join(const std::string& id, int slots, Protocol protocol,
   wake();
 }
 
+void Harness::add_group(const std::string& name) {
+  core().put_group({.name = name, .token = "a-group-token"});
+  members_[name].heartbeat = {
+      .group = name, .id = name, .incarnation = "1", .profile = {.tasks = {TaskKind::command}}};
+  wake();
+}
+
+JobId Harness::add_to(const std::string& group, std::string_view members) {
+  JobDraft job = draft(fmt::format("job-{}", ++names_), members);
+  job.spec.group = group;
+  const JobId id = core().create_job(std::move(job), "ann").id;
+  sync();
+  return id;
+}
+
 void Harness::silence(const std::string& id, bool silent) {
   members_.at(id).silent = silent;
   wake();
@@ -166,14 +196,14 @@ void Harness::reboot(const std::string& id) {
   member.holding.clear();
   member.heartbeat.replaces = member.heartbeat.incarnation;
   member.heartbeat.incarnation += "1";
-  member.heartbeat.sequence = 0;
+  member.heartbeat.epoch = member.heartbeat.sequence = 0;
   silence(id, false);
 }
 
 void Harness::report(RunId run, Outcome outcome, std::string output) {
   const std::string& id = sent_to_.at(run);
   members_.at(id).holding.erase(run);
-  core().report({.group = "g",
+  core().report({.group = members_.at(id).heartbeat.group,
                  .id = id,
                  .results = {{.run = run, .outcome = outcome, .output = std::move(output)}}});
 }

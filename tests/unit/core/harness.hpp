@@ -31,6 +31,8 @@ class Harness {
   Time wall() const { return now_.wall; }
   /// Commits after a direct call to the core.
   void sync();
+  /// One batch, and no orders.
+  void commit();
 
   /// Goes through the time, with heartbeats.
   void pass(Duration span);
@@ -44,6 +46,7 @@ class Harness {
   static JobDraft draft(std::string_view name, std::string_view members);
   JobId add(std::string_view members = "", std::string_view name = "");
   void edit(JobId job, std::string_view members);
+  std::vector<Applied> apply(ApplyRequest request);
   void pause(JobId job, bool paused = true);
   RunId trigger(JobId job, TriggerRequest request = {});
   Triggered trigger(TriggerCall call);
@@ -53,6 +56,11 @@ class Harness {
 
   void join(const std::string& id, int slots = 64, Protocol protocol = Protocol::rota,
             std::vector<Ability> abilities = ExecutorProfile().abilities);
+  /// With one executor, whose id is the group's name.
+  void add_group(const std::string& name);
+  JobId add_to(const std::string& group, std::string_view members);
+  /// What the executor's next heartbeat starts from.
+  Heartbeat& heartbeat_of(const std::string& id) { return members_.at(id).heartbeat; }
   /// It goes on with its runs, but says and hears nothing.
   void silence(const std::string& id, bool silent = true);
   /// It comes back as a new incarnation, without its runs.
@@ -77,10 +85,9 @@ class Harness {
     Heartbeat heartbeat;
     Protocol protocol = Protocol::rota;
     bool silent = false;
-    std::set<RunId> holding;
+    std::map<RunId, JobId> holding;
   };
 
-  void commit();
   void look_up(Lookup lookup);
   void beat(Member& member);
   void report(RunId run, Outcome outcome, std::string output);

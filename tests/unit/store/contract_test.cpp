@@ -3,6 +3,7 @@
 #include <future>
 
 #include "scheduler/store/database.hpp"
+#include "scheduler/store/flow_store.hpp"
 #include "scheduler/store/maintenance.hpp"
 #include "tests/unit/store/fixture.hpp"
 
@@ -54,7 +55,7 @@ TEST_CASE("groups, jobs and executors come back as they were committed") {
   const Snapshot loaded = it.restart();
   CHECK(loaded.installation == first.installation);
   CHECK(loaded.epoch > first.epoch);
-  CHECK(!loaded.restored);
+  CHECK(!loaded.backed_up_at);
   CHECK(loaded.counters.next_job == 2);
   CHECK(loaded.counters.next_sequence == 42);
   CHECK(loaded.groups == std::vector{group});
@@ -81,7 +82,7 @@ TEST_CASE("a run keeps every field, and is loaded while it is open") {
                           .hash_key = "key",
                           .executors = {"e1"},
                           .actor = "ann",
-                          .inputs = {{"up", "\"x\""}},
+                          .inputs = Inputs::of({{"up", "\"x\""}}),
                           .output = "out",
                           .progress = 0,
                           .message_code = "waits",
@@ -129,17 +130,51 @@ TEST_CASE("a membership change keeps its cause's code and arguments") {
   CHECK(changes.at(1).cause_code.empty());
 }
 
+TEST_CASE("a run's inputs are read from its flow, and are not in its row") {
+  Installation it(EACH_DATABASE);
+  const auto shape = std::make_shared<FlowShape>(
+      7, std::vector<FlowNode>{{1, "g", "a"}, {2, "h", "b", {{0}}}, {3, "g", "c", {{0}, {1}}}});
+  const std::string large(4000, 'x');
+  const JobId job = it.add_job("c");
+  it.add_run(job, RunState::succeeded);
+  it.batch.flow_shapes = {shape};
+  it.batch.flows = {FlowGraph::of({.id = 1, .state = RunState::failed}, shape).flow};
+  it.batch.flow_steps = {{.flow = 1, .position = 0, .fire = 1, .output = large},
+                         {.flow = 1, .position = 1, .fire = 9, .output = "rerun since"}};
+  Inputs& inputs = it.add_run(job, RunState::pending).details.edit().inputs;
+  inputs = {1, 2, 4000, Inputs::of({{"a", large}}).values};
+  it.add_run(job, RunState::pending).details.edit().inputs = {8, 2, 1};
+  it.commit();
+  CHECK(it.count("runs WHERE length(details) > 100") == 0);
+  CHECK(it.count("flow_readers") == 2);
+
+  const std::vector<Run> loaded = it.restart().open_runs;
+  CHECK(loaded.at(0).details->inputs.texts() == TextMap{{"a", large}, {"h/b", "rerun since"}});
+  CHECK(loaded.at(1).details->unreadable);
+  it.store->read([](Connection& db) {
+    Run shown = find_run(db, 2)->run;
+    FlowReader(db).show_inputs(shown);
+    CHECK(shown.details->inputs.texts().size() == 1);
+  });
+}
+
 TEST_CASE("only running flows are loaded, with their steps") {
   Installation it(EACH_DATABASE);
-  it.batch.flows = {{.id = 1}, {.id = 2, .job = 4}, {.id = 1, .state = RunState::failed}};
-  it.batch.flow_steps = {
-      {.flow = 2, .position = 1, .after = {{0, Condition::always}}, .output = "x"},
-      {.flow = 2, .position = 0}};
+  const auto shape = std::make_shared<FlowShape>(
+      7, std::vector<FlowNode>{{4, "g", "a; 报 告"}, {5, "h", "b", {{0, Condition::always}}}});
+  it.batch.flow_shapes = {shape, shape};
+  it.batch.flows = {FlowGraph::of({.id = 1}, shape).flow,
+                    FlowGraph::of({.id = 2, .job = 4, .cancelled_by = "ann"}, shape).flow,
+                    FlowGraph::of({.id = 1, .state = RunState::failed}, shape).flow};
+  it.batch.flow_steps = {{.flow = 2, .state = RunState::succeeded, .output = "x"}};
   it.commit();
   const auto flows = it.restart().running_flows;
   REQUIRE(flows.size() == 1);
-  CHECK(flows[0].steps.at(1).after.at(0).on == Condition::always);
-  CHECK(flows[0].steps.at(1).output == "x");
+  CHECK(flows[0].shape->nodes == shape->nodes);
+  CHECK(flows[0].flow.cancelled_by == "ann");
+  CHECK(flows[0].steps.at(0).output == "x");
+  CHECK(flows[0].steps.at(1).state == RunState::pending);
+  CHECK(it.count("flow_shapes") == 1);
   CHECK(it.ask(list_flows, FlowFilter{.state = RunState::failed}, Paging{}).items.at(0).id == 1);
   CHECK(it.ask(list_flows, FlowFilter{.job = 4}, Paging{}).items.size() == 1);
   const auto page = it.ask(list_flows, FlowFilter{}, Paging{1});

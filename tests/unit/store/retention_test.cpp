@@ -25,7 +25,7 @@ TEST_CASE("old runs go, but for open ones and each job's last 20") {
   CHECK(it.run_ids({.job = busy}, 7).size() == 31);
   CHECK(it.run_ids({.job = busy}).back() == open.id);
   CHECK(it.count("logs") == 1);
-  CHECK(!it.ask(find_flow, 2));
+  CHECK(it.count("flows") == 1);
   CHECK(it.count("flow_steps") == 1);
 
   // What was spared goes once it is no longer protected.

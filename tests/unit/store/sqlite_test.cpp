@@ -1,6 +1,7 @@
 // What is particular to a data folder, and copies of a whole installation.
 
 #include "scheduler/store/sqlite.hpp"
+#include "scheduler/core/scheduler.hpp"
 
 #include <sys/resource.h>
 
@@ -85,7 +86,7 @@ TEST_CASE("a restored backup moves every number past the original's") {
   original.add_run(original.add_job("later"), RunState::running);
   original.commit();
   const Snapshot last = original.restart();
-  CHECK(!last.restored);
+  CHECK(!last.backed_up_at);
 
   // It replaces a database that was killed, whose write-ahead log is still there.
   Installation it(sql::Dialect::sqlite);
@@ -95,17 +96,20 @@ TEST_CASE("a restored backup moves every number past the original's") {
   it.options.data = it.folder.path / "killed";
   files::copy_file(copy, it.options.data / database_file, files::copy_options::overwrite_existing);
   const Snapshot restored = it.restart();
-  CHECK(restored.restored);
+  CHECK(restored.backed_up_at);
   CHECK(restored.installation == last.installation);
-  CHECK(restored.epoch > last.epoch);
-  CHECK(restored.counters.next_job > last.counters.next_job);
-  CHECK(restored.counters.next_run > last.counters.next_run);
-  CHECK(restored.counters.next_sequence > last.counters.next_sequence);
+  Scheduler core({}, restored, read_clocks());
+  const Counters jumped = core.take_batch().counters;
+  core.committed({});
+  CHECK(core.announced_epoch() > last.epoch);
+  CHECK(jumped.next_job > last.counters.next_job);
+  CHECK(jumped.next_run > last.counters.next_run);
+  CHECK(jumped.next_sequence > last.counters.next_sequence);
   CHECK(restored.jobs.at(0).spec->name == "报告");
   CHECK(it.count("runs") == 5000);
-  CHECK(it.restart().restored);
+  CHECK(it.restart().backed_up_at);
   it.commit();
-  CHECK(!it.restart().restored);
+  CHECK(!it.restart().backed_up_at);
 }
 
 TEST_CASE("an installation moves to PostgreSQL whole, and only into an unused database") {
@@ -123,7 +127,7 @@ TEST_CASE("an installation moves to PostgreSQL whole, and only into an unused da
   CHECK(refusal_of([&] { move_to_postgres(it.options, {}); }).field() == "database");
 
   const Snapshot after = it.restart();
-  CHECK(!after.restored);
+  CHECK(!after.backed_up_at);
   CHECK(after.installation == before.installation);
   CHECK(after.epoch == before.epoch + 1);
   CHECK(after.groups == before.groups);
@@ -137,7 +141,7 @@ TEST_CASE("an installation moves to PostgreSQL whole, and only into an unused da
   it.options.database.clear();
   CHECK_THROWS_WITH(it.restart(), mentions("was moved to postgresql://"));
   Sqlite(it.options.data / database_file).execute("DROP TABLE moved");
-  CHECK(it.restart().restored);
+  CHECK(it.restart().backed_up_at);
 }
 
 TEST_CASE("another program's table of migrations is named as such") {

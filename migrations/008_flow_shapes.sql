@@ -1,0 +1,37 @@
+-- The graphs that flows share. A row has the nodes from `position` on, a line each: the job, its
+-- group, a position and a Condition for each edge, a semicolon and the job's name.
+CREATE TABLE flow_shapes (
+  id INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  nodes TEXT NOT NULL,
+  PRIMARY KEY (id, position)
+);
+
+-- Each earlier flow gets a shape of its own, with an id that no later one will have.
+INSERT INTO flow_shapes (id, position, nodes)
+  SELECT -flow, position, job || ' ' || group_name || ' ' || edges || ';' || name FROM flow_steps;
+ALTER TABLE flows ADD COLUMN shape INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE flows ADD COLUMN cancelled_by TEXT;
+UPDATE flows SET shape = -id;
+CREATE INDEX flows_by_shape ON flows (shape);
+
+-- A step that has no row is pending.
+CREATE TABLE steps (
+  flow INTEGER NOT NULL,
+  position INTEGER NOT NULL,
+  state INTEGER NOT NULL,
+  fire INTEGER NOT NULL,
+  message TEXT NOT NULL,
+  output TEXT NOT NULL,
+  PRIMARY KEY (flow, position)
+) WITHOUT ROWID;
+INSERT INTO steps SELECT flow, position, state, fire, message, output FROM flow_steps;
+DROP TABLE flow_steps;
+ALTER TABLE steps RENAME TO flow_steps;
+
+-- Reruns of a flow's steps, which read its outputs without belonging to it.
+CREATE TABLE flow_readers (
+  flow INTEGER NOT NULL,
+  fire INTEGER NOT NULL,
+  PRIMARY KEY (flow, fire)
+) WITHOUT ROWID;

@@ -1,0 +1,33 @@
+#include "scheduler/core/flow.hpp"
+
+namespace rota {
+
+FlowShape::FlowShape(std::int64_t shape_id, std::vector<FlowNode> all)
+    : id(shape_id), nodes(std::move(all)) {
+  for (std::size_t position = 0; position < nodes.size(); ++position) {
+    size += 1 + nodes[position].after.size();
+    for (const FlowEdge& edge : nodes[position].after) {
+      nodes.at(static_cast<std::size_t>(edge.from))
+          .dependants.push_back(static_cast<std::int32_t>(position));
+    }
+  }
+}
+
+std::string FlowShape::input_name(std::int32_t position, const FlowEdge& edge) const {
+  const FlowNode& upstream = at(edge.from);
+  return upstream.group == at(position).group ? upstream.name
+                                              : upstream.group + "/" + upstream.name;
+}
+
+FlowGraph FlowGraph::of(Flow flow, std::shared_ptr<const FlowShape> shape) {
+  flow.shape = shape->id;
+  flow.step_count = static_cast<std::int32_t>(shape->nodes.size());
+  FlowGraph graph{std::move(flow), std::move(shape)};
+  graph.steps.reserve(graph.shape->nodes.size());
+  for (std::int32_t position = 0; position < graph.flow.step_count; ++position) {
+    graph.steps.push_back({.flow = graph.flow.id, .position = position});
+  }
+  return graph;
+}
+
+}  // namespace rota

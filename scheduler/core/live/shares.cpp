@@ -1,0 +1,60 @@
+#include "scheduler/core/live/shares.hpp"
+
+#include "scheduler/core/live/admission.hpp"
+#include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/timetable.hpp"
+
+namespace rota::core {
+namespace {
+
+std::size_t& used_of(const State& state, LiveGroup& group, Work work) {
+  if (std::exchange(group.share_of_batch, state.batch.number) != state.batch.number)
+    group.share_used = {};
+  return group.share_used[static_cast<std::size_t>(work)];
+}
+
+}  // namespace
+
+bool has_share(State& state, LiveGroup& group, Work work) {
+  if (used_of(state, group, work) <= state.pace.rows() / state.shares.sharers ||
+      group.jobs_by_name.size() == state.jobs.size()) {
+    return true;
+  }
+  state.shares.exhausted.insert(group.group.name);
+  state.wants_batch = true;
+  return false;
+}
+
+void use_share(State& state, LiveGroup& group, Work work, std::size_t rows) {
+  used_of(state, group, work) += rows;
+}
+
+bool renew_shares(State& state) {
+  Shares& shares = state.shares;
+  const std::set<std::string> exhausted = std::exchange(shares.exhausted, {});
+  shares.sharers = std::max<std::size_t>(exhausted.size(), 1);
+  for (const std::string& name : exhausted) {
+    if (LiveGroup* group = state.find_group(name)) list_timetable(state, *group);
+  }
+  shares.renewed = !shares.steps.empty() || !shares.held_jobs.empty();
+  return std::exchange(shares.limited, false) || !exhausted.empty();
+}
+
+void resume_with_new_shares(State& state) {
+  Shares& shares = state.shares;
+  if (!std::exchange(shares.renewed, false)) return;
+  for (const JobId id : std::exchange(shares.held_jobs, {})) {
+    if (LiveJob* job = state.find_job(id)) mark_for_unblocking(state, *job);
+  }
+  for (auto entry = shares.steps.begin(); entry != shares.steps.end();) {
+    LiveGroup* group = state.find_group(entry->first);
+    auto& steps = entry->second;
+    for (; !steps.empty() && (group == nullptr || has_share(state, *group, Work::steps));
+         steps.pop_front()) {
+      take_step(state, steps.front().first, steps.front().second);
+    }
+    entry = steps.empty() ? shares.steps.erase(entry) : std::next(entry);
+  }
+}
+
+}  // namespace rota::core

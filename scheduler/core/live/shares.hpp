@@ -1,0 +1,19 @@
+#pragma once
+
+// Each group's share of a batch. Every start waits for its batch to be committed, so a group with
+// 100,000 due times or steps at once gets through them a batch at a time, and others go in between.
+
+#include "scheduler/core/live/state.hpp"
+
+namespace rota::core {
+
+/// Whether the group may add more of this work to the batch being filled. If not, a batch is sure
+/// to be taken. A group that has all the jobs has nobody to share with.
+bool has_share(State& state, LiveGroup& group, Work work);
+void use_share(State& state, LiveGroup& group, Work work, std::size_t rows = 1);
+/// A batch is being taken. Returns whether any group had used up a share.
+bool renew_shares(State& state);
+/// Takes up the work that was waiting for that.
+void resume_with_new_shares(State& state);
+
+}  // namespace rota::core
