@@ -4,14 +4,14 @@ import { randomInt, randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 
 import { until } from '../support/cluster.js';
-import { Postgres } from '../support/postgres.js';
 import {
   applyJobs,
   collectArrivals,
   committedSuccesses,
   metric,
   startCounters,
-  withCluster,
+  startNeighbour,
+  withClusterOn,
 } from './load.js';
 import { mb, millisecondsOf, ms, peakMb, residentMb, seconds, sum, whole } from './measure.js';
 
@@ -27,15 +27,11 @@ const rate = (count, milliseconds) => `${whole((count * 1000) / milliseconds)}/s
  */
 const onEachDatabase = (measure) => async (settings, report) => {
   for (const name of settings.databases) {
-    const withJobs = async (work, jobs = 1) => {
-      const postgres = name === 'PostgreSQL' ? await Postgres.start() : undefined;
-      const prepared = async (cluster) => {
+    const withJobs = (work, jobs = 1) =>
+      withClusterOn(name, async (cluster) => {
         await applyJobs(cluster, jobs, () => ({ overlap: 'allow' }));
         return work(cluster);
-      };
-      const args = postgres ? ['--database', postgres.url] : [];
-      return withCluster(prepared, { args }).finally(() => postgres?.stop());
-    };
+      });
     const named = (work, rota) => report(work.startsWith('…') ? work : `${name}: ${work}`, rota);
     await measure(settings, named, withJobs);
   }
@@ -94,20 +90,6 @@ export const cancelling = onEachDatabase(({ quick, size }, report, withJobs) => 
   });
 });
 
-/** Ten every-second jobs in the group "other", spread over the second, with their own executor. */
-async function startNeighbour(cluster) {
-  await cluster.createGroup('other');
-  const counters = await startCounters(cluster, { group: 'other', ids: ['neighbour'] });
-  const second = Math.ceil(Date.now() / 1000) * 1000;
-  await applyJobs(cluster, 10, (i) => ({
-    group: 'other',
-    schedule: { every: '1s', start: new Date(second + i * 100) },
-    overlap: 'allow',
-    misfire: 'run_all',
-  }));
-  return counters;
-}
-
 const workingOff = (how, { jobs = 1, pool }) =>
   onEachDatabase(async ({ quick, size }, report, withJobs) => {
     const count = size ?? (quick ? 100_000 : 1_000_000);
@@ -127,7 +109,7 @@ const workingOff = (how, { jobs = 1, pool }) =>
         await applyJobs(cluster, jobs, () => ({ overlap: 'allow', pools: [pool.name] }));
       }
       const counters = await startCounters(cluster);
-      const neighbour = await startNeighbour(cluster);
+      const neighbour = await startNeighbour(cluster, { overlap: 'allow', misfire: 'run_all' });
       const at = Math.ceil((Date.now() + lead) / 1000) * 1000;
       await add(cluster, bodies(count, dueAt(new Date(at).toISOString())));
       if (Date.now() > at) throw new Error('adding the triggers took longer than planned');
@@ -143,12 +125,7 @@ const workingOff = (how, { jobs = 1, pool }) =>
       const used = `${whole((await commits()) - commitsBefore)}; ${mb(peakMb(cluster.scheduler))}`;
       assert.equal((await collectArrivals(counters)).between().count, count);
 
-      // A due time that was held up counts only once it has arrived.
-      await until('the other group has caught up', async () => {
-        const [newest] = (await cluster.api.get('/runs?group=other&state=succeeded&limit=1')).items;
-        return Date.parse(newest?.scheduled_at) > at + took;
-      });
-      const beside = await collectArrivals(neighbour);
+      const beside = await neighbour.arrivalsUntil(at + took);
       report(`working off ${whole(count)} due at one instant${how}`, rate(count, took));
       report('… commits; peak memory', used);
       report(

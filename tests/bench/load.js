@@ -3,7 +3,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
 import { bin, Cluster, groupToken, Process, until } from '../support/cluster.js';
-import { Arrivals, cpuSeconds, folderBytes, peakMb, sum } from './measure.js';
+import { Postgres } from '../support/postgres.js';
+import { Arrivals, cpuSeconds, folderBytes, peakMb, sum, wholeSecondFrom } from './measure.js';
 
 /** Runs `work` with a scheduler and the group "main", and cleans up. */
 export async function withCluster(work, schedulerOptions = {}) {
@@ -17,10 +18,21 @@ export async function withCluster(work, schedulerOptions = {}) {
   }
 }
 
+/** A withCluster on a new database, 'SQLite' or 'PostgreSQL'. The latter is `cluster.postgres`. */
+export async function withClusterOn(database, work) {
+  const postgres = database === 'PostgreSQL' ? await Postgres.start() : undefined;
+  const args = postgres ? ['--database', postgres.url] : [];
+  try {
+    return await withCluster((cluster) => work(Object.assign(cluster, { postgres })), { args });
+  } finally {
+    await postgres?.stop();
+  }
+}
+
 /** Waits for `count` executors that have joined since the given time. */
-export function onlineExecutors(cluster, count, since = 0) {
+export function onlineExecutors(cluster, count, since = 0, group = '') {
   return until(`${count} executors are online`, async () => {
-    const executors = await cluster.api.list('/executors');
+    const executors = await cluster.api.list(`/executors?group=${group}`);
     const joined = (each) => each.state === 'online' && Date.parse(each.joined_at) >= since;
     return executors.filter(joined).length >= count;
   });
@@ -41,7 +53,7 @@ export async function startCounters(
         : new Process(bin('xxl_job_executor'), ['--admin', url, '--app', group, '--token', token]),
     ),
   );
-  await onlineExecutors(cluster, ids.length * copies, startedAt);
+  await onlineExecutors(cluster, ids.length * copies, startedAt, group);
   return counters;
 }
 
@@ -63,6 +75,34 @@ export async function applyJobs(cluster, count, describe) {
     }));
     await cluster.api.post('/jobs/apply', { jobs });
   }
+}
+
+/**
+ * Ten every-second jobs in the group "other", with their own executor. They are due `perSecond`
+ * times a second, 100 ms apart, and the first of them on the second.
+ */
+export async function startNeighbour(cluster, fields = {}) {
+  const perSecond = 10;
+  await cluster.createGroup('other');
+  const counters = await startCounters(cluster, { group: 'other', ids: ['neighbour'] });
+  const start = wholeSecondFrom(Date.now()) - 1000;
+  await applyJobs(cluster, perSecond, (i) => ({
+    group: 'other',
+    schedule: { every: '1s', start: new Date(start + (i * 1000) / perSecond) },
+    ...fields,
+  }));
+
+  /** Stops watching. A due time that was held up counts only once it has arrived. */
+  async function arrivalsUntil(end) {
+    const later = (run) => Date.parse(run?.scheduled_at) >= end;
+    await until('the other group has caught up', async () => {
+      const [newest] = (await cluster.api.get('/runs?group=other&state=succeeded&limit=1')).items;
+      if (!later(newest)) return false;
+      return (await cluster.api.list('/runs?group=other&state=pending,running')).every(later);
+    });
+    return collectArrivals(counters);
+  }
+  return { perSecond, arrivalsUntil };
 }
 
 /** The value of a series in /metrics. */

@@ -4,10 +4,12 @@ import { parseArgs } from 'node:util';
 
 import * as backlog from './backlog.js';
 import * as calls from './calls.js';
+import { neighbours } from './neighbours.js';
+import { cases } from './neighbours/cases.js';
 import * as scale from './scale.js';
 import * as throughput from './throughput.js';
 
-const benchmarks = { ...throughput, ...scale, ...calls, ...backlog };
+const benchmarks = { ...throughput, ...scale, ...calls, ...backlog, neighbours };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -17,11 +19,16 @@ const { values, positionals } = parseArgs({
     rates: { type: 'string' },
     size: { type: 'string' },
     database: { type: 'string' },
+    cases: { type: 'string' },
     help: { type: 'boolean' },
   },
 });
 
-const unknown = positionals.filter((name) => !(name in benchmarks));
+const chosenCases = values.cases?.split(',') ?? Object.keys(cases);
+const unknown = [
+  ...positionals.filter((name) => !(name in benchmarks)),
+  ...chosenCases.filter((name) => !(name in cases)),
+];
 const databases = ['SQLite', 'PostgreSQL'].filter((name) =>
   name.toLowerCase().startsWith(values.database?.toLowerCase() ?? ''),
 );
@@ -32,9 +39,12 @@ if (values.help || unknown.length > 0 || databases.length === 0) {
   --seconds N      How long each load lasts (20, or 5 with --quick)
   --rates N,N      The triggers a second to try, highest first
   --size N         How many fires a backlog has
-  --database NAME  Backlogs only on sqlite, or only on postgres
+  --database NAME  Backlogs and neighbours only on sqlite, or only on postgres
+  --cases A,B      Only these cases of neighbours
 
-Names: ${Object.keys(benchmarks).join(' ')}`);
+Names: ${Object.keys(benchmarks).join(' ')}
+
+Cases: ${Object.keys(cases).join(' ')}`);
   process.exit(values.help ? 0 : 2);
 }
 
@@ -44,6 +54,7 @@ const settings = {
   rates: values.rates?.split(',').map(Number),
   size: values.size && Number(values.size),
   databases,
+  cases: chosenCases,
 };
 
 console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`);

@@ -1,5 +1,5 @@
 // Readings of processes and of time, and the forms in which they are printed.
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const statusField = (process, name) =>
@@ -11,6 +11,7 @@ const statusField = (process, name) =>
 
 export const residentMb = (process) => statusField(process, 'VmRSS') / 1024;
 export const peakMb = (process) => statusField(process, 'VmHWM') / 1024;
+export const resetPeak = (process) => writeFileSync(`/proc/${process.child.pid}/clear_refs`, '5');
 
 /** The processor time of all the process's threads. */
 export function cpuSeconds(process) {
@@ -36,6 +37,8 @@ export function percentile(numbers, share) {
   const sorted = [...numbers].sort((a, b) => a - b);
   return sorted[Math.min(sorted.length - 1, Math.floor(sorted.length * share))];
 }
+
+export const wholeSecondFrom = (time) => Math.ceil(time / 1000) * 1000;
 
 export async function millisecondsOf(work) {
   const began = performance.now();

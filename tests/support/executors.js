@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { Agent, createServer, request as httpRequest } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { bin, closeServer, groupToken, Process, until } from './cluster.js';
@@ -118,5 +118,107 @@ export class ScriptedScheduler {
 
   resultOf(run) {
     return until(`run ${run} has a result`, () => this.results.find((each) => each.run === run));
+  }
+}
+
+/**
+ * An executor inside this process, written from docs/executor-protocol.md. `perform` gets each
+ * start and gives its result, or nothing to leave the run going until it is stopped.
+ */
+export class StandIn {
+  holding = new Set();
+  #seen = { beat: 0, epoch: 0, sequence: 0 };
+  #results = [];
+  #agent = new Agent({ keepAlive: true });
+  #profile;
+  #reporting = false;
+
+  constructor(url, { id = 'a', group = 'main', profile = {}, perform = () => ({}) } = {}) {
+    Object.assign(this, { url, id, group, perform });
+    this.#profile = JSON.stringify({ handlers: ['*'], tasks: ['script'], ...profile });
+  }
+
+  /** Resolves once it is online. `onError` hears of any later failure before hangUp(). */
+  async connect(onError) {
+    const agent = (this.#agent = new Agent({ keepAlive: true }));
+    this.fail = (error) => agent === this.#agent && onError(error);
+    await this.beat();
+    const beatOn = async () => {
+      while (agent === this.#agent) await this.beat();
+    };
+    beatOn().catch(this.fail);
+    return this;
+  }
+
+  hangUp() {
+    this.#agent.destroy();
+    this.#agent = undefined;
+  }
+
+  async beat(presence = 'ready') {
+    this.#seen.beat++;
+    const fields = { ...this.#seen, incarnation: this.id, presence, holding: [...this.holding] };
+    const orders = await this.#post('heartbeat', fields, ',"profile":', this.#profile);
+    Object.assign(this.#seen, { installation: orders.installation, epoch: orders.epoch });
+    for (const start of orders.starts ?? []) {
+      if (start.sequence <= this.#seen.sequence) continue;
+      this.#seen.sequence = start.sequence;
+      this.holding.add(start.run);
+      const result = this.perform(start);
+      if (result) this.finish(start.run, result);
+    }
+    for (const { run } of orders.stops ?? []) {
+      if (this.holding.has(run)) this.finish(run, { outcome: 'cancelled' });
+    }
+  }
+
+  /** `json` is the text as a JSON string, so that a large one is encoded only once. */
+  log(run, offset, json) {
+    return this.#post(
+      'report',
+      {},
+      `,"logs":[{"run":${run},"offset":${offset},"text":`,
+      json,
+      '}]',
+    );
+  }
+
+  finish(run, result = {}) {
+    this.#results.push({ run, outcome: 'succeeded', ...result });
+    if (this.#reporting) return;
+    this.#reporting = true;
+    setImmediate(() => this.#report().catch(this.fail));
+  }
+
+  async #report() {
+    while (this.#results.length > 0) {
+      // As many of the largest outputs as fit in a body.
+      const results = this.#results.splice(0, 3500);
+      await this.#post('report', { results });
+      for (const { run } of results) this.holding.delete(run);
+    }
+    this.#reporting = false;
+  }
+
+  /** `more` is JSON text that goes after the last of `fields`. Repeats a call that is put off. */
+  async #post(call, fields, ...more) {
+    const head = JSON.stringify({ group: this.group, id: this.id, ...fields }).slice(0, -1);
+    const parts = [head, ...more, '}'];
+    const headers = {
+      authorization: `Bearer ${groupToken(this.group)}`,
+      'content-length': parts.reduce((bytes, part) => bytes + Buffer.byteLength(part), 0),
+    };
+    const options = { method: 'POST', agent: this.#agent, headers };
+    return until(`the scheduler takes a ${call}`, async () => {
+      const request = httpRequest(`${this.url}/api/v1/executor/${call}`, options);
+      for (const part of parts) request.write(part);
+      const [response] = await once(request.end(), 'response');
+      // From here on the response reports a broken connection.
+      request.on('error', () => {});
+      const body = await text(response);
+      if (response.statusCode === 200) return JSON.parse(body);
+      if ([429, 503].includes(response.statusCode)) return false;
+      throw new Error(`${call}: ${response.statusCode} ${body}`);
+    });
   }
 }

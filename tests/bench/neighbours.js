@@ -1,0 +1,112 @@
+// The worst legal work of one group, beside another group's every-second jobs. Each case gets a
+// fresh scheduler under a memory cap. Lateness is reported; a missed fire, a scheduler that ends
+// and a wrong result fail the benchmark.
+import { execFileSync } from 'node:child_process';
+import { setTimeout as delay } from 'node:timers/promises';
+
+import { startNeighbour, withClusterOn } from './load.js';
+import {
+  mb,
+  millisecondsOf,
+  ms,
+  peakMb,
+  resetPeak,
+  seconds,
+  sum,
+  whole,
+  wholeSecondFrom,
+} from './measure.js';
+import { cases } from './neighbours/cases.js';
+import { longestWorkMs, Stage } from './neighbours/stage.js';
+
+const capGib = 3;
+const allowedLatenessMs = 100;
+/** What the work leaves for the scheduler to do after its last answer counts too. */
+const aftermathMs = 300;
+
+async function watch(stage, { prepare }, size) {
+  const { cluster } = stage;
+  const { at, work } = await prepare(stage, size);
+  const { pid } = cluster.scheduler.child;
+  execFileSync('prlimit', [`--pid=${pid}`, `--data=${capGib * 2 ** 30}`, '--core=0']);
+  resetPeak(cluster.scheduler);
+  stage.failIfSchedulerEnds();
+
+  const { perSecond, arrivalsUntil } = await startNeighbour(cluster);
+  const start = wholeSecondFrom(Date.now());
+  if (at < start) throw new Error('preparing took longer than planned');
+  await delay((at ?? start) - Date.now());
+  const took = await millisecondsOf(work);
+  const end = wholeSecondFrom(Date.now() + aftermathMs);
+  const arrivals = await arrivalsUntil(end);
+
+  let missed = 0;
+  for (let second = start; second < end; second += 1000) {
+    const { count } = arrivals.between(second, second + 1000);
+    if (count > perSecond) throw new Error('a due time arrived twice');
+    missed += perSecond - count;
+  }
+  const { worst } = arrivals.between(start, end);
+  return { worst, missed, peak: peakMb(cluster.scheduler), took };
+}
+
+const measure = (database, heavy, size) =>
+  withClusterOn(database, async (cluster) => {
+    const stage = new Stage(cluster);
+    const overdue = setTimeout(stage.fail, 2 * longestWorkMs, new Error('it did not finish'));
+    try {
+      return await Promise.race([watch(stage, heavy, size), stage.failure]);
+    } catch (error) {
+      // A broken connection is noticed a moment before the end of the process that caused it.
+      await Promise.race([stage.failure, delay(1000)]);
+      throw error;
+    } finally {
+      clearTimeout(overdue);
+      stage.clear();
+    }
+  });
+
+const figures = ({ worst, missed, peak }) => `${ms(worst)}; ${whole(missed)}; ${mb(peak)}`;
+
+function summary(results, failed) {
+  const highest = (field) => Math.max(0, ...results.map((result) => result[field]));
+  const missed = sum(results.map((result) => result.missed));
+  const late = results.filter(({ worst }) => worst > allowedLatenessMs).map(({ name }) => name);
+  return [
+    figures({ worst: highest('worst'), missed, peak: highest('peak') }),
+    late.length > 0 && `over ${ms(allowedLatenessMs)}: ${late.join(', ')}`,
+    failed.length > 0 && `failed: ${failed.join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join('. ');
+}
+
+export async function neighbours({ quick, databases, cases: chosen }, report) {
+  const failures = [];
+  for (const database of databases) {
+    report(
+      `${database}: another group's every-second jobs, under a cap of ${capGib} GiB`,
+      'worst lateness; fires missed; peak memory; time of the heavy work',
+    );
+    const results = [];
+    const failed = [];
+    for (const name of chosen) {
+      const heavy = cases[name];
+      const size = quick ? heavy.quick : heavy.full;
+      const title = `… \`${name}\`: ${heavy.title.replaceAll('#', whole(size))}`;
+      try {
+        const result = await measure(database, heavy, size);
+        results.push({ name, ...result });
+        if (result.missed > 0) failed.push(name);
+        report(title, `${figures(result)}; ${seconds(result.took)}`);
+      } catch (error) {
+        console.error(`${name} failed:`, error);
+        failed.push(name);
+        report(title, `failed: ${error.message.split('\n')[0].slice(0, 100)}`);
+      }
+    }
+    report(`${database}: beside the worst of ${chosen.length} cases`, summary(results, failed));
+    failures.push(...failed.map((name) => `${name} on ${database}`));
+  }
+  if (failures.length > 0) throw new Error(failures.join(', '));
+}
