@@ -62,6 +62,9 @@ export function jobState(job: Job): State {
     : (job.status.recent[0] ?? job.status.last_run?.state ?? 'never_run');
 }
 
+/** A broken job keeps its due time, but will not fire at it. */
+export const nextFireOf = (job: Job) => (job.status.broken ? null : job.next_fire_at);
+
 export function Status({ state, pill }: { state: State; pill?: boolean }) {
   const [tone, Icon] = LOOKS[state];
   return (

@@ -10,6 +10,7 @@ import { definitionOf } from '../../parts/definition';
 
 import { Card } from '../../ui/card';
 import { plainOptions } from '../../ui/choice';
+import { Notice } from '../../ui/notice';
 import { common } from '../../ui/text';
 import { toast } from '../../ui/toast';
 import { Advanced } from './advanced';
@@ -90,6 +91,12 @@ export function Editor({ job, initial, groups }: Props) {
         onSubmit={save}
         onCancel={() => navigate(job ? `/jobs/${job.id}` : '/jobs')}
       >
+        {base?.status.broken && (
+          <Notice tone="warn" title={t.broken}>
+            <p class="wrap">{base.status.broken.message}</p>
+            <p>{t.brokenText}</p>
+          </Notice>
+        )}
         {merged && <MergeNotice merged={merged} onSettle={settle} />}
         {/* Controls keep text as it was typed, so they start afresh when a merge changes it. */}
         <div class="stack" key={`${base?.revision} ${unsettled}`}>

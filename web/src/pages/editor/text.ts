@@ -54,6 +54,11 @@ export const t = messages({
   ],
   interval: ['Interval', '间隔'],
   durationHint: ['Such as 90s, 15m or 1h30m.', '例如 90s、15m 或 1h30m。'],
+  broken: ['This job is broken', '该任务已损坏'],
+  brokenText: [
+    'Check every field before you save: any that could not be read has its default here. The job’s revisions may still have them.',
+    '保存前请检查每个字段：无法读取的字段在此显示为默认值。修订历史中可能仍保留原值。',
+  ],
   timezone: ['Time zone', '时区'],
   localTime: ['In your own time zone.', '按本地时区。'],
   limits: ['Schedule limits', '调度限制'],

@@ -27,6 +27,7 @@ import { t } from './text';
 
 export function JobActions({ job }: { job: Job }) {
   const { id, paused, schedule } = job;
+  const { broken } = job.status;
   const shown = useParams();
   const deleteJob = () => remove('/jobs/{id}', { id }).then(() => navigate('/jobs'));
   return (
@@ -73,14 +74,16 @@ export function JobActions({ job }: { job: Job }) {
           {common.delete}
         </Button>
       </Menu>
-      <Button icon={paused ? CirclePlay : Pause} onClick={() => togglePaused(job)}>
-        {paused ? jobs.resume : jobs.pause}
-      </Button>
-      <Button icon={Pencil} href={href(`/jobs/${id}/edit`)}>
+      {!broken && (
+        <Button icon={paused ? CirclePlay : Pause} onClick={() => togglePaused(job)}>
+          {paused ? jobs.resume : jobs.pause}
+        </Button>
+      )}
+      <Button kind={broken && 'primary'} icon={Pencil} href={href(`/jobs/${id}/edit`)}>
         {common.edit}
       </Button>
       <Button
-        kind="primary"
+        kind={broken ? undefined : 'primary'}
         icon={Play}
         onClick={() => post('/jobs/{id}/trigger', { id }).then(showNewRun)}
       >

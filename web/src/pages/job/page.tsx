@@ -46,7 +46,7 @@ export function JobPage({ id }: { id: string }) {
         >
           {job.status.broken && (
             <Notice tone="bad" title={t.broken}>
-              {job.status.broken.message}
+              <p class="wrap">{job.status.broken.message}</p>
             </Notice>
           )}
           <Tabs label={common.job} current={tab} tabs={tabs} />

@@ -19,12 +19,15 @@ async function askToRestore(job: Job, revision: number) {
     ...args,
     compare: job.revision,
   });
+  const isCurrent = revision === job.revision;
   const restore = () =>
     post('/jobs/{id}/revisions/{revision}/restore', args, undefined, { revision: job.revision });
   openDialog(
     <FormDialog title={t.restoreTitle(revision)} action={t.restore} onSubmit={restore}>
-      <p class="muted">{t.restoreText}</p>
-      <Changes changes={changes.filter(({ field }) => !/^(paused|secrets)/.test(field))} />
+      <p class="muted">{isCurrent ? t.restoreCurrentText : t.restoreText}</p>
+      {!isCurrent && (
+        <Changes changes={changes.filter(({ field }) => !/^(paused|secrets)/.test(field))} />
+      )}
     </FormDialog>,
   );
 }
@@ -32,6 +35,8 @@ async function askToRestore(job: Job, revision: number) {
 function Entry({ job, entry }: { job: Job; entry: Schemas['Revision'] }) {
   const { revision } = entry;
   const isCurrent = revision === job.revision;
+  // A revision is a copy of its own, so it can replace a definition that was damaged.
+  const restorable = !isCurrent || job.status.broken;
   return (
     <div class="grow stack tight">
       <div class="row">
@@ -40,7 +45,7 @@ function Entry({ job, entry }: { job: Job; entry: Schemas['Revision'] }) {
           {entry.actor} · <When time={entry.at} />
         </span>
         {isCurrent && <span class="tag">{t.current}</span>}
-        {!isCurrent && can('operator', job.group) && (
+        {restorable && can('operator', job.group) && (
           <Button icon={Undo2} onClick={() => askToRestore(job, revision)}>
             {t.restore}
           </Button>

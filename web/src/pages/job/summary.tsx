@@ -3,6 +3,7 @@ import type { Job } from '../../api/types';
 import { href } from '../../lib/router';
 import { JobLink, poolLinks, tagsOf } from '../../parts/links';
 import { FireList, ScheduleWords, upstreamsOf, useNextFires } from '../../parts/schedule';
+import { nextFireOf } from '../../parts/status';
 import { conditions, misfires, overlaps, routes } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Card, Facts } from '../../ui/card';
@@ -43,6 +44,7 @@ function Upstreams({ job }: { job: Job }) {
 export function JobSummary({ job }: { job: Job }) {
   const { group, owner, task } = job;
   const executor = useOwner(job);
+  const nextFire = nextFireOf(job);
   const link = (to: string, text?: string | null) =>
     text && <a class="link" href={to} children={text} />;
   return (
@@ -85,7 +87,7 @@ export function JobSummary({ job }: { job: Job }) {
           }
         />
       </Card>
-      {job.next_fire_at && <NextFires job={job} first={job.next_fire_at} />}
+      {nextFire && <NextFires job={job} first={nextFire} />}
     </div>
   );
 }

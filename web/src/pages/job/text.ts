@@ -70,5 +70,9 @@ export const t = messages({
     'This makes a new revision with these changes. Secrets, and whether the job is paused, stay as they are.',
     '将以下列变更生成一个新版本。密钥和暂停状态保持不变。',
   ],
+  restoreCurrentText: [
+    'This stores the job again as it was last saved. A revision has no secrets, so enter again any that were lost.',
+    '将按最近一次保存的内容重新存储该任务。修订版本不含密钥，已丢失的密钥需重新填写。',
+  ],
   firstRevision: ['The job was created.', '任务已创建。'],
 });

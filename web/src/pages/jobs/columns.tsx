@@ -1,11 +1,11 @@
-import { CirclePlay, Pause, Play } from 'lucide-preact';
+import { CirclePlay, Pause, Pencil, Play } from 'lucide-preact';
 import { post } from '../../api/client';
 import { can } from '../../api/session';
 import type { Backlog, Job } from '../../api/types';
 import { href } from '../../lib/router';
 import { JobLink, WaitingLink } from '../../parts/links';
 import { ScheduleWords } from '../../parts/schedule';
-import { FINISHED, jobState, Outcomes, Status } from '../../parts/status';
+import { FINISHED, jobState, nextFireOf, Outcomes, Status } from '../../parts/status';
 import { states } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Button } from '../../ui/button';
@@ -17,6 +17,19 @@ import { togglePaused } from './actions';
 import { t } from './text';
 
 function RowActions({ job }: { job: Job }) {
+  if (job.status.broken) {
+    return (
+      <div class="row">
+        {' '}
+        <Button
+          kind="plain"
+          icon={Pencil}
+          label={common.edit}
+          href={href(`/jobs/${job.id}/edit`)}
+        />
+      </div>
+    );
+  }
   const trigger = async () => {
     toast(parts.startedRun((await post('/jobs/{id}/trigger', { id: job.id })).id));
   };
@@ -30,6 +43,15 @@ function RowActions({ job }: { job: Job }) {
         onClick={() => togglePaused(job)}
       />
     </div>
+  );
+}
+
+function ScheduleOrCause({ job }: { job: Job }) {
+  const cause = job.status.broken?.message;
+  return (
+    <span class="clip" title={cause ?? job.schedule?.cron}>
+      {cause ?? <ScheduleWords job={job} />}
+    </span>
   );
 }
 
@@ -66,11 +88,7 @@ export const jobColumns = (withActions: boolean, backlogs: Backlog[]): (Column<J
   {
     title: common.schedule,
     class: 'minor fill',
-    cell: (job) => (
-      <span class="clip" title={job.schedule?.cron}>
-        <ScheduleWords job={job} />
-      </span>
-    ),
+    cell: (job) => <ScheduleOrCause job={job} />,
   },
   { title: t.recent, class: 'minor', cell: (job) => <Outcomes recent={job.status.recent} /> },
   {
@@ -86,6 +104,6 @@ export const jobColumns = (withActions: boolean, backlogs: Backlog[]): (Column<J
       <WaitingLink job={id} count={backlogs.find(({ job }) => job === id)?.waiting ?? 0} />
     ),
   },
-  { title: t.nextFire, sort: 'next_fire_at', cell: (job) => <When time={job.next_fire_at} /> },
+  { title: t.nextFire, sort: 'next_fire_at', cell: (job) => <When time={nextFireOf(job)} /> },
   withActions && { cell: (job) => can('operator', job.group) && <RowActions job={job} /> },
 ];

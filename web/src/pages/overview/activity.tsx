@@ -43,7 +43,7 @@ export function ComingUp({ group }: { group?: string }) {
   const filter = { group, sort: 'next_fire_at' };
   return (
     <Card flush title={t.comingUp} actions={<ViewAll to={href('/jobs', filter)} />}>
-      <Loaded query={usePaged('/jobs', filter, { size })}>
+      <Loaded query={usePaged('/jobs', { ...filter, broken: 'false' }, { size })}>
         {({ items }) => {
           const due = items.filter((job) => job.next_fire_at);
           if (due.length === 0) return <Empty icon={CalendarClock} title={t.nothingDue} />;

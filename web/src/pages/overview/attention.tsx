@@ -82,7 +82,7 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
   // By name, so that rows stay under the pointer while jobs go on failing.
   const failing = usePaged(
     '/jobs',
-    { group, last_outcome: FAILURES, sort: '-last_run' },
+    { group, last_outcome: FAILURES, broken: 'false', sort: '-last_run' },
     { size: SHOWN },
   ).data?.items.toSorted((a, b) => a.name.localeCompare(b.name));
   const offline = useQuery(
@@ -94,13 +94,20 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
   if (jobs.broken + jobs.failing + executors.offline + stranded.length === 0) {
     return <Notice tone="good">{t.allWell}</Notice>;
   }
-  const all = (
-    <a class="link small" href={href('/jobs', { group, state: 'failing' })}>
-      {t.moreFailing(jobs.failing)}
-    </a>
+  const linkToAll = (state: 'broken' | 'failing', words: (count: number) => string) =>
+    jobs[state] > SHOWN && (
+      <a class="link small" href={href('/jobs', { group, state })}>
+        {words(jobs[state])}
+      </a>
+    );
+  const links = (
+    <>
+      {linkToAll('broken', t.moreBroken)}
+      {linkToAll('failing', t.moreFailing)}
+    </>
   );
   return (
-    <Card flush title={t.attention} actions={jobs.failing > SHOWN && all}>
+    <Card flush title={t.attention} actions={links}>
       <ul class="list">
         {stranded.slice(0, SHOWN).map((name) => (
           <ExecutorTrouble text={t.noExecutor(name)} to={href('/executors', { group: name })} />

@@ -23,6 +23,10 @@ export const t = messages({
     (n: number) => `${plural(n, 'executor')} offline`,
     (n: number) => `${n} 个执行器已离线`,
   ],
+  moreBroken: [
+    (n: number) => `All ${plural(n, 'broken job')}`,
+    (n: number) => `全部 ${formatCount(n)} 个已损坏的任务`,
+  ],
   moreFailing: [
     (n: number) => `All ${plural(n, 'failing job')}`,
     (n: number) => `全部 ${formatCount(n)} 个失败的任务`,
