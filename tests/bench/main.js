@@ -38,7 +38,7 @@ if (values.help || unknown.length > 0 || databases.length === 0) {
   --quick          Shorter runs and smaller inputs
   --seconds N      How long each load lasts (20, or 5 with --quick)
   --rates N,N      The triggers a second to try, highest first
-  --size N         How many fires a backlog has
+  --size N         How many fires a backlog has, or the size of the cases in --cases
   --database NAME  Backlogs and neighbours only on sqlite, or only on postgres
   --cases A,B      Only these cases of neighbours
 
@@ -55,6 +55,7 @@ const settings = {
   size: values.size && Number(values.size),
   databases,
   cases: chosenCases,
+  caseSize: values.cases && values.size && Number(values.size),
 };
 
 console.log(`${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB\n`);

@@ -81,7 +81,7 @@ function summary(results, failed) {
     .join('. ');
 }
 
-export async function neighbours({ quick, databases, cases: chosen }, report) {
+export async function neighbours({ quick, databases, cases: chosen, caseSize }, report) {
   const failures = [];
   for (const database of databases) {
     report(
@@ -92,7 +92,7 @@ export async function neighbours({ quick, databases, cases: chosen }, report) {
     const failed = [];
     for (const name of chosen) {
       const heavy = cases[name];
-      const size = quick ? heavy.quick : heavy.full;
+      const size = caseSize ?? (quick ? heavy.quick : heavy.full);
       const title = `… \`${name}\`: ${heavy.title.replaceAll('#', whole(size))}`;
       try {
         const result = await measure(database, heavy, size);

@@ -5,6 +5,9 @@ import { StandIn } from '../../support/executors.js';
 import { applyJobs } from '../load.js';
 import { eventually, ids, largestParams, range } from './stage.js';
 
+/** As many as a profile holds. */
+const handlers = range(2000, (i) => `${i}`.padStart(32, 'h'));
+
 export const weights = {
   title: '# executors of weight 100 join, with runs routed after each 100',
   full: 1000,
@@ -28,9 +31,8 @@ export const profiles = {
   full: 1000,
   quick: 100,
   async prepare(stage, size) {
-    const profile = { handlers: range(2000, (i) => `${i}`.padStart(32, 'h')) };
     for (const i of range(size)) {
-      const executor = new StandIn(stage.url, { id: `e${i}`, profile });
+      const executor = new StandIn(stage.url, { id: `e${i}`, profile: { handlers } });
       await executor.beat('leaving');
       executor.hangUp();
     }
@@ -38,6 +40,21 @@ export const profiles = {
     const work = async () => {
       assert.equal((await viewer.get('/overview')).executors.offline, size);
       assert.equal((await viewer.list('/executors')).length, size);
+    };
+    return { work };
+  },
+};
+
+export const manyHandlers = {
+  title: '2,000 jobs with a handler each, on # executors that offer them all',
+  full: 300,
+  quick: 20,
+  async prepare(stage, size) {
+    await applyJobs(stage.cluster, handlers.length, (i) => ({ task: { handler: handlers[i] } }));
+    for (const i of range(size)) await stage.executor({ id: `e${i}`, profile: { handlers } });
+    const work = async () => {
+      await stage.trigger(ids(handlers.length));
+      await stage.successes(handlers.length);
     };
     return { work };
   },

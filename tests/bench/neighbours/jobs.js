@@ -97,3 +97,29 @@ export const broken = {
     return { work };
   },
 };
+
+export const applyLarge = {
+  title: 'an apply of # jobs with 1 MiB scripts',
+  full: 127,
+  quick: 10,
+  prepare({ api }, size) {
+    const task = { script: 'x'.repeat(1 << 20) };
+    const body = applyBody(size, () => ({ task }));
+    const work = async () => assert.equal((await api.post('/jobs/apply', body)).created, size);
+    return { work };
+  },
+};
+
+export const applyEdges = {
+  title: 'an apply of # jobs that each wait for 10,000',
+  // A fifth of what a body holds.
+  full: 500,
+  quick: 10,
+  async prepare({ api, cluster }, size) {
+    await applyJobs(cluster, 10_000, () => ({}));
+    const after = ids(10_000);
+    const body = applyBody(size, () => ({ after }), { first: 10_000 });
+    const work = async () => assert.equal((await api.post('/jobs/apply', body)).created, size);
+    return { work };
+  },
+};
