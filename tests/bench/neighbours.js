@@ -1,6 +1,7 @@
 // The worst legal work of one group, beside another group's every-second jobs. Each case gets a
 // fresh scheduler under a memory cap. Lateness is reported; a missed fire, a scheduler that ends
 // and a wrong result fail the benchmark.
+import { AssertionError } from 'node:assert';
 import { execFileSync } from 'node:child_process';
 import { setTimeout as delay } from 'node:timers/promises';
 
@@ -21,6 +22,8 @@ import { longestWorkMs, Stage } from './neighbours/stage.js';
 
 const capGib = 3;
 const allowedLatenessMs = 100;
+/** As in arrivals.hpp. */
+const latestCountedMs = 20_000;
 /** What the work leaves for the scheduler to do after its last answer counts too. */
 const aftermathMs = 300;
 
@@ -36,7 +39,13 @@ async function watch(stage, { prepare }, size) {
   const start = wholeSecondFrom(Date.now());
   if (at < start) throw new Error('preparing took longer than planned');
   await delay((at ?? start) - Date.now());
-  const took = await millisecondsOf(work);
+  let wrong;
+  const took = await millisecondsOf(() =>
+    work().catch((error) => {
+      if (!(error instanceof AssertionError)) throw error;
+      wrong = error;
+    }),
+  );
   const end = wholeSecondFrom(Date.now() + aftermathMs);
   const arrivals = await arrivalsUntil(end);
 
@@ -47,7 +56,7 @@ async function watch(stage, { prepare }, size) {
     missed += perSecond - count;
   }
   const { worst } = arrivals.between(start, end);
-  return { worst, missed, peak: peakMb(cluster.scheduler), took };
+  return { worst, missed, peak: peakMb(cluster.scheduler), took, wrong };
 }
 
 const measure = (database, heavy, size) =>
@@ -66,19 +75,26 @@ const measure = (database, heavy, size) =>
     }
   });
 
-const figures = ({ worst, missed, peak }) => `${ms(worst)}; ${whole(missed)}; ${mb(peak)}`;
+const figures = ({ worst, missed, peak }) =>
+  `${ms(worst)}${worst < latestCountedMs ? '' : ' or more'}; ${whole(missed)}; ${mb(peak)}`;
+
+const sentences = (...parts) => parts.filter(Boolean).join('. ');
+
+const row = (result) =>
+  sentences(
+    'took' in result && `${figures(result)}; ${seconds(result.took)}`,
+    result.wrong && `Failed: ${result.wrong.message.split('\n')[0].slice(0, 100)}`,
+  );
 
 function summary(results, failed) {
   const highest = (field) => Math.max(0, ...results.map((result) => result[field]));
   const missed = sum(results.map((result) => result.missed));
   const late = results.filter(({ worst }) => worst > allowedLatenessMs).map(({ name }) => name);
-  return [
+  return sentences(
     figures({ worst: highest('worst'), missed, peak: highest('peak') }),
-    late.length > 0 && `over ${ms(allowedLatenessMs)}: ${late.join(', ')}`,
-    failed.length > 0 && `failed: ${failed.join(', ')}`,
-  ]
-    .filter(Boolean)
-    .join('. ');
+    late.length > 0 && `Over ${ms(allowedLatenessMs)}: ${late.join(', ')}`,
+    failed.length > 0 && `Failed: ${failed.join(', ')}`,
+  );
 }
 
 export async function neighbours({ quick, databases, cases: chosen, caseSize }, report) {
@@ -94,16 +110,11 @@ export async function neighbours({ quick, databases, cases: chosen, caseSize }, 
       const heavy = cases[name];
       const size = caseSize ?? (quick ? heavy.quick : heavy.full);
       const title = `… \`${name}\`: ${heavy.title.replaceAll('#', whole(size))}`;
-      try {
-        const result = await measure(database, heavy, size);
-        results.push({ name, ...result });
-        if (result.missed > 0) failed.push(name);
-        report(title, `${figures(result)}; ${seconds(result.took)}`);
-      } catch (error) {
-        console.error(`${name} failed:`, error);
-        failed.push(name);
-        report(title, `failed: ${error.message.split('\n')[0].slice(0, 100)}`);
-      }
+      const result = await measure(database, heavy, size).catch((wrong) => ({ wrong }));
+      if (result.wrong) console.error(`${name} failed:`, result.wrong);
+      if (result.wrong || result.missed > 0) failed.push(name);
+      if ('took' in result) results.push({ name, ...result });
+      report(title, row(result));
     }
     report(`${database}: beside the worst of ${chosen.length} cases`, summary(results, failed));
     failures.push(...failed.map((name) => `${name} on ${database}`));

@@ -121,6 +121,11 @@ export class ScriptedScheduler {
   }
 }
 
+/** The scheduler may close a connection, as when too many answers wait to be read. */
+function unlessCutOff(error) {
+  if (!['ECONNRESET', 'EPIPE'].includes(error.code)) throw error;
+}
+
 /**
  * An executor inside this process, written from docs/executor-protocol.md. `perform` gets each
  * start and gives its result, or nothing to leave the run going until it is stopped.
@@ -144,7 +149,7 @@ export class StandIn {
     this.fail = (error) => agent === this.#agent && onError(error);
     await this.beat();
     const beatOn = async () => {
-      while (agent === this.#agent) await this.beat();
+      while (agent === this.#agent) await this.beat().catch(unlessCutOff);
     };
     beatOn().catch(this.fail);
     return this;
@@ -194,7 +199,9 @@ export class StandIn {
     while (this.#results.length > 0) {
       // As many of the largest outputs as fit in a body.
       const results = this.#results.splice(0, 3500);
-      await this.#post('report', { results });
+      await until('a report is answered', () =>
+        this.#post('report', { results }).catch(unlessCutOff),
+      );
       for (const { run } of results) this.holding.delete(run);
     }
     this.#reporting = false;
@@ -210,6 +217,7 @@ export class StandIn {
     };
     const options = { method: 'POST', agent: this.#agent, headers };
     return until(`the scheduler takes a ${call}`, async () => {
+      if (!this.#agent) throw new Error('it has hung up');
       const request = httpRequest(`${this.url}/api/v1/executor/${call}`, options);
       for (const part of parts) request.write(part);
       const [response] = await once(request.end(), 'response');

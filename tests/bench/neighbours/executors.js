@@ -138,7 +138,8 @@ export const logs = {
         const { headers } = await api.call('GET', `/runs/${run}/log?tail=1`);
         assert.equal(Number(headers.get('x-log-size')), 64 << 20);
       }
-      assert.equal(await api.get(`/runs/${failure}/log`), 'the cause');
+      const kept = await api.get(`/runs/${failure}/log`);
+      assert.equal(kept, 'the cause', "the log of another group's failure is gone");
     };
     return { work };
   },
