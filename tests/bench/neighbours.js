@@ -116,7 +116,7 @@ export async function neighbours({ quick, databases, cases: chosen, caseSize }, 
       if ('took' in result) results.push({ name, ...result });
       report(title, row(result));
     }
-    report(`${database}: beside the worst of ${chosen.length} cases`, summary(results, failed));
+    report(`${database}: worst of these cases`, summary(results, failed));
     failures.push(...failed.map((name) => `${name} on ${database}`));
   }
   if (failures.length > 0) throw new Error(failures.join(', '));
