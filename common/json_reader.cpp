@@ -102,6 +102,7 @@ class FaultFinder : public nlohmann::json_sax<nlohmann::json> {
 Error malformed(std::string_view text, simdjson::error_code code) {
   if (code == simdjson::EMPTY)
     return {Cause::invalid, Phrase("json_empty", "expected JSON, but there is nothing")};
+  if (code == simdjson::MEMALLOC) throw std::bad_alloc();
   if (code == simdjson::DEPTH_ERROR) {
     return {Cause::invalid, Phrase("json_too_deep", "the JSON is nested deeper than {limit} levels",
                                    JsonDocument::max_depth)};

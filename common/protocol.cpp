@@ -120,6 +120,8 @@ ExecutorProfile read_profile(JsonValue json) {
     if (key == "tasks") profile.tasks = read_known_names<TaskKind>(value);
     if (key == "abilities") profile.abilities = read_known_names<Ability>(value);
   });
+  std::ranges::sort(profile.handlers);
+  std::ranges::sort(profile.inline_handlers);
   return profile;
 }
 

@@ -52,7 +52,8 @@ struct ExecutorProfile {
   std::vector<TaskKind> tasks;
   /// The script interpreters that it takes. Empty means any but `groovy`.
   std::vector<std::string> interpreters;
-  /// Named handlers that take a slot. "*" stands for any name.
+  /// Named handlers that take a slot. "*" stands for any name. Both lists are sorted as they are
+  /// read.
   std::vector<std::string> handlers;
   /// Named handlers that run inside the executor's process.
   std::vector<std::string> inline_handlers;

@@ -12,6 +12,7 @@ INSERT INTO flow_shapes (id, position, nodes)
   SELECT -flow, position, job || ' ' || group_name || ' ' || edges || ';' || name FROM flow_steps;
 ALTER TABLE flows ADD COLUMN shape INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE flows ADD COLUMN cancelled_by TEXT;
+ALTER TABLE flows ADD COLUMN reruns INTEGER NOT NULL DEFAULT 0;
 UPDATE flows SET shape = -id;
 CREATE INDEX flows_by_shape ON flows (shape);
 
@@ -23,11 +24,20 @@ CREATE TABLE steps (
   fire INTEGER NOT NULL,
   message TEXT NOT NULL,
   output TEXT NOT NULL,
+  -- The flow's, when the row was written.
+  reruns INTEGER NOT NULL,
   PRIMARY KEY (flow, position)
 ) WITHOUT ROWID;
-INSERT INTO steps SELECT flow, position, state, fire, message, output FROM flow_steps;
+INSERT INTO steps SELECT flow, position, state, fire, message, output, 0 FROM flow_steps;
 DROP TABLE flow_steps;
 ALTER TABLE steps RENAME TO flow_steps;
+
+-- A flow's latest rerun. `pending` has a character for each step: with a 1, a row from before the
+-- rerun counts as pending.
+CREATE TABLE flow_resets (
+  flow INTEGER PRIMARY KEY,
+  pending TEXT NOT NULL
+);
 
 -- Reruns of a flow's steps, which read its outputs without belonging to it.
 CREATE TABLE flow_readers (

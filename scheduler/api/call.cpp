@@ -122,9 +122,12 @@ void Call::change(std::function<Step(Change&)> decide) {
 }
 
 void Call::change(std::function<Lookup(const Scheduler&)> prepare,
-                  std::function<Step(Change&)> decide) {
+                  std::function<Step(Change&)> decide, Engine::Refuse refused) {
+  Engine::Refuse refuse = refusal();
+  if (refused)
+    refuse = [self = shared_from_this(), refused](const Error& error) { refused(error); };
   context_.services.engine.submit_with_lookup(std::move(prepare), turn_for(std::move(decide)),
-                                              refusal(), subject());
+                                              std::move(refuse), subject());
 }
 
 void Call::edit(std::function<Step(Change&)> decide) {

@@ -108,7 +108,9 @@ class Call : public std::enable_shared_from_this<Call> {
   void change(std::function<Step(Change&)> decide);
   /// The same, once the core has in memory what `prepare` asks for. Both run on its thread, with
   /// other calls in between. See Scheduler::look_up().
-  void change(std::function<Lookup(const Scheduler&)> prepare, std::function<Step(Change&)> decide);
+  /// `refused` takes the place of refuse().
+  void change(std::function<Lookup(const Scheduler&)> prepare, std::function<Step(Change&)> decide,
+              Engine::Refuse refused = {});
   /// change() for what alters jobs, groups or pools. It waits for a large apply to end.
   void edit(std::function<Step(Change&)> decide);
   /// Commits a change to users, tokens or sessions, and runs `next` once it is in force.

@@ -24,8 +24,9 @@ bool offers_task(const ExecutorProfile& profile, const Task& task) {
       },
       [&](const HttpTask&) { return lists(profile.tasks, TaskKind::http); },
       [&](const HandlerTask& each) {
-        return lists(profile.inline_handlers, each.name) || lists(profile.handlers, each.name) ||
-               lists(profile.handlers, "*");
+        return std::ranges::binary_search(profile.inline_handlers, each.name) ||
+               std::ranges::binary_search(profile.handlers, each.name) ||
+               std::ranges::binary_search(profile.handlers, std::string("*"));
       });
 }
 
@@ -111,14 +112,14 @@ std::string needs_of(const JobSpec& spec) {
 
 bool can_run(const Executor& executor, const JobSpec& spec) {
   for (const Ability ability : abilities_needed(spec)) {
-    if (!lists(executor.profile.abilities, ability)) return false;
+    if (!lists(executor.profile->abilities, ability)) return false;
   }
   for (const auto& [name, wanted] : spec.options->executor_labels) {
     const std::string* const value =
-        name == "id" ? &executor.id : find_value(executor.profile.labels, name);
+        name == "id" ? &executor.id : find_value(executor.profile->labels, name);
     if (value == nullptr || *value != wanted) return false;
   }
-  return offers_task(executor.profile, spec.task);
+  return offers_task(*executor.profile, spec.task);
 }
 
 std::string hash_key_of(const Job& job) {

@@ -81,6 +81,7 @@ struct Batch {
   /// The store writes those that it does not have.
   std::vector<std::shared_ptr<const FlowShape>> flow_shapes;
   std::vector<FlowGraph> reopened_flows;
+  std::vector<FlowReset> flow_resets;
 
   /// Each job appears at most once. A new job always has one.
   std::vector<JobStatus> job_statuses;

@@ -7,6 +7,7 @@
 
 #include "common/protocol.hpp"
 #include "common/time.hpp"
+#include "scheduler/core/shared.hpp"
 
 namespace rota {
 
@@ -52,7 +53,7 @@ struct Executor {
   std::string id;
   Protocol protocol = Protocol::rota;
   std::string incarnation;
-  ExecutorProfile profile;
+  Shared<ExecutorProfile> profile;
   ExecutorState state = ExecutorState::offline;
   /// Drained by an operator. It outlasts restarts of the executor.
   bool drained = false;

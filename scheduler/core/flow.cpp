@@ -19,6 +19,16 @@ std::string FlowShape::input_name(std::int32_t position, const FlowEdge& edge) c
                                               : upstream.group + "/" + upstream.name;
 }
 
+void FlowGraph::apply(const FlowReset& reset) {
+  for (std::size_t i = 0; i < std::min(steps.size(), reset.pending.size()); ++i) {
+    FlowStep& step = steps[i];
+    if (reset.pending[i] != '1' || step.reruns == flow.reruns) continue;
+    step.state = RunState::pending;
+    step.fire = 0;
+    step.message.clear();
+  }
+}
+
 FlowGraph FlowGraph::of(Flow flow, std::shared_ptr<const FlowShape> shape) {
   flow.shape = shape->id;
   flow.step_count = static_cast<std::int32_t>(shape->nodes.size());

@@ -63,6 +63,8 @@ struct FlowStep {
   std::string message;
   /// A rerun replaces it only when it ends, since a run that has been given it may still need it.
   std::string output;
+  /// Flow::reruns when it last changed.
+  std::int32_t reruns = 0;
 };
 
 /// A fire of a job and everything downstream of it.
@@ -82,6 +84,14 @@ struct Flow {
   std::int64_t shape = 0;
   /// Who has cancelled it. A large flow takes several batches to end.
   std::optional<std::string> cancelled_by;
+  std::int32_t reruns = 0;
+};
+
+/// A rerun's effect on the steps, in one row however many there are.
+struct FlowReset {
+  RunId flow = 0;
+  /// By position, '1' for a step that is pending unless it has changed since.
+  std::string pending;
 };
 
 /// A flow with the graph that it started with.
@@ -93,6 +103,8 @@ struct FlowGraph {
 
   /// With every step pending.
   static FlowGraph of(Flow flow, std::shared_ptr<const FlowShape> shape);
+  /// For steps as they were stored, after the flow's latest reset.
+  void apply(const FlowReset& reset);
   FlowStep& at(std::int32_t position) { return steps[static_cast<std::size_t>(position)]; }
   const FlowStep& at(std::int32_t position) const {
     return steps[static_cast<std::size_t>(position)];

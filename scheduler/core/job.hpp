@@ -120,8 +120,6 @@ struct JobSpec {
   bool operator==(const JobSpec&) const = default;
 };
 
-/// So much text takes about as long to store as a row.
-inline constexpr std::size_t bytes_like_a_row = 1024;
 /// Roughly what storing a revision costs, in rows.
 std::size_t rows_to_store(const JobSpec& spec);
 

@@ -24,6 +24,15 @@ bool Inputs::operator==(const Inputs& other) const {
   return flow == other.flow && step == other.step && (flow != 0 || texts() == other.texts());
 }
 
+std::size_t rows_to_store(const Run& run) {
+  if (!run.details.edited()) return 1;
+  const RunDetails& details = *run.details;
+  constexpr std::size_t bytes_of_executor_id = 32;
+  const std::size_t bytes = (details.params ? details.params->size() : 0) +
+                            bytes_of_executor_id * details.executors.size();
+  return 1 + bytes / bytes_like_a_row;
+}
+
 Phrase cancelled_by(std::string_view actor) {
   return {"cancelled_by", "Cancelled by {actor}", actor};
 }

@@ -141,7 +141,7 @@ struct RunDetails {
   /// A trigger's overrides.
   std::optional<std::string> params;
   std::optional<std::string> hash_key;
-  /// A trigger's restriction to these executors.
+  /// A trigger's restriction to these executors, in order of id.
   std::vector<std::string> executors;
   std::optional<std::int32_t> priority;
   /// A trigger's `key`. It names the fire only until that starts.
@@ -210,6 +210,11 @@ struct Run {
   std::string message;
   Sparse<RunDetails> details;
 };
+
+/// So much text takes about as long to store as a row.
+inline constexpr std::size_t bytes_like_a_row = 1024;
+/// Roughly what storing it costs, in rows.
+std::size_t rows_to_store(const Run& run);
 
 Phrase cancelled_by(std::string_view actor);
 Phrase waits_for_earlier_run();

@@ -407,13 +407,11 @@ void Scheduler::cancel_flow(RunId id, const std::string& actor) {
   settle(*state_);
 }
 
-std::vector<RunId> Scheduler::rerun_flow(FlowGraph stored, const std::string& actor,
-                                         const Run* root) {
+void Scheduler::rerun_flow(FlowGraph stored, const std::string& actor, const Run* root) {
   RunDetails overrides = root != nullptr ? core::overrides_of(*root) : RunDetails{};
   overrides.actor = actor;
-  std::vector<RunId> replaced = core::rerun_flow(*state_, std::move(stored), std::move(overrides));
+  core::rerun_flow(*state_, std::move(stored), std::move(overrides));
   settle(*state_);
-  return replaced;
 }
 
 void Scheduler::heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::string_view address) {
@@ -429,8 +427,15 @@ void Scheduler::disconnect(const ExecutorKey& key, const Phrase& cause) {
 }
 
 void Scheduler::report(Report report) {
-  take_report(*state_, std::move(report));
+  std::size_t done = 0;
+  take_report(*state_, report, done, false);
   settle(*state_);
+}
+
+bool Scheduler::report_part(Report& report, std::size_t& done) {
+  const bool is_all = take_report(*state_, report, done, true);
+  settle(*state_);
+  return is_all;
 }
 
 std::vector<ExecutorKey> Scheduler::take_ready(Protocol protocol) {

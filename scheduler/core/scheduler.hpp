@@ -223,25 +223,33 @@ class Scheduler {
   void cancel_flow(RunId id, const std::string& actor);
   /// Runs the steps that failed or were cancelled again, and then those that they held up.
   /// `stored` is used unless the flow is still running. `root` is the flow's first run, if the
-  /// store still has it, and gives a rerun of the root its overrides. Returns the replaced fires.
-  std::vector<RunId> rerun_flow(FlowGraph stored, const std::string& actor,
-                                const Run* root = nullptr);
+  /// store still has it, and gives a rerun of the root its overrides.
+  void rerun_flow(FlowGraph stored, const std::string& actor, const Run* root = nullptr);
 
-  // Executors. The caller has checked the token with Group::accepts().
+  // Executors. The caller has checked the token with
+  // Group::accepts().
 
-  /// Joins the executor or keeps it in routing. Refused as a conflict if another live executor has
-  /// its id. For `xxl-job`, only `group`, `id`, `presence` and `profile` are read.
+  /// Joins the executor or keeps it in routing. Refused as a conflict
+  /// if another live executor has its id. For `xxl-job`, only
+  /// `group`, `id`, `presence` and `profile` are read.
   void heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::string_view address);
-  /// Takes it out of routing at once. Its runs are lost if it stays silent.
+  /// Takes it out of routing at once. Its runs are lost if it stays
+  /// silent.
   void disconnect(const ExecutorKey& key, const Phrase& cause);
   /// Ignores whatever concerns a run that is not this executor's.
   void report(Report report);
+  /// The same for as many of its items, from `done` on, as the group
+  /// has room for in this batch. Returns whether that was all. If
+  /// not, call it again after a commit.
+  bool report_part(Report& report, std::size_t& done);
 
-  /// The executors of this protocol that have got new committed orders since the last call.
+  /// The executors of this protocol that have got new committed
+  /// orders since the last call.
   std::vector<ExecutorKey> take_ready(Protocol protocol);
-  /// The committed orders for an executor. Call it only when they can be written at once: from
-  /// here on, the starts count as possibly delivered. Those that a `rota` executor's next
-  /// heartbeat does not acknowledge are offered again.
+  /// The committed orders for an executor. Call it only when they can
+  /// be written at once: from here on, the starts count as possibly
+  /// delivered. Those that a `rota` executor's next heartbeat does
+  /// not acknowledge are offered again.
   Orders take_orders(const ExecutorKey& key, std::size_t max_starts);
   std::vector<Assigned> assigned_to(const ExecutorKey& key) const;
 
@@ -255,16 +263,20 @@ class Scheduler {
   // Restores
 
   const Watermark& watermark() const;
-  /// Whether the watermark, if it is genuine, shows that the database has been put back.
+  /// Whether the watermark, if it is genuine, shows that the database
+  /// has been put back.
   bool is_behind(const Watermark& watermark) const;
   /// Treats the database that was loaded as a restored backup.
   void note_rollback();
-  /// Whether that has been done for the group, also on the word of one of its executors.
+  /// Whether that has been done for the group, also on the word of
+  /// one of its executors.
   bool is_restored(std::string_view group) const;
 
-  /// After an exception: the job whose work the core was doing, or zero.
+  /// After an exception: the job whose work the core was doing, or
+  /// zero.
   JobId job_in_hand() const;
-  /// Throws std::logic_error if a run or a fire is in no legal phase. It looks at all of them.
+  /// Throws std::logic_error if a run or a fire is in no legal phase.
+  /// It looks at all of them.
   void check_phases() const;
 
   Metrics metrics() const;

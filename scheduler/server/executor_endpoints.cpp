@@ -10,8 +10,9 @@ namespace {
 // With the engine's 250 ms between rounds, a heartbeat is answered within 2 s.
 constexpr Duration heartbeat_hold = 1500ms;
 constexpr std::size_t max_starts_per_answer = 8192;
-// A larger answer is not encoded on the core's thread.
-constexpr std::size_t quick_answer_bytes = 256 << 10;
+// A larger answer is not encoded on the core's thread, and a group has only so many at once.
+constexpr std::size_t quick_answer_bytes = 32 << 10;
+constexpr std::size_t most_bytes_being_encoded = 8 << 20;
 
 void require_group_token(const Scheduler& core, const std::string& name, const std::string& token) {
   const Group* group = core.find_group(name);
@@ -73,15 +74,19 @@ void ExecutorEndpoints::handle(const http::Request& request, const http::Respond
         },
         refusal_to(responder), subject);
   }
-  Report report = decode_report(request.body);
-  const std::size_t subject = subject_of(report.group, report.id);
+  submit_report(std::make_shared<Reporting>(
+      Reporting{decode_report(request.body), std::move(token), responder}));
+}
+
+void ExecutorEndpoints::submit_report(const std::shared_ptr<Reporting>& reporting) {
   engine_.submit(
-      [report = std::move(report), token = std::move(token), responder](Turn& turn) mutable {
-        require_group_token(turn.core(), report.group, token);
-        turn.core().report(std::move(report));
-        return [responder] { responder->send(http::json_response("{}")); };
+      [this, reporting](Turn& turn) -> Engine::Answer {
+        require_group_token(turn.core(), reporting->report.group, reporting->token);
+        if (!turn.core().report_part(reporting->report, reporting->done))
+          return [this, reporting] { submit_report(reporting); };
+        return [responder = reporting->responder] { responder->send(http::json_response("{}")); };
       },
-      refusal_to(responder), subject);
+      refusal_to(reporting->responder), subject_of(reporting->report.group, reporting->report.id));
 }
 
 void ExecutorEndpoints::look_for_rollback(Scheduler& core, const Heartbeat& heartbeat) const {
@@ -108,7 +113,7 @@ void ExecutorEndpoints::take_heartbeat(Scheduler& core, const Heartbeat& heartbe
   }
   const ExecutorKey key{heartbeat.group, heartbeat.id};
   if (const auto older = held_.find(key); older != held_.end()) answer(core, older);
-  Orders orders = core.take_orders(key, max_starts_per_answer);
+  Orders orders = take_orders(core, key);
   // An executor that has yet to hear from this leader should not wait to learn that it is in.
   const bool greets =
       heartbeat.epoch == 0 ? heartbeat.beat == 1 : heartbeat.epoch < core.announced_epoch();
@@ -148,15 +153,35 @@ void ExecutorEndpoints::send(const Scheduler& core, const std::string& group,
   std::size_t bytes = 0;
   for (const Start& start : orders.starts) bytes += size_of(start);
   if (bytes <= quick_answer_bytes) return responder->send(http::json_response(encode(orders)));
+  const auto in_hand = encodings_[group].bytes;
+  *in_hand += bytes;
   try {
     workers_.post(
-        [responder, orders = std::move(orders)] {
+        [this, responder, in_hand, bytes, orders = std::move(orders)] {
           responder->send(http::json_response(encode(orders)));
+          if (in_hand->fetch_sub(bytes) >= most_bytes_being_encoded)
+            engine_.visit([](Scheduler&) {}, {});  // For on_round().
         },
         "executors of " + group);
   } catch (const Error& error) {
+    *in_hand -= bytes;
     refusal_to(responder)(error);  // Its next heartbeat gets them again.
   }
+}
+
+Orders ExecutorEndpoints::take_orders(Scheduler& core, const ExecutorKey& key) {
+  const auto encoding = encodings_.find(key.group);
+  if (encoding == encodings_.end() || *encoding->second.bytes < most_bytes_being_encoded)
+    return core.take_orders(key, max_starts_per_answer);
+  encoding->second.waiting.insert(key);
+  return {};
+}
+
+void ExecutorEndpoints::answer_if_any(Scheduler& core, const ExecutorKey& key) {
+  const auto held = held_.find(key);
+  if (held == held_.end()) return;
+  Orders orders = take_orders(core, key);
+  if (has_any(orders)) answer(core, held, std::move(orders));
 }
 
 void ExecutorEndpoints::answer(const Scheduler& core, HeldMap::iterator held, Orders orders) {
@@ -165,12 +190,13 @@ void ExecutorEndpoints::answer(const Scheduler& core, HeldMap::iterator held, Or
 }
 
 void ExecutorEndpoints::on_round(Scheduler& core) {
-  for (const ExecutorKey& key : core.take_ready(Protocol::rota)) {
-    const auto held = held_.find(key);
-    if (held == held_.end()) continue;
-    Orders orders = core.take_orders(key, max_starts_per_answer);
-    if (has_any(orders)) answer(core, held, std::move(orders));
+  for (auto next = encodings_.begin(); next != encodings_.end();) {
+    auto& [bytes, waiting] = next->second;
+    while (!waiting.empty() && *bytes < most_bytes_being_encoded)
+      answer_if_any(core, waiting.extract(waiting.begin()).value());
+    next = *bytes == 0 && waiting.empty() ? encodings_.erase(next) : std::next(next);
   }
+  for (const ExecutorKey& key : core.take_ready(Protocol::rota)) answer_if_any(core, key);
   for (; !expiries_.empty() && expiries_.front().at <= core.now().steady; expiries_.pop_front()) {
     const auto held = find_held(expiries_.front().key, expiries_.front().serial);
     if (held != held_.end()) answer(core, held);
@@ -182,6 +208,7 @@ void ExecutorEndpoints::on_follow() {
     refusal_to(held.responder)(not_leading_error());
   }
   expiries_.clear();
+  encodings_.clear();
 }
 
 }  // namespace rota

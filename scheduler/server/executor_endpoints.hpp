@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
+#include <set>
 
 #include "common/http/server.hpp"
 #include "scheduler/runtime/services.hpp"
@@ -33,6 +36,15 @@ class ExecutorEndpoints : public Listener {
   };
   using HeldMap = std::map<ExecutorKey, Held>;
 
+  /// A report, and how many of its items have been committed or are about to be.
+  struct Reporting {
+    Report report;
+    std::string token;
+    http::Responder responder;
+    std::size_t done = 0;
+  };
+
+  void submit_report(const std::shared_ptr<Reporting>& reporting);
   void on_round(Scheduler& core) override;
   void on_follow() override;
 
@@ -41,6 +53,9 @@ class ExecutorEndpoints : public Listener {
   void hold(Scheduler& core, const ExecutorKey& key, const http::Responder& responder);
   HeldMap::iterator find_held(const ExecutorKey& key, std::uint64_t serial);
   void look_for_rollback(Scheduler& core, const Heartbeat& heartbeat) const;
+  /// Takes the executor's orders, unless it must wait for them.
+  Orders take_orders(Scheduler& core, const ExecutorKey& key);
+  void answer_if_any(Scheduler& core, const ExecutorKey& key);
   void answer(const Scheduler& core, HeldMap::iterator held, Orders orders = {});
   void send(const Scheduler& core, const std::string& group, const http::Responder& responder,
             Orders orders);
@@ -50,6 +65,12 @@ class ExecutorEndpoints : public Listener {
   // The core's thread alone uses these.
   Watermarks watermarks_;
   HeldMap held_;
+  /// By group, the size of the answers that workers have, and the executors that wait for those.
+  struct Encoding {
+    std::shared_ptr<std::atomic<std::size_t>> bytes = std::make_shared<std::atomic<std::size_t>>(0);
+    std::set<ExecutorKey> waiting;
+  };
+  std::map<std::string, Encoding> encodings_;
   std::deque<Expiry> expiries_;
   std::uint64_t last_serial_ = 0;
 };

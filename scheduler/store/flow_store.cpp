@@ -91,6 +91,12 @@ void write_flow_graphs(Database& db, const Batch& batch) {
     steps.flush();
   }
 
+  for (const auto& [flow, pending] : batch.flow_resets) {
+    db.post(R"(INSERT INTO flow_resets (flow, pending) VALUES ($1, $2)
+               ON CONFLICT (flow) DO UPDATE SET pending = excluded.pending)",
+            {flow, pending});
+  }
+
   static const Table readers_table = Table::of("flow_readers", "flow fire");
   Rows readers(db, readers_table);
   for (const Run& run : batch.new_runs) {
@@ -138,7 +144,23 @@ std::optional<FlowGraph> FlowReader::find(RunId id, Outputs outputs) {
       graph.at(step.position) = std::move(step);
     }
   }
+  if (graph.flow.reruns == 0) return graph;
+  db_.query("SELECT pending FROM flow_resets WHERE flow = $1", {id}, [&](const sql::Row& row) {
+    graph.apply({id, std::string(row.text(0))});
+  });
   return graph;
+}
+
+bool FlowReader::was_replaced(const Run& run) {
+  if (run.flow == 0) return false;
+  const auto [entry, is_new] = fires_after_reruns_.try_emplace(run.flow);
+  if (is_new && query_integer(db_, "SELECT reruns FROM flows WHERE id = $1", {run.flow}) > 0) {
+    if (const std::optional<FlowGraph> graph = find(run.flow, Outputs::none)) {
+      entry->second.emplace();
+      for (const FlowStep& step : graph->steps) entry->second->insert(step.fire);
+    }
+  }
+  return entry->second && !entry->second->contains(run.fire);
 }
 
 bool FlowReader::read_inputs(Run& run, bool with_replaced) {

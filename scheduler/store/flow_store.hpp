@@ -4,6 +4,7 @@
 // for all runs that get it.
 
 #include <map>
+#include <set>
 
 #include "scheduler/core/batch.hpp"
 #include "scheduler/store/connection.hpp"
@@ -31,6 +32,8 @@ class FlowReader {
   void load_inputs(Run& run);
   /// The same for a run that is only shown. It leaves out outputs that have since been replaced.
   void show_inputs(Run& run);
+  /// Whether a rerun of its flow has taken the place of its fire.
+  bool was_replaced(const Run& run);
 
  private:
   struct Output {
@@ -45,6 +48,7 @@ class FlowReader {
   Connection& db_;
   std::map<std::int64_t, std::shared_ptr<const FlowShape>> shapes_;
   std::map<std::pair<RunId, std::int32_t>, Output> outputs_;
+  std::map<RunId, std::optional<std::set<RunId>>> fires_after_reruns_;
 };
 
 }  // namespace rota::store

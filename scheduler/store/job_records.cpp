@@ -217,7 +217,7 @@ void add_row(Rows& rows, const Executor& executor) {
   rows.add({executor.group, executor.id, code_of(executor.protocol), executor.incarnation,
             code_of(executor.state), int{executor.drained}, executor.address,
             to_millis(executor.joined_at), to_millis(executor.last_heartbeat_at),
-            rows.keep(encode(executor.profile))});
+            rows.keep(encode(*executor.profile))});
 }
 
 Executor executor_from(Fields& row) {
@@ -234,7 +234,7 @@ Executor executor_from(Fields& row) {
   try {
     executor.profile = decode_profile(row.text());
   } catch (const Error&) {
-    executor.profile = {};  // Its next heartbeat has it.
+    executor.profile = ExecutorProfile();  // Its next heartbeat has it.
   }
   return executor;
 }

@@ -63,7 +63,7 @@ Page<Run> list_fires_to_rerun(Connection& db, const RunFilter& filter, const Pag
   FlowReader flows(db);
   for (auto& [run, job_name] : candidates.items) {
     if (run.reason == Reason::upstream || run.details->count > 1) continue;
-    if (fires.at(run.fire).deciding_run() != run.id) continue;
+    if (fires.at(run.fire).deciding_run() != run.id || flows.was_replaced(run)) continue;
     flows.load_inputs(page.items.emplace_back(std::move(run)));
   }
   return page;

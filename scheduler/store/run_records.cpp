@@ -52,6 +52,7 @@ RunDetails decode_details(std::string_view text) try {
     if (name == "held") details.held = value.boolean();
     if (name == "executors") {
       value.each_item([&](JsonValue item) { details.executors.emplace_back(item.view()); });
+      std::ranges::sort(details.executors);
     }
     if (name == "inputs") details.inputs = Inputs::of(stored_text_map(value));
     if (name == "inputs_of") {
@@ -199,7 +200,7 @@ const Table& tables::flows() {
   static const Table table = Table::of(
       "flows",
       "id job group_name:text name:text state step_count scheduled_at started_at finished_at kind "
-      "shape cancelled_by:text",
+      "shape cancelled_by:text reruns",
       "id", "group_name");
   return table;
 }
@@ -207,7 +208,8 @@ const Table& tables::flows() {
 void add_row(Rows& rows, const Flow& flow) {
   rows.add({flow.id, flow.job, flow.group, flow.name, code_of(flow.state), flow.step_count,
             to_millis(flow.scheduled_at), to_millis(flow.started_at),
-            millis_or_null(flow.finished_at), code_of(flow.kind), flow.shape, flow.cancelled_by});
+            millis_or_null(flow.finished_at), code_of(flow.kind), flow.shape, flow.cancelled_by,
+            flow.reruns});
 }
 
 Flow flow_from(Fields& row) {
@@ -224,17 +226,20 @@ Flow flow_from(Fields& row) {
   flow.kind = row.number<FireKind>();
   flow.shape = row.number();
   if (const auto actor = row.text(); !actor.empty()) flow.cancelled_by = actor;
+  flow.reruns = row.number<std::int32_t>();
   return flow;
 }
 
 const Table& tables::flow_steps() {
-  static const Table table = Table::of(
-      "flow_steps", "flow position state fire message:text output:text", "flow, position", "state");
+  static const Table table =
+      Table::of("flow_steps", "flow position state fire message:text output:text reruns",
+                "flow, position", "state");
   return table;
 }
 
 void add_row(Rows& rows, const FlowStep& step) {
-  rows.add({step.flow, step.position, code_of(step.state), step.fire, step.message, step.output});
+  rows.add({step.flow, step.position, code_of(step.state), step.fire, step.message, step.output,
+            step.reruns});
 }
 
 FlowStep flow_step_from(Fields& row) {
@@ -245,6 +250,7 @@ FlowStep flow_step_from(Fields& row) {
   step.fire = row.number();
   step.message = row.text();
   step.output = row.text();
+  step.reruns = row.number<std::int32_t>();
   return step;
 }
 

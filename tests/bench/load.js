@@ -82,7 +82,8 @@ export async function applyJobs(cluster, count, describe) {
  * times a second, 100 ms apart, and the first of them on the second.
  */
 export async function startNeighbour(cluster, fields = {}) {
-  const perSecond = 10;
+  // A stall shows in full only if a job is due as it begins.
+  const perSecond = 100;
   await cluster.createGroup('other');
   const counters = await startCounters(cluster, { group: 'other', ids: ['neighbour'] });
   const start = wholeSecondFrom(Date.now()) - 1000;

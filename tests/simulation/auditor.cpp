@@ -206,7 +206,7 @@ void Auditor::check_waiting(const Scheduler& core) const {
       const Executor& executor = each.executor;
       const auto has_run = [&, id = job](const Assigned& other) { return other.job == id; };
       const bool could_start =
-          executor.state == ExecutorState::online && each.running < executor.profile.slots &&
+          executor.state == ExecutorState::online && each.running < executor.profile->slots &&
           (run.executor.empty() || run.executor == executor.id) &&
           std::ranges::none_of(core.assigned_to({run.group, executor.id}), has_run);
       require(!could_start, Rule::liveness, "run {} waits, but {} has room", run.id, executor.id);

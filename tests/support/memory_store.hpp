@@ -32,6 +32,7 @@ struct MemoryStore {
       flows[flow.id].flow = flow;
     }
     for (const FlowStep& step : batch.flow_steps) flows.at(step.flow).at(step.position) = step;
+    for (const FlowReset& reset : batch.flow_resets) flows.at(reset.flow).apply(reset);
     if (batch.staging.clears) staged = {};
     staged.changes.insert(staged.changes.end(), batch.staging.adds.begin(),
                           batch.staging.adds.end());

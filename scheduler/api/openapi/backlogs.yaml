@@ -8,7 +8,7 @@ paths:
     post:
       operationId: triggerJobs
       summary: Trigger up to 10,000 fires, all or nothing
-      description: The body may have 16 MiB. A bad item refuses the batch, and `field` names it.
+      description: The body may have 4 MiB. A bad item refuses the batch, and `field` names it.
       parameters:
         - name: Idempotency-Key
           in: header

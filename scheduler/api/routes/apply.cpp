@@ -19,6 +19,7 @@ namespace {
 constexpr std::size_t most_audited_jobs = 1000;
 /// Past this many rows' worth of changed jobs, its entries do not name the fields that changed.
 constexpr std::size_t most_rows_compared = 4000;
+constexpr std::size_t most_edges = 1'000'000;
 
 enum class Effect : std::uint8_t { created, updated, unchanged, deleted };
 constexpr auto names_of(Effect) {
@@ -71,7 +72,14 @@ ApplyRequest read_apply(JsonValue json) {
                     [&](JsonValue pool) { request.pools.push_back(read_pool(pool)); });
   }
   if (const auto jobs = body.find("jobs")) {
-    each_item_up_to(*jobs, 100'000, [&](JsonValue job) { request.jobs.push_back(read_job(job)); });
+    std::size_t edges = 0;
+    each_item_up_to(*jobs, 100'000, [&](JsonValue job) {
+      edges += request.jobs.emplace_back(read_job(job)).spec.options->after.size();
+      if (edges <= most_edges) return;
+      job.at("after").fail(Phrase("too_many_edges",
+                                  "an apply may have at most {limit} entries of `after` in all",
+                                  most_edges));
+    });
   }
   if (const auto prune = body.find("prune")) {
     each_item_up_to(*prune, 10'000,

@@ -49,7 +49,7 @@ WhatIf what_if_of(const Query& query, const GroupCopy& group, Placements& placem
   }
   for (const std::string& id : added) {
     Executor& executor = members[id] = group.executor_named(id);
-    if (weight) executor.profile.weight = static_cast<int>(*weight);
+    if (weight) executor.profile.edit().weight = static_cast<int>(*weight);
   }
   return {current, placements.of(group, members)};
 }

@@ -4,7 +4,6 @@
 #include <functional>
 #include <vector>
 
-#include "common/json_writer.hpp"
 #include "scheduler/api/call.hpp"
 
 namespace rota::api {
@@ -12,17 +11,16 @@ namespace rota::api {
 /// The `ids` of a bulk call, whose only other member is `action`.
 std::vector<std::int64_t> read_bulk_ids(JsonValue body);
 
-/// The answer to a bulk call, which reports each refusal beside the others' success.
-class BulkReport {
- public:
-  BulkReport() { json_.begin_object().key("items").begin_array(); }
-
-  /// Calls `act`, which returns the run that it made, or zero.
-  void add(std::int64_t id, const std::function<RunId()>& act);
-  http::Response finish();
-
- private:
-  JsonWriter json_;
+/// Both run on the core's thread.
+struct BulkAction {
+  /// Adds what acting on the id needs, and roughly how many rows that writes.
+  std::function<void(const Scheduler&, std::int64_t id, Lookup&)> prepare;
+  /// Returns the run that it made, or zero.
+  std::function<RunId(Change&, std::int64_t id)> act;
 };
+
+/// Acts on each id, in as many commits as their size takes, and answers with each refusal beside
+/// the others' success.
+void act_on_each(Call& call, const std::vector<std::int64_t>& ids, BulkAction action);
 
 }  // namespace rota::api

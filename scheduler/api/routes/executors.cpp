@@ -9,7 +9,7 @@ namespace {
 
 void write_executor(JsonWriter& json, const ExecutorStatus& status) {
   const Executor& executor = status.executor;
-  const ExecutorProfile& profile = executor.profile;
+  const ExecutorProfile& profile = *executor.profile;
   json.field("group", executor.group).field("id", executor.id).field("state", executor.state);
   json.field("drained", executor.drained).field("protocol", executor.protocol);
   json.field("address", executor.address).field("version", profile.version);

@@ -101,8 +101,8 @@ void act_on_flow(Call& call) {
       require_rights_on_steps(call, change.core, graph);
       const Flow flow = graph.flow;
       if (rerun) {
-        change.rerun_fires = change.core.rerun_flow(std::move(graph), call.caller().actor(),
-                                                    root ? &root->run : nullptr);
+        change.core.rerun_flow(std::move(graph), call.caller().actor(),
+                               root ? &root->run : nullptr);
       } else {
         change.core.cancel_flow(flow.id, call.caller().actor());
       }

@@ -104,28 +104,28 @@ void post_bulk_runs(Call& call) {
   const JsonValue body = call.body();
   const auto ids = read_bulk_ids(body);
   call.read([&call, ids, action = body.at("action").choice<RunAction>()](store::Connection& db) {
-    std::map<RunId, std::optional<store::ListedRun>> runs;
-    Lookup lookup{.rows = ids.size()};
+    const auto runs = std::make_shared<std::map<RunId, store::ListedRun>>();
     store::FlowReader flows(db);
     for (const RunId id : ids) {
-      auto& stored = runs[id] = store::find_run(db, id);
-      if (stored && action == RunAction::retry && call.allowed_in(stored->run.group))
+      auto stored = store::find_run(db, id);
+      if (!stored) continue;
+      if (action == RunAction::retry && call.allowed_in(stored->run.group))
         flows.load_inputs(stored->run);
-      if (stored && action == RunAction::cancel) lookup.fires.push_back(stored->run.fire);
+      runs->emplace(id, std::move(*stored));
     }
-    call.change([lookup](const Scheduler&) { return lookup; },
-                [&call, ids, action, runs = std::move(runs)](Change& change) {
-                  BulkReport report;
-                  for (const RunId id : ids) {
-                    report.add(id, [&]() -> RunId {
-                      const auto& stored = runs.at(id);
-                      if (!stored) throw run_not_found(id);
-                      if (action == RunAction::cancel) return cancel_run(call, change, *stored), 0;
-                      return retry_run(call, change, *stored).id;
-                    });
-                  }
-                  return call.answer(report.finish());
-                });
+    const auto prepare = [runs, action](const Scheduler&, RunId id, Lookup& lookup) {
+      const auto stored = runs->find(id);
+      if (stored == runs->end()) return;
+      lookup.rows += rows_to_store(stored->second.run);
+      if (action == RunAction::cancel) lookup.fires.push_back(stored->second.run.fire);
+    };
+    const auto act = [&call, runs, action](Change& change, RunId id) -> RunId {
+      const auto stored = runs->find(id);
+      if (stored == runs->end()) throw run_not_found(id);
+      if (action == RunAction::cancel) return cancel_run(call, change, stored->second), 0;
+      return retry_run(call, change, stored->second).id;
+    };
+    act_on_each(call, ids, {prepare, act});
   });
 }
 

@@ -13,7 +13,7 @@
 namespace rota::api {
 namespace {
 
-constexpr std::size_t max_batch_bytes = 16 << 20;
+constexpr std::size_t max_batch_bytes = 4 << 20;
 constexpr std::size_t cancels_in_commit = 500;
 
 /// The jobs that the items of a batch name. Most items name the same few.

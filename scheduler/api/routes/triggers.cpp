@@ -92,49 +92,26 @@ void post_backfill(Call& call) {
       });
 }
 
-struct BulkEdit {
-  JobAction action = JobAction::pause;
-  std::vector<JobId> ids;
-  std::size_t done = 0;
-  BulkReport report;
-};
-
-/// Large jobs take several commits. Making one of these edits again does no harm.
-void edit_next_jobs(Call& call, const std::shared_ptr<BulkEdit>& bulk) {
-  constexpr std::size_t rows_in_commit = 3000;
-  const auto prepare = [rows = bulk->ids.size() - bulk->done](const Scheduler&) {
-    return Lookup{.rows = 3 * rows, .edits = true};
-  };
-  call.change(prepare, [&call, bulk](Change& change) -> Call::Step {
-    for (std::size_t rows = 0; bulk->done < bulk->ids.size() && rows < rows_in_commit;) {
-      const JobId id = bulk->ids[bulk->done++];
-      if (const Job* job = change.core.find_job(id)) rows += rows_to_store(*job->spec);
-      bulk->report.add(id, [&]() -> RunId {
-        bulk->action == JobAction::remove
-            ? delete_job(call, change, id)
-            : set_paused(call, change, id, bulk->action == JobAction::pause);
-        return 0;
-      });
-    }
-    if (bulk->done < bulk->ids.size()) return [&call, bulk] { edit_next_jobs(call, bulk); };
-    return call.answer(bulk->report.finish());
-  });
-}
-
 void post_bulk_jobs(Call& call) {
   const JsonValue body = call.body();
   const auto ids = read_bulk_ids(body);
   const auto action = body.at("action").choice<JobAction>();
-  if (action != JobAction::trigger)
-    return edit_next_jobs(call, std::make_shared<BulkEdit>(BulkEdit{action, ids}));
-  call.change(
-      [rows = ids.size()](const Scheduler&) { return Lookup{.rows = rows}; },
-      [&call, ids](Change& change) {
-        BulkReport report;
-        for (const JobId id : ids)
-          report.add(id, [&] { return trigger(call, change, {.items = {{id}}}).fires.front().id; });
-        return call.answer(report.finish());
-      });
+  const auto prepare = [action](const Scheduler& core, JobId id, Lookup& lookup) {
+    const Job* job = core.find_job(id);
+    lookup.edits = action != JobAction::trigger;
+    lookup.rows += lookup.edits && job != nullptr ? rows_to_store(*job->spec) : 1;
+  };
+  const auto act = [&call, action](Change& change, JobId id) -> RunId {
+    if (action == JobAction::trigger)
+      return trigger(call, change, {.items = {{id}}}).fires.front().id;
+    if (action == JobAction::remove) {
+      delete_job(call, change, id);
+    } else {
+      set_paused(call, change, id, action == JobAction::pause);
+    }
+    return 0;
+  };
+  act_on_each(call, ids, {prepare, act});
 }
 
 }  // namespace

@@ -66,15 +66,15 @@ Executor GroupCopy::executor_named(const std::string& id) const {
   if (const auto found = known.find(id); found != known.end()) return found->second;
   Executor executor{.id = id};
   if (known.empty()) {
-    executor.profile.tasks = {TaskKind::command, TaskKind::script, TaskKind::http};
-    executor.profile.handlers = {"*"};
+    executor.profile.edit().tasks = {TaskKind::command, TaskKind::script, TaskKind::http};
+    executor.profile.edit().handlers = {"*"};
     return executor;
   }
   executor.profile = known.begin()->second.profile;
-  executor.profile.weight = 1;
-  std::erase_if(executor.profile.labels, [&](const auto& label) {
+  executor.profile.edit().weight = 1;
+  std::erase_if(executor.profile.edit().labels, [&](const auto& label) {
     return std::any_of(known.begin(), known.end(), [&](const auto& other) {
-      const std::string* value = find_value(other.second.profile.labels, label.first);
+      const std::string* value = find_value(other.second.profile->labels, label.first);
       return value == nullptr || *value != label.second;
     });
   });
@@ -84,7 +84,7 @@ Executor GroupCopy::executor_named(const std::string& id) const {
 Ring ring_of(const RingSpec& spec, const std::vector<Executor>& members) {
   std::vector<RingMember> named;
   named.reserve(members.size());
-  for (const Executor& executor : members) named.push_back({executor.id, executor.profile.weight});
+  for (const Executor& executor : members) named.push_back({executor.id, executor.profile->weight});
   return Ring(spec, std::move(named));
 }
 

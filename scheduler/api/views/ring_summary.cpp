@@ -34,7 +34,7 @@ void add_loads(MemberRows& rows, const Placement& placement, std::optional<Load>
   }
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     MemberRow& row = rows[placement.members[i].id];
-    row.weight = placement.members[i].profile.weight;
+    row.weight = placement.members[i].profile->weight;
     row.*side = Load{placement.shares[i], jobs[i]};
   }
 }

@@ -51,7 +51,8 @@ void write_job(JsonWriter& json, const JobView& view, JobForm form) {
   json.field("id", view.job.id);
   write_job_members(json, *view.job.spec, form);
   json.field("revision", view.job.revision).field("created_at", view.job.created_at);
-  json.field("updated_at", view.job.updated_at).field("next_fire_at", view.status.next_due);
+  json.field("updated_at", view.job.updated_at);
+  json.field("next_fire_at", view.status.trouble->broken ? std::nullopt : view.status.next_due);
   write_job_status(json, view);
 }
 

@@ -235,6 +235,13 @@ void split_into_shards(State& state, LiveRun& first) {
   std::erase_if(executors, [&](const LiveExecutor* each) { return !may_use(first, *each); });
   if (executors.empty()) return wait_for_any_executor(state, *fire.job, first);
 
+  if (const std::optional<Phrase> excess =
+          excess_of_broadcast(*first.run.details, executors.size())) {
+    fire.may_retry = false;
+    return finish_run(state, first, RunState::failed, *excess);
+  }
+  use_share(state, *fire.job->group, Work::wide_starts,
+            executors.size() * rows_to_store(first.run));
   start_fire(state, fire);
   if (fire.is_requested()) mark_for_admission(state, *fire.job);
   touch(state, first);
@@ -250,24 +257,29 @@ void split_into_shards(State& state, LiveRun& first) {
   }
 }
 
-/// Keeps back a fire that would start a flow for which its group has no room, now or in this batch,
-/// or whose graph is half changed.
-bool hold_flow(State& state, Fire& fire) {
+/// Keeps back a fire that would start a flow or a broadcast for which its group has no room, now or
+/// in this batch, or a flow whose graph is half changed.
+bool hold_wide_start(State& state, Fire& fire) {
   LiveJob& job = *fire.job;
-  if (fire.flow != nullptr || !is_being_rewired(state, job)) {
-    if (!starts_flow(fire)) return false;
-    if (has_too_many_steps(state, *job.group)) {
-      fire.is_requested() ? put_in_backlog(state, fire, true)
-                          : skip_run(state, fire.first(), Reason::overload);
-      return true;
-    }
-    if (has_share(state, *job.group, Work::flows)) return false;
+  const bool begins_flow = starts_flow(fire);
+  if (begins_flow && has_too_many_steps(state, *job.group)) {
+    fire.is_requested() ? put_in_backlog(state, fire, true)
+                        : skip_run(state, fire.first(), Reason::overload);
+    return true;
   }
-  wait_in(state, job.blocked, fire.first(), Reason::flows,
-          {"waits_to_start_flow", "Waiting for its turn to start a flow"}, nullptr);
+  const bool is_wide = begins_flow || job.spec().route == Route::broadcast;
+  if ((!is_wide || has_share(state, *job.group, Work::wide_starts)) &&
+      (fire.flow != nullptr || !is_being_rewired(state, job))) {
+    return false;
+  }
+  wait_in(state, job.blocked, fire.first(), Reason::overload,
+          {"waits_for_turn", "Waiting for its group's turn"}, nullptr);
   state.shares.held_jobs.insert(job.job.id);
   return true;
 }
+
+/// Moves the runs of one line to another.
+void absorb(Line& into, Line& from) { into.empty() ? into.swap(from) : into.merge(from); }
 
 /// Whether `overlap` may be used up by runs that only executors know of.
 bool must_wait_for_strays(const LiveJob& job) {
@@ -312,7 +324,7 @@ void place(State& state, LiveRun& live) {
     fold_waiting_fires(state, job, no_incoming);
     if (is_finished(live.run.state)) return;
   }
-  if (expire_if_late(state, live) || hold_flow(state, fire)) return;
+  if (expire_if_late(state, live) || hold_wide_start(state, fire)) return;
   if (must_wait_for_strays(job)) {
     // It was let through before they were known.
     return wait_in(state, job.group->in_roll_call ? job.group->without_executor : job.blocked, live,
@@ -337,22 +349,23 @@ void place_all(State& state, Line& line) {
 }
 
 void reroute(State& state, LiveGroup& group) {
-  if (std::exchange(group.rerouted_version, group.routing_version) == group.routing_version) {
-    return place_all(state, group.recalled);
-  }
-  Line all;
-  const auto take = [&all](Line& line) { all.merge(line); };
-  take(group.recalled);
-  take(group.without_executor);
-  for (Line& line : group.waiting) take(line);
-  for (auto& [id, executor] : group.executors) {
-    for (Line& line : executor.waiting) take(line);
-    for (const LiveRun& live : executor.runs) {
-      LiveJob* job = state.find_job(live.run.job);
-      if (job != nullptr && !job->blocked.empty()) mark_for_unblocking(state, *job);
+  if (std::exchange(group.rerouted_version, group.routing_version) != group.routing_version) {
+    absorb(group.recalled, group.without_executor);
+    for (Line& line : group.waiting) absorb(group.recalled, line);
+    for (auto& [id, executor] : group.executors) {
+      for (Line& line : executor.waiting) absorb(group.recalled, line);
+      for (const LiveRun& live : executor.runs) {
+        LiveJob* job = state.find_job(live.run.job);
+        if (job != nullptr && !job->blocked.empty()) mark_for_unblocking(state, *job);
+      }
     }
   }
-  place_all(state, all);
+  while (!group.recalled.empty()) {
+    if (!has_share(state, group, Work::routing))
+      return void(state.shares.rerouting_groups.insert(group.group.name));
+    use_share(state, group, Work::routing, rows_to_store(group.recalled.begin()->run));
+    place(state, *group.recalled.begin());
+  }
 }
 
 LiveRun* next_for(const FreeSlots& slots) {
@@ -372,6 +385,14 @@ LiveRun* next_for(const FreeSlots& slots) {
       return &*other;
   }
   return next;
+}
+
+std::optional<Phrase> excess_of_broadcast(const RunDetails& details, std::size_t shards) {
+  constexpr std::size_t most_bytes = 4 << 20;
+  if (!details.params || details.params->size() * shards <= most_bytes) return std::nullopt;
+  return Phrase("broadcast_too_large",
+                "A broadcast to {count} executors can have at most {limit} bytes of params", shards,
+                most_bytes / shards);
 }
 
 void mark_for_refill(State& state, LiveExecutor& executor) {
@@ -416,6 +437,7 @@ void recall(State& state, LiveRun& live, Phrase message) {
   set_deadline(state, live, std::nullopt);
   live.run.started_at.reset();
   live.run.choice = Choice::next;
+  live.run.reason = Reason::overload;  // In case its group has to wait for its turn.
   set_message(live.run, std::move(message));
   // It is routed by settle(), when whatever else has happened to the executor is known.
   join_line(state, group.recalled, live);
@@ -424,7 +446,7 @@ void recall(State& state, LiveRun& live, Phrase message) {
 
 void resume_lines_of(State& state, LiveExecutor& executor) {
   LiveGroup& group = *executor.group;
-  for (Line& line : executor.waiting) group.recalled.merge(line);
+  for (Line& line : executor.waiting) absorb(group.recalled, line);
   mark_for_reroute(state, group);
   mark_for_refill(state, executor);
 }

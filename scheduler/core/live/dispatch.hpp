@@ -14,6 +14,9 @@ void place_all(State& state, Line& line);
 void reroute(State& state, LiveGroup& group);
 /// The waiting run that should get the next of these slots, or null.
 LiveRun* next_for(const FreeSlots& slots);
+/// Each shard stores a trigger's `params`. Says so if that is too much.
+std::optional<Phrase> excess_of_broadcast(const RunDetails& details, std::size_t shards);
+
 void mark_for_refill(State& state, LiveExecutor& executor);
 void mark_for_reroute(State& state, LiveGroup& group);
 /// It has connected. The runs that waited for that start, or from now on wait for a slot.

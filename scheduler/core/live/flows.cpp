@@ -83,6 +83,7 @@ void finish_step(State& state, LiveFlow& flow, FlowStep& step, RunState outcome,
   step.state = outcome;
   step.message = std::move(message);
   step.output = std::move(output);
+  step.reruns = flow.graph.flow.reruns;
   state.batch.flow_steps.push_back(step);
   keep_output_if_needed(state, flow, step);
   for (const std::int32_t next : flow.graph.shape->at(step.position).dependants) {
@@ -219,7 +220,7 @@ void start_flow(State& state, Fire& root) {
                                    .scheduled_at = first.scheduled_at,
                                    .started_at = state.now.wall},
                                   shape_of(state, job));
-  use_share(state, *job.group, Work::flows, 1 + graph.shape->size / nodes_in_row);
+  use_share(state, *job.group, Work::wide_starts, 1 + graph.shape->size / nodes_in_row);
   state.batch.flows.push_back(graph.flow);
   state.batch.flow_shapes.push_back(graph.shape);
   join_flow(state, root, adopt_flow(state, std::move(graph)), 0);
@@ -233,6 +234,7 @@ void join_flow(State& state, Fire& fire, LiveFlow& flow, std::int32_t position) 
   FlowStep& step = flow.graph.at(position);
   step.state = RunState::running;
   step.fire = fire.first().run.id;
+  step.reruns = flow.graph.flow.reruns;
   state.batch.flow_steps.push_back(step);
 }
 
@@ -307,7 +309,7 @@ void cancel_flow(State& state, LiveFlow& flow, const std::string& actor) {
   resume_steps(state, flow);
 }
 
-std::vector<RunId> rerun_flow(State& state, FlowGraph stored, RunDetails root) {
+void rerun_flow(State& state, FlowGraph stored, RunDetails root) {
   const auto running = state.flows.find(stored.flow.id);
   const bool has_ended = running == state.flows.end();
   if (has_ended && stored.flow.state == RunState::running) {
@@ -325,15 +327,14 @@ std::vector<RunId> rerun_flow(State& state, FlowGraph stored, RunDetails root) {
     state.batch.reopened_flows.push_back(stored);
   }
   LiveFlow& flow = has_ended ? adopt_flow(state, std::move(stored)) : running->second;
-  std::vector<RunId> replaced;
-  for (FlowStep& step : flow.graph.steps) {
-    if (!again[static_cast<std::size_t>(step.position)]) continue;
-    if (step.fire != 0) replaced.push_back(std::exchange(step.fire, 0));
-    step.state = RunState::pending;
-    step.message.clear();
-    state.batch.flow_steps.push_back(step);
-  }
   Flow& summary = flow.graph.flow;
+  FlowReset& reset = state.batch.flow_resets.emplace_back(FlowReset{summary.id});
+  for (const FlowStep& step : flow.graph.steps) {
+    const bool is_pending = again[reset.pending.size()] || step.state == RunState::pending;
+    reset.pending += is_pending ? '1' : '0';
+  }
+  ++summary.reruns;
+  flow.graph.apply(reset);
   summary.state = RunState::running;
   summary.kind = FireKind::replayed;
   summary.finished_at.reset();
@@ -342,7 +343,6 @@ std::vector<RunId> rerun_flow(State& state, FlowGraph stored, RunDetails root) {
   flow.root_overrides = std::move(root);
   count_unfinished(flow);
   resume_steps(state, flow);
-  return replaced;
 }
 
 }  // namespace rota::core

@@ -11,6 +11,7 @@
 #include "scheduler/core/live/outcomes.hpp"
 #include "scheduler/core/live/restores.hpp"
 #include "scheduler/core/live/routing.hpp"
+#include "scheduler/core/live/shares.hpp"
 
 namespace rota::core {
 namespace {
@@ -171,6 +172,13 @@ void append_log(State& state, LiveRun& live, LogChunk chunk) {
   state.batch.logs.push_back(std::move(chunk));
 }
 
+void note_progress(State& state, LiveRun& live, Progress progress) {
+  if (live.run.state != RunState::running) return;
+  live.run.details.edit().progress = progress.percent;
+  set_message(live.run, Phrase::verbatim(std::move(progress.message)));
+  touch(state, live);
+}
+
 void give_up_on(State& state, LiveExecutor& executor) {
   executor.given_up = true;
   const Phrase message(
@@ -200,7 +208,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
 
   const bool restarted =
       capabilities_of(protocol).reports_holdings && executor.incarnation != heartbeat.incarnation;
-  const bool reshaped = executor.profile != heartbeat.profile;
+  const bool reshaped = *executor.profile != heartbeat.profile;
   if (restarted) executor.incarnation = heartbeat.incarnation;
   if (restarted || executor.state == ExecutorState::offline) executor.joined_at = state.now.wall;
   if (reshaped) {
@@ -232,27 +240,36 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
   }
 }
 
-void take_report(State& state, Report report) {
-  if (!report.installation.empty() && report.installation != state.installation) return;
-  const auto own_run = [&](RunId id) -> LiveRun* {
-    LiveRun* live = state.find_open_run(id);
-    const bool own = live != nullptr && live->run.state != RunState::pending &&
-                     live->run.executor == report.id && live->run.group == report.group;
-    return own ? live : nullptr;
-  };
-  for (LogChunk& chunk : report.logs) {
-    if (LiveRun* live = own_run(chunk.run)) append_log(state, *live, std::move(chunk));
+bool take_report(State& state, Report& report, std::size_t& done, bool in_parts) {
+  // However many executors a group has, each gets somewhere.
+  constexpr std::size_t smallest_part = 8;
+  LiveGroup* group = state.find_group(report.group);
+  const bool is_foreign = !report.installation.empty() && report.installation != state.installation;
+  if (group == nullptr || is_foreign) return true;
+  const std::size_t logs = report.logs.size();
+  const std::size_t before_results = logs + report.progress.size();
+  for (const std::size_t first = done; done < before_results + report.results.size(); ++done) {
+    if (in_parts && done >= first + smallest_part && !has_share(state, *group, Work::reports))
+      return false;
+    const auto take = [&](auto& item, std::size_t bytes, auto accept) {
+      LiveRun* live = state.find_open_run(item.run);
+      if (live == nullptr || live->run.state == RunState::pending ||
+          live->run.executor != report.id || live->run.group != report.group) {
+        return;
+      }
+      use_share(state, *group, Work::reports, rows_to_store(live->run) + bytes / bytes_like_a_row);
+      accept(state, *live, std::move(item));
+    };
+    if (done < logs) {
+      take(report.logs[done], report.logs[done].text.size(), append_log);
+    } else if (done < before_results) {
+      take(report.progress[done - logs], 0, note_progress);
+    } else {
+      Result& result = report.results[done - before_results];
+      take(result, result.message.size() + 2 * result.output.size(), accept_result);
+    }
   }
-  for (Progress& progress : report.progress) {
-    LiveRun* live = own_run(progress.run);
-    if (live == nullptr || live->run.state != RunState::running) continue;
-    live->run.details.edit().progress = progress.percent;
-    set_message(live->run, Phrase::verbatim(std::move(progress.message)));
-    touch(state, *live);
-  }
-  for (Result& result : report.results) {
-    if (LiveRun* live = own_run(result.run)) accept_result(state, *live, std::move(result));
-  }
+  return true;
 }
 
 void disconnect(State& state, LiveExecutor& executor, const Phrase& cause) {

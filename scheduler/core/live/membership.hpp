@@ -8,7 +8,8 @@ namespace rota::core {
 
 void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, Protocol protocol,
                     std::string_view address);
-void take_report(State& state, Report report);
+/// See Scheduler::report_part().
+bool take_report(State& state, Report& report, std::size_t& done, bool in_parts);
 void disconnect(State& state, LiveExecutor& executor, const Phrase& cause);
 void wind_down(State& state);
 void set_drained(State& state, LiveExecutor& executor, bool drained);

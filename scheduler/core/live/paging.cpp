@@ -1,5 +1,6 @@
 #include "scheduler/core/live/paging.hpp"
 
+#include "common/error.hpp"
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
@@ -26,6 +27,31 @@ std::int64_t widest_window_of(const Lane& lane) {
   return std::clamp<std::int64_t>(
       most_bytes_in_window * lane.count / std::max<std::int64_t>(lane.bytes, 1), smallest_window,
       widest_window);
+}
+
+/// On average, and by its size.
+std::size_t rows_of_fire(const Lane& lane) {
+  return 1 + static_cast<std::size_t>(lane.bytes / std::max<std::int64_t>(lane.count, 1)) /
+                 bytes_like_a_row;
+}
+
+/// Each key may bring a waiting fire into memory, all at once.
+void refuse_too_many_large_fires(State& state, const std::vector<JobKey>& keys) {
+  constexpr std::int64_t most_bytes = 64 << 20;
+  std::map<JobId, std::int64_t> counts;
+  for (const JobKey& key : keys) ++counts[key.job];
+  std::int64_t bytes = 0;
+  for (const auto& [id, count] : counts) {
+    const LiveJob* job = state.find_job(id);
+    if (job == nullptr || !job->backlog || job->backlog->count == 0) continue;
+    bytes += job->backlog->bytes / job->backlog->count * std::min(count, job->backlog->count);
+  }
+  if (bytes <= most_bytes) return;
+  throw Error(
+      Cause::too_large,
+      Phrase("keys_of_large_fires",
+             "these keys may name waiting fires of over {limit} bytes; send fewer in a call",
+             most_bytes));
 }
 
 Time horizon_of(const State& state, const Lane& lane) {
@@ -119,8 +145,10 @@ std::size_t add_read(State& state, LiveLane& lane, LaneOrder order, std::size_t 
     lane.reading[static_cast<std::size_t>(order)] = false;
     return 0;
   }
-  read.limit = std::min(static_cast<std::size_t>(wanted), most);
-  return state.batch.questions.reads.emplace_back(read).limit;
+  read.limit =
+      std::clamp<std::size_t>(most / rows_of_fire(lane.lane), 1, static_cast<std::size_t>(wanted));
+  return std::min(most,
+                  state.batch.questions.reads.emplace_back(read).limit * rows_of_fire(lane.lane));
 }
 
 /// Returns whether some group used up its share.
@@ -303,6 +331,7 @@ bool look_up(State& state, Lookup& lookup) {
     return true;
   }
   if (!may_ask) return false;
+  if (rows > 0) refuse_too_many_large_fires(state, lookup.keys);
   state.rows_looked_up += rows;
   lookup.asked_in = state.batch.number;
   Questions& questions = state.batch.questions;

@@ -21,6 +21,7 @@ constexpr JobId highest_job_id = std::numeric_limits<std::int32_t>::max();
 // counter steps over those when it comes to them.
 constexpr JobId highest_followed_import = JobId{1} << 30;
 constexpr std::size_t max_names_in_error = 20;
+constexpr std::size_t max_secrets_bytes = 4 << 20;
 
 void keep_stored_secrets(TextMap& draft, const TextMap& stored, std::string_view kind) {
   for (auto& [name, value] : draft) {
@@ -43,6 +44,14 @@ void fill_from_stored(JobDraft& draft, const JobSpec& stored) {
   } else if (draft.spec.options.edited()) {
     keep_stored_secrets(draft.spec.options.edit().secrets.env, secrets.env, "env");
     keep_stored_secrets(draft.spec.options.edit().secrets.headers, secrets.headers, "headers");
+    const auto size = [](const Secrets& each) { return size_of(each.env) + size_of(each.headers); };
+    if (size(draft.spec.options->secrets) > std::max(max_secrets_bytes, size(secrets))) {
+      throw Error(
+          Cause::invalid,
+          Phrase("secrets_too_large",
+                 "must come to at most {limit} bytes, with those that are kept", max_secrets_bytes),
+          "secrets");
+    }
   }
 }
 

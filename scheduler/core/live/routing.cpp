@@ -27,7 +27,7 @@ void refresh_ring(LiveGroup& group) {
     group.ring_executors.clear();
     for (auto& [id, executor] : group.executors) {
       if (!executor.in_routing() && !(keep_absent && on_ring(id))) continue;
-      members.push_back({id, executor.executor.profile.weight});
+      members.push_back({id, executor.executor.profile->weight});
       group.ring_executors.push_back(executor.in_routing() ? &executor : nullptr);
     }
     return points_per_weight(group.ring.spec(), members);
@@ -138,21 +138,20 @@ auto& usage_of(LiveJob& job) {
 /// Whether so many other fires of the job may be going on the executor.
 bool has_fires_on(const LiveJob& job, const LiveRun& live, const LiveExecutor& executor,
                   std::size_t count, bool counting_replays) {
-  boost::container::small_vector<RunId, 4> fires;
-  if (job.extras->strays > 0) {
-    for (const auto& [run, id] : executor.strays) {
-      if (id == job.job.id) fires.push_back(run);
-    }
-    if (fires.size() >= count) return true;
-  }
-  for (const LiveRun& other : job.placed) {
-    const bool replayed = other.fire != nullptr && other.fire->kind == FireKind::replayed;
-    if (!other.is_on(executor) || !stands_in_way(other, live) || (replayed && !counting_replays))
+  if (executor.used[process_slot] + executor.used[inline_slot] + executor.strays.size() < count)
+    return false;
+  std::size_t found = 0;
+  if (job.extras->strays > 0)
+    found = std::ranges::count(executor.strays, job.job.id, [](auto& each) { return each.second; });
+  std::set<RunId> fires_of_several_runs;
+  for (auto other = job.placed.begin(); found < count && other != job.placed.end(); ++other) {
+    const bool replayed = other->fire != nullptr && other->fire->kind == FireKind::replayed;
+    if (!other->is_on(executor) || !stands_in_way(*other, live) || (replayed && !counting_replays))
       continue;
-    if (std::ranges::find(fires, other.run.fire) == fires.end()) fires.push_back(other.run.fire);
-    if (fires.size() >= count) return true;
+    const bool is_alone = other->fire != nullptr && other->fire->runs.size() == 1;
+    if (is_alone || fires_of_several_runs.insert(other->run.fire).second) ++found;
   }
-  return false;
+  return found >= count;
 }
 
 /// How many fires of the job the executor may have at once, if that is bounded.
@@ -252,19 +251,17 @@ const Candidates& candidates_of(LiveJob& job) {
 }
 
 bool may_use(const LiveRun& live, const LiveExecutor& executor) {
-  const auto lists = [&](const std::vector<std::string>& ids) {
-    return std::ranges::find(ids, executor.executor.id) != ids.end();
-  };
+  const std::string& id = executor.executor.id;
   const std::vector<std::string>& requested = live.run.details->executors;
-  return !lists(live.waiting->refused_by) && (requested.empty() || lists(requested));
+  return std::ranges::count(live.waiting->refused_by, id) == 0 &&
+         (requested.empty() || std::ranges::binary_search(requested, id));
 }
 
 SlotKind slot_kind_of(const Executor& executor, const Task& task) {
-  const std::vector<std::string>& names = executor.profile.inline_handlers;
+  const std::vector<std::string>& names = executor.profile->inline_handlers;
   const auto* handler = std::get_if<HandlerTask>(&task);
-  return handler != nullptr && std::ranges::find(names, handler->name) != names.end()
-             ? inline_slot
-             : process_slot;
+  return handler != nullptr && std::ranges::binary_search(names, handler->name) ? inline_slot
+                                                                                : process_slot;
 }
 
 bool stands_in_way(const LiveRun& other, const LiveRun& live) {

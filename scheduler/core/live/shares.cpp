@@ -1,6 +1,7 @@
 #include "scheduler/core/live/shares.hpp"
 
 #include "scheduler/core/live/admission.hpp"
+#include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -36,7 +37,8 @@ bool renew_shares(State& state) {
   for (const std::string& name : exhausted) {
     if (LiveGroup* group = state.find_group(name)) list_timetable(state, *group);
   }
-  shares.renewed = !shares.steps.empty() || !shares.held_jobs.empty();
+  shares.renewed =
+      !shares.steps.empty() || !shares.held_jobs.empty() || !shares.rerouting_groups.empty();
   return std::exchange(shares.limited, false) || !exhausted.empty();
 }
 
@@ -45,6 +47,9 @@ void resume_with_new_shares(State& state) {
   if (!std::exchange(shares.renewed, false)) return;
   for (const JobId id : std::exchange(shares.held_jobs, {})) {
     if (LiveJob* job = state.find_job(id)) mark_for_unblocking(state, *job);
+  }
+  for (const std::string& name : std::exchange(shares.rerouting_groups, {})) {
+    if (LiveGroup* group = state.find_group(name)) mark_for_reroute(state, *group);
   }
   for (auto entry = shares.steps.begin(); entry != shares.steps.end();) {
     LiveGroup* group = state.find_group(entry->first);

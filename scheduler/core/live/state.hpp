@@ -194,7 +194,7 @@ struct LiveExecutor {
   bool on_agenda = false;
 
   int slots(SlotKind slot_kind) const {
-    return slot_kind == inline_slot ? executor.profile.inline_slots : executor.profile.slots;
+    return slot_kind == inline_slot ? executor.profile->inline_slots : executor.profile->slots;
   }
   Capabilities capabilities() const { return capabilities_of(executor.protocol); }
   bool in_routing() const { return executor.state == ExecutorState::online; }
@@ -214,7 +214,7 @@ struct DueJob {
 using Timetables = std::multimap<DueJob, LiveGroup*>;
 
 /// What a group has a share of in each batch.
-enum class Work : std::uint8_t { due_times, steps, flows };
+enum class Work : std::uint8_t { due_times, steps, wide_starts, routing, reports };
 
 struct LiveGroup {
   Group group;
@@ -258,7 +258,7 @@ struct LiveGroup {
   /// Its entry in State::timetables.
   std::optional<Timetables::iterator> listed;
   /// For each kind of Work, what it has put into the batch with this number.
-  std::array<std::size_t, 3> share_used{};
+  std::array<std::size_t, 5> share_used{};
   std::int64_t share_of_batch = 0;
 
   std::optional<Tally> tally;
@@ -323,8 +323,10 @@ struct Shares {
   std::size_t sharers = 1;
   /// By group, like Agenda::steps.
   std::map<std::string, std::deque<std::pair<RunId, std::int32_t>>> steps;
-  /// They have blocked runs that would start flows.
+  /// They have blocked runs that would start flows or broadcasts.
   std::set<JobId> held_jobs;
+  /// They have runs in `recalled`.
+  std::set<std::string> rerouting_groups;
   bool renewed = false;
   /// Other bulk work has been cut short in this batch.
   bool limited = false;

@@ -4,10 +4,12 @@
 
 #include "common/error.hpp"
 #include "common/phrases.hpp"
+#include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/lines.hpp"
 #include "scheduler/core/live/phases.hpp"
+#include "scheduler/core/live/routing.hpp"
 
 namespace rota::core {
 namespace {
@@ -53,6 +55,7 @@ Accepted check_trigger(State& state, TriggerCall::Item& item, const std::string&
   LiveJob* job = state.find_job(item.job);
   if (job == nullptr) throw Error(Cause::not_found, phrases::job_not_found(item.job));
   TriggerRequest& request = item.request;
+  std::ranges::sort(request.executors);
   for (const std::string& id : request.executors) {
     if (job->group->executors.contains(id)) continue;
     throw Error(Cause::invalid,
@@ -67,16 +70,21 @@ Accepted check_trigger(State& state, TriggerCall::Item& item, const std::string&
                 request.at ? "at" : "delay");
   }
   const Time due = now + std::max(delay, Duration::zero());
-  return {
-      job,
-      due,
-      {.params = std::move(request.params),
-       .hash_key = std::move(request.hash_key),
-       .executors = std::move(request.executors),
-       .priority = request.priority,
-       .key = std::move(request.key),
-       .expires_at = request.expires_after ? due + *request.expires_after : usual_expiry(*job, due),
-       .actor = actor}};
+  RunDetails details{
+      .params = std::move(request.params),
+      .hash_key = std::move(request.hash_key),
+      .executors = std::move(request.executors),
+      .priority = request.priority,
+      .key = std::move(request.key),
+      .expires_at = request.expires_after ? due + *request.expires_after : usual_expiry(*job, due),
+      .actor = actor};
+  if (job->spec().route == Route::broadcast) {
+    const std::size_t shards =
+        details.executors.empty() ? candidates_of(*job).size() : details.executors.size();
+    if (const auto excess = excess_of_broadcast(details, shards))
+      throw Error(Cause::too_large, *excess, "params");
+  }
+  return {job, due, std::move(details)};
 }
 
 void require_room(const std::vector<Accepted>& triggers) {

@@ -88,7 +88,7 @@ export const rejoin = {
 };
 
 export const broadcast = {
-  title: '10 broadcasts with 64 KiB of parameters to # executors',
+  title: '10 broadcasts with the largest parameters to # executors',
   full: 1000,
   quick: 50,
   async prepare(stage, size) {
@@ -97,7 +97,7 @@ export const broadcast = {
     const work = async () => {
       await stage.trigger(
         range(10, () => 1),
-        { params: largestParams },
+        { params: largestParams.slice(0, (4 << 20) / size) },
       );
       await stage.successes(10 * size);
     };

@@ -39,19 +39,19 @@ export const firesDue = {
 };
 
 export const batch = {
-  title: 'a batch of # triggers of 1,650 bytes, and one of 255 of 64 KiB',
+  title: 'a batch of # triggers of 390 bytes, and one of 63 of 64 KiB',
   full: 10_000,
   quick: 1000,
   async prepare(stage, size) {
     await oneJob(stage);
-    // Either fills the 16 MiB of a batch.
+    // Either fills the 4 MiB of a batch.
     const bodies = [
-      range(size, () => ({ job: 1, params: 'p'.repeat(1650) })),
-      range(255, () => ({ job: 1, params: largestParams })),
+      range(size, () => ({ job: 1, params: 'p'.repeat(390) })),
+      range(63, () => ({ job: 1, params: largestParams })),
     ].map((triggers) => JSON.stringify({ triggers }));
     const work = async () => {
       for (const body of bodies) await stage.api.post('/triggers', body);
-      await stage.successes(size + 255);
+      await stage.successes(size + 63);
     };
     return { work };
   },

@@ -112,8 +112,7 @@ export const applyLarge = {
 
 export const applyEdges = {
   title: 'an apply of # jobs that each wait for 10,000',
-  // A fifth of what a body holds.
-  full: 500,
+  full: 100,
   quick: 10,
   async prepare({ api, cluster }, size) {
     await applyJobs(cluster, 10_000, () => ({}));

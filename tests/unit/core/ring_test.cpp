@@ -189,8 +189,8 @@ struct Fleet {
   explicit Fleet(int size) : executors(size) {
     for (int i = 0; i < size; ++i) {
       executors[i].id = fmt::format("worker-{}", i + 1);
-      executors[i].profile.tasks = {TaskKind::command};
-      if (i < 2) executors[i].profile.labels = {{"gpu", "yes"}};
+      executors[i].profile.edit().tasks = {TaskKind::command};
+      if (i < 2) executors[i].profile.edit().labels = {{"gpu", "yes"}};
       routable.push_back(&executors[i]);
     }
   }
@@ -239,14 +239,15 @@ TEST_CASE("an executor can run what its profile offers") {
   Executor executor;
   const auto runs = [&](const Task& task) { return can_run(executor, {.task = task}); };
   CHECK_FALSE(runs(CommandTask{}));
-  executor.profile = {.tasks = {TaskKind::script}, .handlers = {"a"}, .inline_handlers = {"b"}};
+  executor.profile =
+      ExecutorProfile{.tasks = {TaskKind::script}, .handlers = {"a"}, .inline_handlers = {"b"}};
   CHECK(runs(ScriptTask{"", "python3"}));
   CHECK_FALSE(runs(ScriptTask{"", "groovy"}));
   CHECK_FALSE(runs(HttpTask{}));
   CHECK((runs(HandlerTask{"a"}) && runs(HandlerTask{"b"})));
   CHECK_FALSE(runs(HandlerTask{"c"}));
-  executor.profile.interpreters = {"groovy"};
-  executor.profile.handlers = {"*"};
+  executor.profile.edit().interpreters = {"groovy"};
+  executor.profile.edit().handlers = {"*"};
   CHECK((runs(ScriptTask{"", "groovy"}) && runs(HandlerTask{"c"})));
   CHECK_FALSE(runs(ScriptTask{"", "python3"}));
 }

@@ -46,7 +46,7 @@ TEST_CASE("groups, jobs and executors come back as they were committed") {
   it.batch.executors = {{.group = "main",
                          .id = "e1",
                          .incarnation = "i",
-                         .profile = {.slots = 7},
+                         .profile = ExecutorProfile{.slots = 7},
                          .state = ExecutorState::draining,
                          .drained = true}};
   it.counters.next_sequence = 42;
@@ -64,7 +64,7 @@ TEST_CASE("groups, jobs and executors come back as they were committed") {
   CHECK(loaded.job_statuses.at(0).next_due == from_millis(77));
   CHECK(loaded.job_statuses.at(0).counts == it.status(id).counts);
   CHECK(loaded.job_statuses.at(0).trouble == it.status(id).trouble);
-  CHECK(loaded.executors.at(0).profile.slots == 7);
+  CHECK(loaded.executors.at(0).profile->slots == 7);
   CHECK(loaded.executors.at(0).drained);
   CHECK(it.ask(find_revision, id, 1)->definition.find("hush") == std::string::npos);
 }
