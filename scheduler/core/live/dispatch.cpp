@@ -30,6 +30,8 @@ namespace {
 constexpr Duration refusal_pause = 1s;
 constexpr int max_refusal_rounds = 3;
 
+Phrase waits_for_turn() { return {"waits_for_turn", "Waiting for its group's turn"}; }
+
 void start_fire(State& state, Fire& fire) {
   if (fire.started()) return;
   move_fire(state, fire, FirePhase::started);
@@ -272,8 +274,7 @@ bool hold_wide_start(State& state, Fire& fire) {
       (fire.flow != nullptr || !is_being_rewired(state, job))) {
     return false;
   }
-  wait_in(state, job.blocked, fire.first(), Reason::overload,
-          {"waits_for_turn", "Waiting for its group's turn"}, nullptr);
+  wait_in(state, job.blocked, fire.first(), Reason::overload, waits_for_turn(), nullptr);
   state.shares.held_jobs.insert(job.job.id);
   return true;
 }
@@ -438,7 +439,7 @@ void recall(State& state, LiveRun& live, Phrase message) {
   live.run.started_at.reset();
   live.run.choice = Choice::next;
   live.run.reason = Reason::overload;  // In case its group has to wait for its turn.
-  set_message(live.run, std::move(message));
+  set_message(live.run, message.text.empty() ? waits_for_turn() : std::move(message));
   // It is routed by settle(), when whatever else has happened to the executor is known.
   join_line(state, group.recalled, live);
   mark_for_reroute(state, group);

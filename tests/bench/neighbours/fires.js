@@ -63,7 +63,7 @@ export const bulkRetry = {
   quick: 100,
   async prepare(stage, size) {
     await oneJob(stage);
-    const triggers = range(100, () => ({ job: 1, params: largestParams }));
+    const triggers = range(50, () => ({ job: 1, params: largestParams }));
     const runs = [];
     while (runs.length < size) {
       runs.push(...(await stage.api.post('/triggers', { triggers })).items.map(({ id }) => id));
