@@ -7,7 +7,7 @@
 --   BLOB                                BYTEA
 --   WITHOUT ROWID                       nothing
 --
--- A line that begins with `-- postgres:` is a statement for PostgreSQL alone.
+-- A line that begins with `-- postgres:` or `-- sqlite:` is for that database alone.
 --
 -- Times are epoch milliseconds. There are no foreign keys, so tables can be copied in any order.
 

@@ -117,7 +117,7 @@ std::size_t Call::subject() const {
 }
 
 void Call::change(std::function<Step(Change&)> decide) {
-  context_.services.engine.submit(turn_for(std::move(decide)), refusal(), subject());
+  context_.services.engine.submit(turn_for(std::move(decide)), refusal(), subject(), needs_);
 }
 
 void Call::change(std::function<Lookup(const Scheduler&)> prepare,

@@ -107,6 +107,8 @@ class Call : public std::enable_shared_from_this<Call> {
   /// The same, once the core has in memory what `prepare` asks for. Both run on its thread, with
   /// other calls in between. See Scheduler::look_up().
   void change(std::function<Lookup(const Scheduler&)> prepare, std::function<Step(Change&)> decide);
+  /// Lets its change through on a full disk, like that of every DELETE.
+  void needs_no_room() { needs_ = Engine::Needs::no_room; }
   /// Commits a change to users, tokens or sessions, and runs `next` once it is in force.
   void change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
                        Step next);
@@ -141,6 +143,7 @@ class Call : public std::enable_shared_from_this<Call> {
   std::shared_ptr<const Identity> caller_;
   std::optional<JsonDocument> document_;
   bool streaming_ = false;
+  Engine::Needs needs_ = route_.method == "DELETE" ? Engine::Needs::no_room : Engine::Needs::room;
 };
 
 }  // namespace rota::api

@@ -105,6 +105,7 @@ bool Committer::take_lead() {
     next_.reset();
     failed_on_.reset();
   }
+  report_room();
   events_.led(std::move(core));
   return true;
 }
@@ -124,10 +125,23 @@ JobId Committer::lead() {
     if (commit) {
       commit_until_stored(*commit);
       for (const JobChange& change : commit->batch.jobs) faulty_jobs_.forgive(change.job.id);
+      // First, so that no call is let in between the two.
+      report_room();
       events_.committed(std::move(commit));
     }
+    if (store_.wants_pruning()) {
+      next_prune_ = std::min(next_prune_, last_prune_ + prune_interval_when_busy);
+    }
     prune_if_due(busy);
+    report_room();
   }
+}
+
+void Committer::report_room() {
+  std::string shortage = store_.shortage();
+  if (shortage == shortage_) return;
+  shortage_ = shortage;
+  events_.room_changed(std::move(shortage));
 }
 
 void Committer::commit_until_stored(Commit& commit) {

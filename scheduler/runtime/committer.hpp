@@ -35,6 +35,8 @@ class Committer {
     virtual void committed(std::shared_ptr<Commit> commit) = 0;
     /// It keeps trying.
     virtual void failed(std::string cause) = 0;
+    /// Store::shortage() has changed. It comes before led() too.
+    virtual void room_changed(std::string shortage) = 0;
     /// The core is out of date, and the batch in hand may or may not be stored.
     virtual void lead_lost() = 0;
 
@@ -59,6 +61,7 @@ class Committer {
   JobId lead();
   void commit_until_stored(Commit& commit);
   void prune_if_due(bool busy);
+  void report_room();
   /// Returns false if it is time to stop.
   bool pause(Duration length);
 
@@ -69,6 +72,7 @@ class Committer {
   Tick next_prune_;
   Tick last_prune_;
   std::string prune_failure_;
+  std::string shortage_;
   FaultyJobs faulty_jobs_;
 
   std::mutex mutex_;

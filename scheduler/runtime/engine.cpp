@@ -117,6 +117,8 @@ struct Engine::State final : Turn, Committer::Events {
   bool in_flight = false;
   std::optional<Tick> failing_since;
   std::string failure;
+  /// See Store::shortage().
+  std::string shortage;
   std::optional<Tick> stop_by;
   FaultyCalls faulty_calls;
 
@@ -171,13 +173,19 @@ struct Engine::State final : Turn, Committer::Events {
 
   static Error overloaded() { return {Cause::overloaded, phrases::too_many_calls()}; }
 
+  const std::string& storage_failure() const { return failing_since ? failure : shortage; }
+
   Error cannot_store() const {
-    return {Cause::unavailable,
-            Phrase("cannot_store", "nothing can be stored at the moment: {cause}", failure)};
+    return {
+        Cause::unavailable,
+        Phrase("cannot_store", "nothing can be stored at the moment: {cause}", storage_failure())};
+  }
+
+  void check_storage(Needs needs) const {
+    if (failing_since || (needs == Needs::room && !shortage.empty())) throw cannot_store();
   }
 
   void take_turn(const std::function<Answer(Turn&)>& decide, Refuse& refuse) {
-    if (failing_since) throw cannot_store();
     if (callers.size() >= max_waiting_calls) throw overloaded();
     const std::size_t first_write = writes.size();
     try {
@@ -191,7 +199,7 @@ struct Engine::State final : Turn, Committer::Events {
 
   /// Returns false if it was deferred.
   bool take_turn_or_defer(Deferred& call, Refuse& refuse) {
-    if (failing_since) throw cannot_store();
+    check_storage(Needs::room);
     if (scheduler->look_up(call.lookup)) {
       take_turn(call.decide, refuse);
       return true;
@@ -231,7 +239,7 @@ struct Engine::State final : Turn, Committer::Events {
     {
       const std::lock_guard lock(mutex);
       status.leading = is_leading;
-      status.storage_failure = failure;
+      status.storage_failure = storage_failure();
       has_tried = true;
     }
     status_changed.notify_all();
@@ -293,6 +301,17 @@ struct Engine::State final : Turn, Committer::Events {
     });
   }
 
+  void room_changed(std::string cause) override {
+    post([this, cause = std::move(cause)] {
+      shortage = cause;
+      shortage.empty() ? log::info("the disk has room again") : log::error("{}", shortage);
+      if (!scheduler) return;
+      publish_status();
+      // As after commits that failed, results have been refused.
+      if (shortage.empty()) guarding_core([&] { scheduler->excuse_silence(0ms); });
+    });
+  }
+
   void lead_lost() override {
     post([this] { stop_leading(); });
   }
@@ -347,7 +366,8 @@ struct Engine::State final : Turn, Committer::Events {
   }
 
   bool may_fire() const {
-    return !failing_since && !stop_by && scheduler->uncommitted() < max_rows_before_firing;
+    return !failing_since && shortage.empty() && !stop_by &&
+           scheduler->uncommitted() < max_rows_before_firing;
   }
 
   void start_commit() {
@@ -432,11 +452,13 @@ void Engine::stop() {
   state.committer.reset();
 }
 
-void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject) {
+void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject,
+                    Needs needs) {
   const FaultyCalls::Source source(decide.target_type(), subject);
   state_->post_call(
       source,
-      [&state = *state_, decide = std::move(decide)](Refuse& own_refuse) {
+      [&state = *state_, decide = std::move(decide), needs](Refuse& own_refuse) {
+        state.check_storage(needs);
         state.take_turn(decide, own_refuse);
       },
       std::move(refuse));

@@ -47,7 +47,7 @@ struct EngineStatus {
   static constexpr std::array<double, 10> commit_bounds_seconds{0.0005, 0.001, 0.0025, 0.005, 0.01,
                                                                 0.025,  0.05,  0.25,   1,     5};
   bool leading = false;
-  /// Why commits fail, or empty while they work.
+  /// Why commits fail or new work has no room, or empty while all is well.
   std::string storage_failure;
   /// Not cumulative, and the last is for all that are slower still.
   std::array<std::int64_t, commit_bounds_seconds.size() + 1> commits{};
@@ -62,6 +62,9 @@ class Engine {
   /// Runs once the turn's decisions are committed. May be empty.
   using Answer = std::function<void()>;
   using Refuse = std::function<void(const Error&)>;
+
+  /// What is left of a full disk is kept for the calls that can do without more.
+  enum class Needs : std::uint8_t { room, no_room };
 
   Engine(store::Store& store, Settings settings);
   ~Engine();
@@ -81,7 +84,8 @@ class Engine {
   /// is discarded with all that is uncommitted, and a new one is loaded. Calls from the same place
   /// in the code with the same `subject`, a hash of whom or what they concern, are then refused for
   /// a while.
-  void submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject = 0);
+  void submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject = 0,
+              Needs needs = Needs::room);
   /// Like submit(), for a call that needs something from the backlog or writes many rows. `prepare`
   /// runs on the core's thread too, and may refuse. `decide` runs once Scheduler::look_up() agrees,
   /// which can be a few commits later, so what `prepare` has seen may have changed by then.

@@ -7,8 +7,8 @@
 #include <unordered_map>
 
 #include "scheduler/store/batches.hpp"
-#include "scheduler/store/retention.hpp"
 #include "scheduler/store/select.hpp"
+#include "scheduler/store/usage.hpp"
 
 namespace rota::store {
 namespace {
@@ -197,8 +197,7 @@ void BacklogStore::tidy() {
     }
   }
   write_batch(db_, batch);
-  db_.post("UPDATE installation SET history_bytes = history_bytes + $1",
-           {usage_of(batch, db_.dialect()).history_bytes});
+  count_batch(db_, batch);
   index(batch);
   index_.write(changes_swept_in_step);
 }

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
-#include "scheduler/store/data_folder.hpp"
-
 namespace rota::store {
 namespace {
 
@@ -17,11 +15,10 @@ constexpr int most_rounds = 3;
 
 }  // namespace
 
-Checkpointer::Checkpointer(Sqlite& writer, const std::filesystem::path& file)
-    : writer_(writer),
-      own_(file),
-      usual_pages_(static_cast<int>(reserve_size(file.parent_path()) / 2 / page_bytes)) {
-  writer_.configure(fmt::format("journal_size_limit = {}", 4 * usual_pages_ * page_bytes));
+Checkpointer::Checkpointer(Sqlite& writer, const std::filesystem::path& file,
+                           std::int64_t usual_bytes)
+    : writer_(writer), own_(file), usual_pages_(static_cast<int>(usual_bytes / page_bytes)) {
+  keep_at_most(4 * usual_pages_);
   own_.configure("schema_version");  // A connection finds the log when it first reads.
   // This replaces SQLite's own checkpoints.
   sqlite3_wal_hook(
@@ -81,11 +78,16 @@ void Checkpointer::before_write() {
   changed_.notify_all();
 }
 
-bool Checkpointer::empty_log() {
+bool Checkpointer::restart_log() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return !copying_; });
-  return sqlite3_wal_checkpoint_v2(writer_.handle(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
-                                   nullptr) == SQLITE_OK;
+  keep_at_most(usual_pages_);
+  return sqlite3_wal_checkpoint_v2(writer_.handle(), nullptr, SQLITE_CHECKPOINT_RESTART, nullptr,
+                                   nullptr) != SQLITE_BUSY;
+}
+
+void Checkpointer::keep_at_most(int pages) {
+  writer_.configure(fmt::format("journal_size_limit = {}", pages * page_bytes));
 }
 
 void Checkpointer::finish_copying(bool overdue) {
@@ -97,6 +99,7 @@ void Checkpointer::finish_copying(bool overdue) {
                             overdue ? SQLITE_CHECKPOINT_RESTART : SQLITE_CHECKPOINT_PASSIVE,
                             nullptr, nullptr);
   writer_.set_patience(Sqlite::usual_patience);
+  keep_at_most(4 * usual_pages_);
   rounds_ = 0;
 }
 

@@ -14,22 +14,24 @@ namespace rota::store {
 /// which never happens while commits go on, so the writer copies the last few pages itself.
 class Checkpointer {
  public:
-  Checkpointer(Sqlite& writer, const std::filesystem::path& file);
+  /// Copying starts when the log has `usual_bytes`.
+  Checkpointer(Sqlite& writer, const std::filesystem::path& file, std::int64_t usual_bytes);
   ~Checkpointer();
 
   /// On the writer's thread, between transactions.
   void before_write();
-  /// Likewise. Copies the whole log and gives its room back, and returns whether it could.
-  bool empty_log();
+  /// Likewise, on a full disk. Copies the log, so that the next commit starts it afresh and cuts it
+  /// to its usual length. Returns false if another connection is in the way.
+  bool restart_log();
 
  private:
   void copy_when_asked();
   void finish_copying(bool overdue);
+  /// How much room the log keeps when it starts afresh.
+  void keep_at_most(int pages);
 
   Sqlite& writer_;
   Sqlite own_;
-  /// Copying starts at this length: half the reserve, since the log needs as much room again in the
-  /// database before it gives up its own.
   const int usual_pages_;
   /// The length of the log in pages, as of the last commit.
   int pages_ = 0;

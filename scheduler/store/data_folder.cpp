@@ -5,13 +5,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <thread>
 
 #include "common/error.hpp"
-#include "common/log.hpp"
+#include "common/time.hpp"
 #include "scheduler/store/maintenance.hpp"
 
 namespace rota::store {
@@ -44,40 +43,7 @@ void remove_foreign_log(const fs::path& database) {
   }
 }
 
-constexpr const char* reserve_file = "rota.reserve";
-
 }  // namespace
-
-std::uintmax_t reserve_size(const fs::path& folder) {
-  std::error_code error;
-  // A file system that cannot tell its size counts as large.
-  return std::min<std::uintmax_t>(32 << 20, (fs::space(folder, error).capacity - 1) / 8);
-}
-
-bool is_disk_full(const fs::path& folder) {
-  std::error_code error;
-  return fs::space(folder, error).available < reserve_size(folder);
-}
-
-void use_reserve_if_full(const fs::path& folder) {
-  std::error_code error;
-  if (!is_disk_full(folder) || !fs::remove(folder / reserve_file, error)) return;
-  log::warning(
-      "the disk of {} is full, so its reserve is used up: make room, or lower --history-size and "
-      "--log-size",
-      folder.string());
-}
-
-void restock_reserve(const fs::path& folder) {
-  const fs::path file = folder / reserve_file;
-  std::error_code error;
-  const std::uintmax_t size = reserve_size(folder);
-  if (fs::exists(file, error) || fs::space(folder, error).available < 3 * size) return;
-  const int descriptor = open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-  if (descriptor < 0) return;
-  if (posix_fallocate(descriptor, 0, static_cast<off_t>(size)) != 0) fs::remove(file, error);
-  close(descriptor);
-}
 
 FolderLock::FolderLock(fs::path database) : database_(std::move(database)) {
   // The real folder, since the file may be a link.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 
 namespace rota::store {
@@ -24,16 +23,6 @@ class FolderLock {
   std::filesystem::path database_;
   int folder_ = -1;
 };
-
-/// 32 MiB, or an eighth of a small disk.
-std::uintmax_t reserve_size(const std::filesystem::path& folder);
-/// Whether the folder's disk has less room than that.
-bool is_disk_full(const std::filesystem::path& folder);
-
-/// Deleting takes room too, so a file holds some back. On a full disk it is removed, for the start
-/// that follows, and it is made again once there is room to spare.
-void use_reserve_if_full(const std::filesystem::path& folder);
-void restock_reserve(const std::filesystem::path& folder);
 
 /// Creates the folder and an empty database file if need be, for their owner alone, and returns
 /// the file's path.

@@ -69,6 +69,7 @@ std::int64_t DatabaseStore::begin_epoch() {
                 .value();
     backlog_.open();
   });
+  pruner_.open();
   return epoch_ = epoch;
 }
 
@@ -82,15 +83,13 @@ Snapshot DatabaseStore::load() {
 
 bool DatabaseStore::claim(const Batch& batch) {
   const Counters& counters = batch.counters;
-  const Usage added = usage_of(batch, writer_->dialect());
   // This takes the row's lock, so it waits for the outcome of an earlier try that is under way.
   if (writer_->execute(
           R"(UPDATE installation SET batch = $2, next_job = $3, next_run = $4,
-                            next_sequence = $5, clock = $6, backed_up_at = NULL,
-                            history_bytes = history_bytes + $7, log_bytes = log_bytes + $8
+                            next_sequence = $5, clock = $6, backed_up_at = NULL
                           WHERE epoch = $1 AND batch = $2 - 1)",
           {epoch_, batch.number, counters.next_job, counters.next_run, counters.next_sequence,
-           to_millis(counters.clock), added.history_bytes, added.log_bytes}) > 0) {
+           to_millis(counters.clock)}) > 0) {
     return true;
   }
   const auto stored =
@@ -123,10 +122,12 @@ Answers DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
   check_lead();
   Answers answers;
   bool is_new = false;
+  Ledger added;
   transact(batch.only_asks && writes.empty() ? Access::lazy_write : Access::write, [&] {
     is_new = claim(batch);
     if (is_new) {
       write_batch(*writer_, batch);
+      added = count_batch(*writer_, batch);
       backlog_.index(batch);
       for (Write& write : writes) apply(write);
     }
@@ -134,6 +135,7 @@ Answers DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
   });
   // A commit can be seen before a standby or the disk has it. Only a later write waits for that.
   if (!is_new) transact_fenced(Access::write, [] {});
+  pruner_.note(batch, added);
   return answers;
 }
 

@@ -17,6 +17,7 @@ class DatabaseStore : public Store {
   Snapshot load() override;
   Answers commit(const Batch& batch, std::span<Write> writes) override;
   bool prune(Now now) override;
+  bool wants_pruning() const override { return pruner_.is_urgent(); }
   void read(const std::function<void(Connection&)>& use) override;
 
  protected:
@@ -28,14 +29,15 @@ class DatabaseStore : public Store {
   /// Fences off every earlier leader, and returns the new epoch.
   std::int64_t begin_epoch();
   Database& writer() { return *writer_; }
+  /// A transaction of the writer, which memory must not get ahead of. `work` may run again after
+  /// it was rolled back.
+  virtual void transact(Access access, const std::function<void()>& work);
 
  private:
   /// False if an earlier try has stored the batch.
   bool claim(const Batch& batch);
   void apply(Write& write);
-  /// A transaction of the writer, which memory must not get ahead of.
-  void transact(Access access, const std::function<void()>& work);
-  /// The same for work outside a batch, which throws LeadLost unless the epoch is still ours.
+  /// A transaction for work outside a batch, which throws LeadLost unless the epoch is still ours.
   void transact_fenced(Access access, const std::function<void()>& work);
 
   std::unique_ptr<Database> writer_;

@@ -93,9 +93,10 @@ std::vector<Tally> chart(Connection& db, const Groups& groups, Time from, Time t
 
 Usage usage(Connection& db) {
   Usage used;
-  db.query("SELECT history_bytes, log_bytes FROM installation", {}, [&](const sql::Row& row) {
-    used = {row.integer(0), row.integer(1)};
-  });
+  db.query("SELECT SUM(history_bytes), SUM(log_bytes) FROM group_usage", {},
+           [&](const sql::Row& row) {
+             used = {row.integer(0), row.integer(1)};
+           });
   return used;
 }
 

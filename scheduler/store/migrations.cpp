@@ -38,11 +38,11 @@ std::string for_postgres(std::string statement) {
 
 void run_script(Database& db, std::string_view script) {
   const bool postgres = db.dialect() == sql::Dialect::postgres;
+  const std::string_view own_mark = postgres ? "-- postgres:" : "-- sqlite:";
   std::istringstream lines{std::string(script)};
   std::string statement;
   for (std::string line; std::getline(lines, line);) {
-    constexpr std::string_view only_postgres = "-- postgres:";
-    if (postgres && line.starts_with(only_postgres)) line.erase(0, only_postgres.size());
+    if (line.starts_with(own_mark)) line.erase(0, own_mark.size());
     line = line.substr(0, line.find("--"));
     statement += line + '\n';
     if (line.find(';') == std::string::npos) continue;

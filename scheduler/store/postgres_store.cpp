@@ -49,6 +49,9 @@ class PostgresStore final : public DatabaseStore {
     return answers;
   }
 
+  /// A server does not tell how much room it has.
+  std::string shortage() const override { return {}; }
+
  private:
   std::unique_ptr<Database> connect_reader() override {
     return std::make_unique<Postgres>(url_, 10s);

@@ -90,7 +90,7 @@ JobCounts count_jobs(Connection& db, const JobFilter& filter);
 /// Whether a job has, or once had, this id.
 bool job_id_used(Connection& db, JobId id);
 
-/// Newest first. They are deleted with their job.
+/// Newest first. They are deleted with their job, and retention may take all but the latest.
 Page<Revision> list_revisions(Connection& db, JobId job, const Paging& paging);
 std::optional<Revision> find_revision(Connection& db, JobId job, std::int32_t revision);
 

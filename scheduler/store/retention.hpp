@@ -3,60 +3,36 @@
 #include <map>
 #include <optional>
 
-#include "scheduler/core/batch.hpp"
-#include "scheduler/store/backlog_store.hpp"
-#include "scheduler/store/database.hpp"
-#include "scheduler/store/queries.hpp"
+#include "scheduler/store/log_retention.hpp"
+#include "scheduler/store/run_retention.hpp"
 #include "scheduler/store/store.hpp"
 
 namespace rota::store {
 
-/// What a batch adds to the two budgets. A run counts from when it closes.
-Usage usage_of(const Batch& batch, sql::Dialect dialect);
-
-/// Removes history in small steps.
-///
-/// A frontier moves up the run ids while the history is too old or too large, and removes what it
-/// passes, except open and waiting runs, those that have ended lately after a long wait, and each
-/// job's latest. A sweep goes round behind it, and removes those
-/// once they are no longer protected.
-///
-/// Each duty has its own transaction, so a damaged page holds up only the duty that meets it. Runs
-/// near such a page are passed over.
+/// Removes history in small steps. Each duty has its own transaction, so a damaged page holds up
+/// only the duty that meets it.
 class Pruner {
  public:
   /// Runs its argument in a transaction, and throws if the lead is lost.
   using Transact = std::function<void(const std::function<void()>&)>;
 
-  Pruner(Database& db, BacklogStore& backlog, Retention limits, Transact transact)
-      : db_(db), backlog_(backlog), limits_(limits), transact_(std::move(transact)) {}
+  Pruner(Database& db, BacklogStore& backlog, Retention limits, Transact transact);
 
+  /// At the start of an epoch.
+  void open() { logs_.forget(); }
+  /// After each commit, with what count_batch() gave.
+  void note(const Batch& batch, const Ledger& added);
+  /// Logs and revisions can come faster than a second's wait allows for.
+  bool is_urgent() const { return bulk_added_ >= 256 << 10; }
   /// Returns whether more is waiting.
   bool step(Now now);
 
  private:
-  /// The run ids above `after`, up to and including `last`.
-  struct Stretch {
-    RunId after = 0;
-    RunId last = 0;
-    bool full = false;
-  };
-
   /// Runs `duty`, which returns whether more is waiting, unless it has lately met damage.
   bool unless_damaged(std::string_view name, Now now, const std::function<bool()>& duty);
-  /// The same for a duty on runs. It is given the first stretch after `from` with no known damage.
-  bool around_damage(RunId from, const std::function<bool(Stretch)>& duty);
-  /// A transaction that also takes what `work` frees off the usage.
-  void remove(const std::function<void()>& work);
-  bool advance_frontier(RunId after, std::int64_t excess, Now now);
   void advance_clock(Time stored, Now now);
-  Stretch stretch_after(RunId after, RunId limit, std::int64_t max_runs);
-  Stretch expired_stretch(RunId frontier, Now now);
-  /// Returns how many runs it removed.
-  std::int64_t remove_runs(Stretch stretch, Now now);
-  bool sweep(Stretch sound, RunId frontier, Now now);
-  void remove_logs(RunId after, RunId last, std::string_view spared);
-  bool remove_oldest_logs(std::int64_t excess);
+  RunPruner::Situation read_situation(Now now);
+  bool prune_history(RunPruner::Situation situation, const Ledger& ledger, std::int64_t quota);
   bool remove_old_calls(Time now);
   bool remove_old_records(Time now);
 
@@ -64,18 +40,15 @@ class Pruner {
   BacklogStore& backlog_;
   Retention limits_;
   Transact transact_;
-  bool over_budget_ = false;
+  Removal remove_;
+  RunPruner runs_;
+  LogPruner logs_;
+  /// The bytes of logs and old revisions since the last step.
+  std::int64_t bulk_added_ = 0;
   /// See `retention_clock` in the schema.
   Time clock_;
   std::optional<Tick> clock_read_at_;
-  RunId swept_to_ = 0;
-  Tick round_began_;
-  Tick next_sweep_;
   Tick next_tidying_;
-  Usage freed_;
-  RunId next_run_ = 0;
-  /// The stretches that are passed over, from their `after` to their `last`.
-  std::map<RunId, RunId> damaged_;
   /// Until when each duty that has met damage rests.
   std::map<std::string_view, Tick> resting_;
 };

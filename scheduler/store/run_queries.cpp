@@ -243,20 +243,32 @@ class RunSearch {
       next = follow_links(start, links, range);
       if (next != start) continue;
       // Retention has broken the chain here. Only runs that it had to spare are older.
-      const RunId frontier = query_integer(db_, "SELECT pruned_to FROM installation").value_or(0);
-      const IdRange spared{range.first, std::min({start, range.last, frontier})};
-      // The two searches may find the same runs, or each the newest, so both get the whole room.
-      std::vector<RunId> earlier = found_;
-      scan(spared, "runs_open", "open IS NOT NULL");
-      found_.swap(earlier);
-      Select select(db_);
-      const IdRange waited = extent(select.where("job = {}", {*filter_.job}), spared.last);
-      scan_in_steps({std::max(spared.first, waited.first), waited.last}, "", "TRUE");
-      found_.insert(found_.end(), earlier.begin(), earlier.end());
-      std::ranges::sort(found_, std::greater());
-      found_.erase(std::unique(found_.begin(), found_.end()), found_.end());
-      return;
+      return find_spared({range.first, std::min(start, range.last)});
     }
+  }
+
+  void find_spared(IdRange range) {
+    const auto frontier = query_integer(
+        db_,
+        "SELECT GREATEST(pruned_to, (SELECT MAX(pruned_to) FROM group_usage)) FROM installation");
+    range.last = std::min(range.last, frontier.value_or(0));
+    Select select(db_);
+    const IdRange waited = extent(select.where("job = {}", {*filter_.job}), range.last);
+    // The searches may find the same runs, or each the newest, so all get the whole room.
+    const std::vector<RunId> earlier = found_;
+    std::vector<RunId> all;
+    const auto gather = [&] {
+      std::ranges::copy(std::exchange(found_, earlier), std::back_inserter(all));
+    };
+    scan(range, "runs_open", "open IS NOT NULL");
+    gather();
+    scan(range, "runs_unsuccessful_by_job", in_runs_unsuccessful());
+    gather();
+    scan_in_steps({std::max(range.first, waited.first), waited.last}, "", "TRUE");
+    gather();
+    std::ranges::sort(all, std::greater());
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    found_ = std::move(all);
   }
 
   /// Returns the run after the last that it visited.

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <cctype>
+#include <cerrno>
 #include <system_error>
 
 #include "common/error.hpp"
@@ -79,7 +80,16 @@ void add_functions(sqlite3* handle) {
   add("octet_length", 1, count_octets);
 }
 
+Error cannot_use(const std::filesystem::path& file, std::string_view reason) {
+  return {Cause::unavailable,
+          Phrase("sqlite_unavailable", "cannot use the database {file}: {reason}", file.string(),
+                 reason)};
+}
+
 }  // namespace
+
+DiskFull::DiskFull(const std::filesystem::path& file)
+    : Error(cannot_use(file, "the disk is full")) {}
 
 void Sqlite::Close::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
 void Sqlite::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
@@ -126,20 +136,18 @@ void Sqlite::check(int code) const {
       reason = "another program holds its write lock";
       break;
     case SQLITE_FULL:
-      reason = "the disk is full";
-      break;
+      throw DiskFull(file_);
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
       if (const int number = sqlite3_system_errno(handle())) {
+        if (number == ENOSPC || number == EDQUOT) throw DiskFull(file_);
         reason += " (" + std::generic_category().message(number) + ")";
       }
       break;
     default:
       break;
   }
-  throw Error(Cause::unavailable,
-              Phrase("sqlite_unavailable", "cannot use the database {file}: {reason}",
-                     file_.string(), reason));
+  throw cannot_use(file_, reason);
 }
 
 sqlite3_stmt* Sqlite::prepared(std::string_view key, const std::function<std::string()>& text) {

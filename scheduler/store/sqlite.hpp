@@ -13,6 +13,11 @@ struct sqlite3_stmt;
 
 namespace rota::store {
 
+/// The disk had no room for a transaction. Its cause is `unavailable`.
+struct DiskFull : Error {
+  explicit DiskFull(const std::filesystem::path& file);
+};
+
 class Sqlite final : public Database {
  public:
   static constexpr Duration usual_patience = 1s;

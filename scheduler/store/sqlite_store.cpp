@@ -1,12 +1,17 @@
-#include "scheduler/store/checkpointer.hpp"
+#include <fmt/core.h>
+
 #include "scheduler/store/data_folder.hpp"
 #include "scheduler/store/database_store.hpp"
+#include "scheduler/store/disk_room.hpp"
 #include "scheduler/store/migrations.hpp"
 #include "scheduler/store/moved.hpp"
 #include "scheduler/store/sqlite.hpp"
 
 namespace rota::store {
 namespace {
+
+/// Retention gets a few seconds to make room for a batch.
+constexpr int most_misfits = 12;
 
 /// A base class, so that the lock outlasts the connections.
 struct LockedFile {
@@ -30,12 +35,10 @@ class SqliteStore final : LockedFile, public DatabaseStore {
   SqliteStore(LockedFile locked, Retention retention)
       : LockedFile(std::move(locked)),
         DatabaseStore(connect_writer(file), retention),
-        checkpointer_(static_cast<Sqlite&>(writer()), file) {
-    restock_reserve(file.parent_path());
-  }
+        room_(static_cast<Sqlite&>(writer()), file) {}
 
   bool try_lead(const std::string& own_url) override {
-    set_leader(Leader{own_url, writing([&] { return begin_epoch(); })});
+    set_leader(Leader{own_url, begin_epoch()});
     return true;
   }
 
@@ -49,29 +52,38 @@ class SqliteStore final : LockedFile, public DatabaseStore {
   }
 
   Answers commit(const Batch& batch, std::span<Write> writes) override {
-    return writing([&] { return DatabaseStore::commit(batch, writes); });
+    const int earlier_misfits = std::exchange(misfits_, 0);
+    try {
+      return DatabaseStore::commit(batch, writes);
+    } catch (const DiskFull&) {
+      // Nothing of it is acknowledged, and no deletion can pass it.
+      if (earlier_misfits >= most_misfits && room_.takes_small_changes()) {
+        throw LeadLost("a batch is dropped, since it is larger than the room left on the disk");
+      }
+      misfits_ = earlier_misfits + 1;
+      throw;
+    }
   }
 
   bool prune(Now now) override {
-    if (now.steady >= next_restocking_) {
-      restock_reserve(file.parent_path());
-      next_restocking_ = now.steady + 1min;
-    }
-    return writing([&] { return DatabaseStore::prune(now); });
+    room_.take_stock();
+    return DatabaseStore::prune(now);
+  }
+
+  std::string shortage() const override {
+    if (!room_.is_short()) return {};
+    return fmt::format("the disk of {} is full, and only deletions are taken until there is room",
+                       file.parent_path().string());
   }
 
  private:
-  /// On a full disk, the log may be all that has no room, while the database has free pages.
-  template <class Work>
-  std::invoke_result_t<Work> writing(Work work) {
-    checkpointer_.before_write();
-    try {
-      return work();
-    } catch (const Error& error) {
-      const bool full = error.cause() == Cause::unavailable && is_disk_full(file.parent_path());
-      if (!full || !checkpointer_.empty_log()) throw;
-    }
-    return work();
+  void transact(Access access, const std::function<void()>& work) override {
+    room_.make_room_for([&] {
+      DatabaseStore::transact(access, [&] {
+        work();
+        room_.cover_growth();
+      });
+    });
   }
 
   std::unique_ptr<Database> connect_reader() override {
@@ -85,8 +97,9 @@ class SqliteStore final : LockedFile, public DatabaseStore {
     leader_ = std::move(leader);
   }
 
-  Checkpointer checkpointer_;
-  Tick next_restocking_;
+  DiskRoom room_;
+  /// How often the batch in hand has not fitted.
+  int misfits_ = 0;
   std::mutex mutex_;
   std::optional<Leader> leader_;
 };
@@ -97,7 +110,7 @@ std::unique_ptr<Store> open_sqlite_store(const Options& options) {
   LockedFile locked{prepare_data_folder(options.data)};
   locked.lock = std::make_unique<FolderLock>(locked.file);
   locked.lock->take();
-  use_reserve_if_full(options.data);
+  Reserve(std::filesystem::canonical(locked.file).parent_path()).empty_if_disk_is_full();
   return std::make_unique<SqliteStore>(std::move(locked), options.retention);
 }
 

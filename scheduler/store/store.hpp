@@ -78,6 +78,11 @@ class Store {
   /// Does a few milliseconds of retention and tidying, and returns whether more is waiting. Throws
   /// LeadLost.
   virtual bool prune(Now now) = 0;
+  /// Whether so much has been written since prune() that the next should not wait.
+  virtual bool wants_pruning() const = 0;
+  /// Why there is room only for what is under way and for deletions, or nothing. commit() and
+  /// prune() keep it up to date.
+  virtual std::string shortage() const = 0;
 
   /// Lends a read-only connection that sees every commit that has returned. It never holds up
   /// commit().

@@ -1,7 +1,7 @@
 // ROTA_TEST_STALL_SECONDS=15 makes the held lock and the suspension longer.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Process, startCluster, until } from '../support/cluster.js';
@@ -107,13 +107,14 @@ describe('stalls', { concurrency: true }, () => {
     );
   });
 
-  test('a start on a full disk can delete, and meets a smaller budget', { skip }, async (t) => {
-    const cluster = await startCluster(t, ['a']);
+  /** A cluster whose data folder is a disk of 64 MiB, with a job that logs 1.3 MB a run. */
+  async function startOnSmallDisk(t, args = []) {
+    const cluster = await startCluster(t, ['a'], { args });
     const { api, scheduler } = cluster;
     // This process holds the small file system, so that it outlasts the scheduler.
     const mount = `mount -t tmpfs -o size=64m,mode=700 none ${scheduler.data}`;
     await scheduler.stop();
-    const script = `cd ${scheduler.data} && ${mount} && cp rota.db* ${scheduler.data} && echo mounted && exec sleep 120`;
+    const script = `cd ${scheduler.data} && ${mount} && cp rota.db* ${scheduler.data} && echo mounted && exec sleep 300`;
     const holder = cluster.own(
       new Process(namespace[0], [...namespace.slice(1), 'sh', '-c', script]),
     );
@@ -128,25 +129,99 @@ describe('stalls', { concurrency: true }, () => {
     await restartAfter(scheduler, 'true', enter);
 
     const talker = await cluster.createJob('talker', { task: { command: 'seq 200000' } });
-    const talk = async () =>
-      api.runIn((await api.post(`/jobs/${talker.id}/trigger`)).id, 'succeeded');
-    for (let i = 0; i < 8; i++) await talk();
     const filler = `/proc/${holder.child.pid}/root${scheduler.data}/filler`;
-    assert.throws(() => writeFileSync(filler, Buffer.alloc(64 << 20)), /ENOSPC/);
     let count = 0;
-    await until('a write is refused', async () => {
-      const job = { name: `big ${count++}`, group: 'main', task: { handler: 'noop' } };
-      return (
-        (await api.call('POST', '/jobs', { ...job, params: 'x'.repeat(60_000) })).status === 503
-      );
+    const bigJob = () => ({
+      name: `big ${count++}`,
+      group: 'main',
+      task: { handler: 'noop' },
+      params: 'x'.repeat(60_000),
     });
+    return {
+      cluster,
+      bigJob,
+      async talk(times) {
+        for (let i = 0; i < times; i++)
+          await api.runIn((await api.post(`/jobs/${talker.id}/trigger`)).id, 'succeeded');
+      },
+      fill: () => assert.throws(() => appendFileSync(filler, Buffer.alloc(64 << 20)), /ENOSPC/),
+      /** Returns the ids of the jobs that were accepted. */
+      async addJobsUntilRefused() {
+        for (const ids = []; ; ) {
+          const { status, body } = await api.call('POST', '/jobs', bigJob());
+          if (status === 503) return ids;
+          assert.equal(status, 201);
+          ids.push(body.id);
+        }
+      },
+    };
+  }
+
+  test('a start on a full disk can delete, and meets a smaller budget', { skip }, async (t) => {
+    const { cluster, talk, fill, addJobsUntilRefused } = await startOnSmallDisk(t);
+    const { api, scheduler } = cluster;
+    await talk(8);
+    fill();
+    await addJobsUntilRefused();
 
     scheduler.args.push('--log-size', '1MB');
     await scheduler.restart();
     await api.delete(`/jobs/${(await cluster.createJob('unwanted')).id}`);
     // Together these are far more than the reserve.
-    for (let i = 0; i < 16; i++) await talk();
+    await talk(32);
   });
+
+  test(
+    'retention keeps work going on a disk that something else has filled',
+    { skip },
+    async (t) => {
+      const { talk, fill } = await startOnSmallDisk(t, ['--log-size', '4MB']);
+      await talk(8);
+      for (let i = 0; i < 4; i++) {
+        fill();
+        await talk(4);
+      }
+    },
+  );
+
+  test('deleting works on a full disk, and lets work resume', { skip }, async (t) => {
+    const { cluster, talk, fill, addJobsUntilRefused } = await startOnSmallDisk(t);
+    const { api, scheduler } = cluster;
+    const waiter = await cluster.createJob('waiter');
+    const kept = [];
+    for (let round = 0; round < 3; round++) {
+      await api.post(`/jobs/${waiter.id}/trigger`, { delay: '1h' });
+      if (round > 0) fill();
+      const ids = await addJobsUntilRefused();
+      fill();
+      assert.equal((await fetch(`${scheduler.url}/readyz`, { method: 'HEAD' })).status, 503);
+      assert.equal((await api.call('POST', `/jobs/${waiter.id}/trigger`)).status, 503);
+
+      assert.equal((await api.delete(`/jobs/${waiter.id}/backlog`)).cancelled, 1);
+      kept.push(ids.pop());
+      await api.delete(`/jobs/${ids.pop()}`);
+      await api.post('/jobs/bulk', { ids, action: 'delete' });
+      await scheduler.ready();
+      await talk(1);
+    }
+    await scheduler.restart();
+    for (const id of kept) await api.get(`/jobs/${id}`);
+  });
+
+  test(
+    'a change that is larger than the disk does not hold up smaller ones',
+    { skip },
+    async (t) => {
+      const { cluster, talk, bigJob } = await startOnSmallDisk(t);
+      const { api, scheduler } = cluster;
+      // With their revisions they fit in the log, but not in the database as well.
+      const jobs = Array.from({ length: 350 }, bigJob);
+      assert.equal((await api.call('POST', '/jobs/apply', { jobs })).status, 503);
+      await scheduler.ready();
+      await talk(2);
+      assert.equal((await api.list('/jobs')).length, 1);
+    },
+  );
 
   test('a limit on the size of files is like a full disk', async (t) => {
     const cluster = await startCluster(t, ['a']);

@@ -6,6 +6,7 @@ import { copyFileSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Cluster, Process, bin, startCluster, until } from '../support/cluster.js';
+import { gate } from '../support/faults.js';
 import { Ledger } from '../support/ledger.js';
 import { Postgres } from '../support/postgres.js';
 
@@ -72,6 +73,46 @@ test('retention bounds a busy job, and spares a long run and a quiet job', async
     return (await api.get(`/jobs/${busy.id}`)).status.outcomes.succeeded === 800;
   });
 });
+
+for (const database of ['SQLite', 'PostgreSQL']) {
+  test(`one group's running logs erase no other group's on ${database}`, async (t) => {
+    const args = ['--log-size', '2MB'];
+    if (database === 'PostgreSQL') {
+      const postgres = await Postgres.start();
+      t.after(() => postgres.stop());
+      args.push('--database', postgres.url);
+    }
+    const cluster = await startCluster(t, ['e1'], { args });
+    const { api } = cluster;
+    await cluster.createGroup('quiet');
+    await cluster.startExecutor('e2', { group: 'quiet' });
+    const trigger = async (job) => (await api.post(`/jobs/${job.id}/trigger`)).id;
+    const logOf = (run) => api.get(`/runs/${run}/log`);
+
+    const held = gate(cluster);
+    const task = { command: `seq 1000000; ${held.wait}` };
+    const noisy = await cluster.createJob('noisy', { overlap: 'allow', task });
+    const talk = async () => {
+      const run = await trigger(noisy);
+      await until('its log has lost its beginning, and has its end', async () => {
+        const log = await logOf(run);
+        return log.endsWith('\n1000000\n') && log.length < 2 << 20;
+      });
+      return run;
+    };
+    const running = [await talk()];
+    const quiet = [];
+    for (const [state, code] of Object.entries({ failed: 1, succeeded: 0 })) {
+      const command = `echo ${state}; exit ${code}`;
+      const job = await cluster.createJob(state, { group: 'quiet', task: { command } });
+      quiet.push((await api.runIn(await trigger(job), state)).id);
+      running.push(await talk());
+    }
+    assert.deepEqual(await Promise.all(quiet.map(logOf)), ['failed\n', 'succeeded\n']);
+    held.open();
+    for (const run of running) await api.runIn(run, 'succeeded');
+  });
+}
 
 test('a second scheduler and an older version are refused', async (t) => {
   const cluster = await startCluster(t);

@@ -20,6 +20,7 @@ async function inSqlite(t, cluster, fixture) {
   await fixture.loadSqlite(cluster.path('data'));
   return {
     args: [],
+    sql,
     dump: () => sql('.dump'),
     /** The trigger overflows the page cache, so that the unfinished changes reach the disk. */
     async stallAt(migration) {
@@ -45,6 +46,7 @@ async function inPostgres(t, cluster, fixture) {
     postgres.sql(`SELECT 1 FROM pg_stat_activity WHERE ${condition}`);
   return {
     args: ['--database', postgres.url],
+    sql: (statement) => postgres.sql(statement),
     // Those lines have a random key.
     dump: async () => (await succeed('pg_dump', [postgres.url])).replace(/^\\\w*restrict .*/gm, ''),
     /** The migration's own row has to wait for an uncommitted one with the same key. */
@@ -229,6 +231,22 @@ for (const [name, loadDatabase] of Object.entries({ SQLite: inSqlite, PostgreSQL
   describe(`the release's installation on ${name}`, () => {
     test('has everything, and carries on', async (t) => {
       await assertUpgrades(await prepare(t, loadDatabase));
+    });
+
+    test('has its history and logs counted by group', async (t) => {
+      const { database, start } = await prepare(t, loadDatabase);
+      const number = async (query) => Number(await database.sql(query));
+      const history = await number('SELECT history_bytes FROM installation');
+      const logs = await number('SELECT log_bytes FROM installation');
+      assert.ok(history > 0 && logs > 0);
+      await (await start()).stop();
+      const flows = await number('SELECT SUM(counted_bytes) FROM flows');
+      assert.ok(flows > 0);
+      const sum = (bytes) => number(`SELECT SUM(${bytes}) FROM group_usage WHERE group_name <> ''`);
+      assert.equal(await sum('log_bytes'), logs);
+      // The scheduler may have closed a few runs of its own.
+      const added = (await sum('history_bytes - revision_bytes')) - flows - history;
+      assert.ok(added >= 0 && added < history / 2, `${added} more than ${history}`);
     });
 
     test('loses nothing when its migration is killed', async (t) => {

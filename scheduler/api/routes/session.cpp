@@ -107,6 +107,7 @@ void sign_in_with_token(Call& call, const std::string& token) {
 }
 
 void sign_in(Call& call) {
+  call.needs_no_room();  // Whoever is to delete something may have to sign in first.
   // Another site's form cannot send this type, so it cannot sign a browser in as someone else.
   if (!call.request().header("Content-Type").starts_with("application/json")) {
     throw Error(Cause::invalid, Phrase("json_content_type_required", "must be application/json"),

@@ -95,7 +95,9 @@ void post_backfill(Call& call) {
 void post_bulk_jobs(Call& call) {
   const JsonValue body = call.body();
   const auto ids = read_bulk_ids(body);
-  call.change([&call, ids, action = body.at("action").choice<JobAction>()](Change& change) {
+  const auto action = body.at("action").choice<JobAction>();
+  if (action == JobAction::remove) call.needs_no_room();
+  call.change([&call, ids, action](Change& change) {
     return call.answer(act_on_each(ids, [&](JobId id) -> RunId {
       if (action == JobAction::trigger)
         return trigger(call, change, {.items = {{id}}}).fires.front().id;

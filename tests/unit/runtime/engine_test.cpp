@@ -62,14 +62,15 @@ struct Running {
   }
 
   template <class Change>
-  Verdict submit(Change change, std::size_t subject = 0) {
+  Verdict submit(Change change, std::size_t subject = 0,
+                 Engine::Needs needs = Engine::Needs::room) {
     const auto verdict = std::make_shared<std::promise<std::string>>();
     engine.submit(
         [change, verdict](Turn& turn) {
           change(turn.core());
           return [verdict] { verdict->set_value("stored"); };
         },
-        [verdict](const Error& error) { verdict->set_value(error.phrase().code); }, subject);
+        [verdict](const Error& error) { verdict->set_value(error.phrase().code); }, subject, needs);
     return verdict->get_future();
   }
   Verdict add_group(const std::string& name) {
@@ -141,6 +142,21 @@ TEST_CASE_METHOD(Running, "a batch is retried unchanged, and writes are refused 
   CHECK(groups_in_store() == "a");
   CHECK(store.copy().tries.back() == 1);
   CHECK(store.copy().loads == 1);
+}
+
+TEST_CASE_METHOD(Running, "while room is short, only the calls that need none are taken") {
+  Verdict under_way = stall_on_group("a");
+  store.change([](Script& script) { script.shortage = "the disk is full"; });
+  resume();
+  CHECK(under_way.get() == "stored");
+  CHECK(add_group("b").get() == "cannot_store");
+  CHECK(engine.status().storage_failure == "the disk is full");
+
+  store.change([](Script& script) { script.shortage.clear(); });
+  CHECK(submit([](Scheduler& core) { core.delete_group("a"); }, 0, Engine::Needs::no_room).get() ==
+        "stored");
+  CHECK(add_group("c").get() == "stored");
+  CHECK(groups_in_store() == "c");
 }
 
 TEST_CASE_METHOD(Running, "a batch that the database refuses is dropped with its core") {

@@ -19,6 +19,7 @@ class ScriptedStore final : public store::Store {
     bool stalled = false;
     /// Commits throw an Error with this cause.
     std::optional<Cause> failure;
+    std::string shortage;
     bool has_lease = false;
     bool lease_is_free = true;
     /// The number of each batch that commit() was called with.
@@ -76,12 +77,17 @@ class ScriptedStore final : public store::Store {
     return script_.stored.commit(batch);
   }
   bool prune(Now) override { return false; }
+  bool wants_pruning() const override { return false; }
+  std::string shortage() const override {
+    const std::lock_guard lock(mutex_);
+    return script_.shortage;
+  }
   void read(const std::function<void(store::Connection&)>&) override {
     throw std::logic_error("the engine does not read");
   }
 
  private:
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable changed_;
   Script script_;
 };
