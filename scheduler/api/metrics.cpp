@@ -76,7 +76,7 @@ Exposition expose_engine(const EngineStatus& status) {
   Exposition out;
   out.family("rota_build_info", "gauge", "The version.").sample("version", ROTA_VERSION, 1);
   out.family("rota_leader", "gauge", "1 if this scheduler leads.").sample(int{status.leading});
-  out.family("rota_storage_failing", "gauge", "1 while commits fail.")
+  out.family("rota_storage_failing", "gauge", "1 while commits fail or the disk is full.")
       .sample(int{!status.storage_failure.empty()});
   out.family("rota_commit_duration_seconds", "histogram", "The time that a commit takes.")
       .histogram(EngineStatus::commit_bounds_seconds, status.commits, status.commit_seconds);

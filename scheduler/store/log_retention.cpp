@@ -130,7 +130,8 @@ bool LogPruner::consider(std::span<const Chunk> log, const Owner& owner, Doomed&
   } else if (owner.spared) {
     search.passed = run;
     if (search.from_start && owner.log_size - log.front().start > shortest_tail) {
-      search.spared.push_back({run, log.front().start, owner.log_size});
+      const std::int64_t read = log.back().start + log.back().size - log.front().start;
+      search.spared.push_back({run, log.front().start, owner.log_size, read / std::ssize(log)});
     }
   } else {
     for (const Chunk& chunk : log) {
@@ -156,8 +157,16 @@ void LogPruner::end_search(const std::string& group, Search& search) {
     search.rests_until = now_ + 1s;
   } else {
     std::vector<std::int64_t> sizes;
-    std::int64_t room = -excess_[group];
-    for (const Spared& log : search.spared) room += sizes.emplace_back(log.end - log.start);
+    std::int64_t text = 0;
+    std::int64_t chunks = 0;
+    for (const Spared& log : search.spared) {
+      text += sizes.emplace_back(log.end - log.start);
+      chunks += sizes.back() / std::max<std::int64_t>(log.usual_chunk, 1);
+    }
+    // The excess is not all text, and cutting too deep would leave it all to the first logs.
+    const std::int64_t counted = text + chunks * overhead_in(db_.dialect()).log_chunk;
+    const double kept = 1 - static_cast<double>(excess_[group]) / static_cast<double>(counted);
+    const auto room = static_cast<std::int64_t>(kept * static_cast<double>(text));
     search.cut_to = std::max(fair_level(std::move(sizes), room), shortest_tail);
     std::erase_if(search.spared,
                   [&](const Spared& log) { return log.end - log.start <= search.cut_to; });

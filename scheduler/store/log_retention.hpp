@@ -39,6 +39,8 @@ class LogPruner {
     RunId run = 0;
     std::int64_t start = 0;
     std::int64_t end = 0;
+    /// Judged by its first chunks.
+    std::int64_t usual_chunk = 0;
   };
   struct Search {
     /// The group has no log up to this id.

@@ -86,7 +86,7 @@ paths:
                       epoch: { type: integer }
                   storage_failure:
                     type: [string, 'null']
-                    description: Why commits fail.
+                    description: Why commits fail, or why new work has no room.
                   now: { $ref: '#/components/schemas/Time' }
   /cluster/raise-run-ids:
     post:
