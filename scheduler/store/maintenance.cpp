@@ -8,6 +8,7 @@
 #include "scheduler/store/moved.hpp"
 #include "scheduler/store/postgres.hpp"
 #include "scheduler/store/sqlite.hpp"
+#include "scheduler/store/usage.hpp"
 
 namespace rota::store {
 namespace {
@@ -54,7 +55,10 @@ void copy_from_postgres(Database& source, const std::filesystem::path& file) {
                 "the database is from an older Rota: back it up with that version");
   }
   source.transact(Access::read, [&] {
-    copy.transact(Access::write, [&] { copy_tables(source, copy, tables_in(copy), {}); });
+    copy.transact(Access::write, [&] {
+      copy_tables(source, copy, tables_in(copy), {});
+      convert_ledger(source, copy);
+    });
   });
 }
 
@@ -123,6 +127,7 @@ std::vector<MovedTable> move_to_postgres(const Options& options, const MoveProgr
       }
       moved = copy_tables(from, to, tables_in(from), progress);
       continue_sequences(from, to);
+      convert_ledger(from, to);
       mark_as_moved(from, destination);
     });
   });

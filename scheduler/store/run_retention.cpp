@@ -15,7 +15,7 @@ namespace {
 constexpr std::int64_t runs_per_step = 2048;
 /// With their logs and flows.
 constexpr std::int64_t run_bytes_per_step = 8 << 20;
-constexpr int run_reads_per_step = 4;
+constexpr std::int64_t runs_read_for_each_removed = 4;
 constexpr std::int64_t runs_kept_for_each_job = 20;
 
 constexpr std::string_view end_of_run = "scheduled_at + COALESCE(finished_after, 0)";
@@ -23,17 +23,17 @@ constexpr std::string_view end_of_run = "scheduled_at + COALESCE(finished_after,
 enum class Protection : std::uint8_t { none, while_there_is_room, full };
 
 /// A run that has outlasted its neighbours stays for as long again as it took. One that has waited
-/// stays its full age, or, when room is short, for as long again as it waited. `$3` is the time,
+/// stays its full age, or, when room is short, for as long again as it waited. `$1` is the time,
 /// and
-/// `$4` the cut-off.
+/// `$2` the cut-off.
 std::string protection_of_run() {
   return fmt::format(
       R"(CASE WHEN open IS NOT NULL OR lane IS NOT NULL
-                OR $3 - ({end}) BETWEEN 0 AND COALESCE(finished_after - started_after, 0) - 1
+                OR $1 - ({end}) BETWEEN 0 AND COALESCE(finished_after - started_after, 0) - 1
                 OR number > (SELECT run_count FROM job_statuses WHERE job = runs.job) - {kept}
                 OR {failure} THEN {full}
-              WHEN accepted_at IS NULL OR {end} < $4 THEN {none}
-              WHEN $3 - ({end}) >= {end} - accepted_at THEN {some}
+              WHEN accepted_at IS NULL OR {end} < $2 THEN {none}
+              WHEN $1 - ({end}) >= {end} - accepted_at THEN {some}
               ELSE {full} END)",
       fmt::arg("end", end_of_run), fmt::arg("kept", runs_kept_for_each_job),
       fmt::arg("failure", is_latest_failure()), fmt::arg("none", code_of(Protection::none)),
@@ -62,8 +62,7 @@ struct RunPruner::Choice {
   Stretch stretch;
   /// It ends before the stretch that was asked for does.
   bool cut_short = false;
-  /// No run between the first and the last stays.
-  bool unbroken = true;
+  std::int64_t runs_in_stretch = 0;
   std::int64_t weight = 0;
   std::vector<RunId> ids;
   /// Parallel to `ids`: the entry of `bytes` with the run's group.
@@ -75,9 +74,11 @@ struct RunPruner::Choice {
 };
 
 bool RunPruner::step(Situation situation) {
+  // A round under way must not fall behind, however rare the steps are.
+  const std::int64_t arrived = round_.empty() ? 0 : situation.newest - at_.newest;
   at_ = std::move(situation);
   bool more = around_damage(at_.aged_to, [&](Stretch sound) { return remove_by_age(sound); });
-  more |= remove_by_size();
+  more |= remove_by_size(std::clamp(arrived, runs_per_step, 4 * runs_per_step));
   RunId frontier = at_.aged_to;
   for (const auto& [group, own] : at_.frontiers) frontier = std::max(frontier, own);
   if (frontier > 0 && at_.now.steady >= next_sweep_) {
@@ -115,54 +116,63 @@ bool RunPruner::around_damage(RunId from, const std::function<bool(Stretch)>& du
   }
 }
 
-RunPruner::Choice RunPruner::choose(Stretch stretch, const Wants& wants) {
-  static const std::string statement = fmt::format(
+RunPruner::Choice RunPruner::begin_choice(Stretch stretch) {
+  Choice choice{stretch};
+  db_.query(R"(SELECT MAX(id), COUNT(*)
+               FROM (SELECT id FROM runs WHERE id > $1 AND id <= $2 ORDER BY id LIMIT $3) AS next)",
+            {stretch.after, stretch.last, runs_per_step}, [&](const sql::Row& row) {
+              choice.runs_in_stretch = row.integer(1);
+              choice.cut_short = row.integer(1) == runs_per_step && row.integer(0) < stretch.last;
+              if (choice.cut_short) choice.stretch.last = row.integer(0);
+            });
+  return choice;
+}
+
+void RunPruner::choose(Choice& choice, const Groups& groups, const Wants& wants) {
+  static const std::string head = fmt::format(
       R"(SELECT id, {}, group_name, octet_length(executor) + COALESCE(octet_length(message), 0) +
            COALESCE(octet_length(details), 0), {}, log_size, trigger_key,
-           CASE WHEN fire IS NULL THEN job END
-         FROM runs WHERE id > $1 AND id <= $2 ORDER BY id LIMIT {})",
-      protection_of_run(), flow_bytes_of_run, runs_per_step);
+           CASE WHEN fire IS NULL THEN job END FROM runs)",
+      protection_of_run(), flow_bytes_of_run);
   const std::int64_t overhead = overhead_in(db_.dialect()).row;
-  Choice choice{stretch};
-  std::int64_t seen = 0;
-  RunId last_seen = 0;
-  const auto consider = [&](const sql::Row& row) {
+  const auto consider = [&](Fields& row) {
     if (choice.is_heavy()) return;
-    ++seen;
-    const RunId id = row.integer(0);
-    const RunId before = std::exchange(last_seen, id);
-    const auto protection = static_cast<Protection>(row.integer(1));
+    const RunId id = row.number();
+    const auto protection = row.number<Protection>();
     if (protection == Protection::full) return;
-    const std::string_view group = row.text(2);
+    const std::string_view group = row.text();
     if (protection == Protection::while_there_is_room && !at_.excess.contains(group)) return;
-    const std::string_view key = row.text(6);
-    const std::int64_t bytes = overhead + std::ssize(group) + row.integer(3) + std::ssize(key);
-    const std::int64_t with_flow = bytes + row.integer(4);
-    if (!wants(id, group, with_flow)) return;
+    const std::int64_t text_bytes = row.number();
+    const std::int64_t flow_bytes = row.number();
+    const std::int64_t log_bytes = row.number();
+    const std::string_view key = row.text();
+    const std::int64_t bytes = overhead + std::ssize(group) + text_bytes + std::ssize(key);
+    if (!wants(id, group, bytes + flow_bytes)) return;
 
-    if (!choice.ids.empty() && choice.ids.back() != before) choice.unbroken = false;
     auto sum = choice.bytes.find(group);
     if (sum == choice.bytes.end()) sum = choice.bytes.emplace(group, 0).first;
     sum->second += bytes;
     choice.ids.push_back(id);
     choice.groups.push_back(sum);
-    choice.weight += with_flow + row.integer(5);
-    if (!key.empty() && !row.is_null(7))
-      choice.keyed.push_back({{row.integer(7), std::string(key)}, id});
+    choice.weight += bytes + flow_bytes + log_bytes;
+    if (const JobId job = key.empty() ? 0 : row.number())
+      choice.keyed.push_back({{job, std::string(key)}, id});
   };
-  db_.query(statement,
-            {stretch.after, stretch.last, to_millis(at_.now.wall), to_millis(at_.cut_off)},
-            consider);
-  choice.cut_short = (seen == runs_per_step || choice.is_heavy()) && last_seen < stretch.last;
-  if (choice.cut_short) choice.stretch.last = last_seen;
-  return choice;
+  Select select(db_);
+  select.bind(to_millis(at_.now.wall));
+  select.bind(to_millis(at_.cut_off));
+  select.where("id > {} AND id <= {}", {choice.stretch.after, choice.stretch.last});
+  select.where_groups(groups).run(head, "ORDER BY id", consider);
+  if (!choice.is_heavy()) return;
+  choice.cut_short = true;
+  choice.stretch.last = choice.ids.back();
 }
 
 void RunPruner::remove_chosen(const Choice& choice, Ledger& change) {
   const std::vector<RunId>& ids = choice.ids;
   if (!ids.empty()) {
     const auto among_chosen = [&](Select& select, const std::string& column) -> Select& {
-      return choice.unbroken
+      return std::ssize(ids) == choice.runs_in_stretch
                  ? select.where(column + " BETWEEN {} AND {}", {ids.front(), ids.back()})
                  : select.where_in(column, ids);
     };
@@ -191,7 +201,8 @@ void RunPruner::remove_chosen(const Choice& choice, Ledger& change) {
 bool RunPruner::remove_by_age(Stretch sound) {
   const RunId expired = std::min(last_expired(sound.after), sound.last);
   if (expired <= sound.after) return false;
-  const Choice choice = choose({sound.after, expired}, [](auto...) { return true; });
+  Choice choice = begin_choice({sound.after, expired});
+  choose(choice, {}, [](auto...) { return true; });
   remove_([&](Ledger& change) {
     remove_chosen(choice, change);
     db_.post("UPDATE installation SET pruned_to = $1", {choice.stretch.last});
@@ -224,7 +235,7 @@ RunId RunPruner::last_expired(RunId after) {
   return last;
 }
 
-bool RunPruner::remove_by_size() {
+bool RunPruner::remove_by_size(std::int64_t quota) {
   for (auto& [group, frontier] : at_.frontiers) frontier = std::max(frontier, at_.aged_to);
   if (round_.empty() && !at_.excess.empty() && at_.now.steady >= next_round_) {
     for (const auto& [group, excess] : at_.excess) round_.insert(group);
@@ -238,7 +249,7 @@ bool RunPruner::remove_by_size() {
       return over == at_.excess.end() || over->second <= 0 || at_.frontiers[group] >= at_.newest;
     });
     if (round_.empty()) return false;
-    if (reads == run_reads_per_step || work >= runs_per_step) return true;
+    if (work >= quota || reads * runs_per_step >= runs_read_for_each_removed * quota) return true;
     RunId lowest = at_.newest;
     for (const std::string& group : round_) lowest = std::min(lowest, at_.frontiers[group]);
     bool moved = false;
@@ -255,9 +266,15 @@ std::int64_t RunPruner::move_frontiers(Stretch sound) {
     RunId frontier;
     std::int64_t excess;
   };
+  Choice choice = begin_choice(sound);
   ByGroup<Turn> turns;
-  for (const std::string& group : round_) turns[group] = {at_.frontiers[group], at_.excess[group]};
-  const Choice choice = choose(sound, [&](RunId id, std::string_view group, std::int64_t bytes) {
+  std::vector<std::string> groups;
+  for (const std::string& group : round_) {
+    if (at_.frontiers[group] >= choice.stretch.last) continue;
+    turns[group] = {at_.frontiers[group], at_.excess[group]};
+    groups.push_back(group);
+  }
+  choose(choice, std::move(groups), [&](RunId id, std::string_view group, std::int64_t bytes) {
     const auto turn = turns.find(group);
     if (turn == turns.end() || turn->second.excess <= 0 || id <= turn->second.frontier)
       return false;
@@ -312,12 +329,11 @@ void RunPruner::forget_blocks(const Choice& choice, RunId reached) {
 
 bool RunPruner::sweep(Stretch sound, RunId frontier) {
   const Tick now = at_.now.steady;
-  const Choice choice =
-      choose({sound.after, std::min(sound.last, frontier)},
-             [&](RunId id, std::string_view group, std::int64_t) {
-               const auto own = at_.frontiers.find(group);
-               return id <= (own != at_.frontiers.end() ? own->second : at_.aged_to);
-             });
+  Choice choice = begin_choice({sound.after, std::min(sound.last, frontier)});
+  choose(choice, {}, [&](RunId id, std::string_view group, std::int64_t) {
+    const auto own = at_.frontiers.find(group);
+    return id <= (own != at_.frontiers.end() ? own->second : at_.aged_to);
+  });
   remove_([&](Ledger& change) { remove_chosen(choice, change); });
   if (swept_to_ == 0) sweep_began_ = now;
   swept_to_ = choice.stretch.last < frontier ? choice.stretch.last : 0;

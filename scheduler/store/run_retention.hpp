@@ -4,6 +4,7 @@
 #include <set>
 
 #include "scheduler/store/backlog_store.hpp"
+#include "scheduler/store/queries.hpp"
 #include "scheduler/store/usage.hpp"
 
 namespace rota::store {
@@ -57,13 +58,16 @@ class RunPruner {
   /// Gives `duty`, which returns whether more is waiting, the first stretch after `from` with no
   /// known damage.
   bool around_damage(RunId from, const std::function<bool(Stretch)>& duty);
-  /// Looks at as much of the stretch as suits one step.
-  Choice choose(Stretch stretch, const Wants& wants);
+  /// An empty choice, over as much of the stretch as suits one read.
+  Choice begin_choice(Stretch stretch);
+  /// Fills it with runs of these groups, and ends it early once they are large.
+  void choose(Choice& choice, const Groups& groups, const Wants& wants);
   void remove_chosen(const Choice& choice, Ledger& change);
 
   bool remove_by_age(Stretch sound);
   RunId last_expired(RunId after);
-  bool remove_by_size();
+  /// Removes about `quota` runs at most.
+  bool remove_by_size(std::int64_t quota);
   /// Moves the frontiers that are in the stretch, and returns how much work that was, in runs.
   std::int64_t move_frontiers(Stretch sound);
   RunId skip_other_groups(RunId after);

@@ -94,6 +94,26 @@ Ledger count_batch(Database& db, const Batch& batch) {
   return added;
 }
 
+void convert_ledger(Database& from, Database& to) {
+  const Overhead before = overhead_in(from.dialect());
+  const Overhead after = overhead_in(to.dialect());
+  // Both have the same rows, and SQLite would sort them all in memory.
+  Database& postgres = from.dialect() == sql::Dialect::postgres ? from : to;
+  Ledger change;
+  postgres.query(
+      "SELECT group_name, COUNT(*) FROM runs WHERE open IS NULL AND lane IS NULL GROUP BY 1", {},
+      [&](const sql::Row& row) {
+        change[row.text(0)].history_bytes = row.integer(1) * (after.row - before.row);
+      });
+  postgres.query(
+      "SELECT COALESCE((SELECT group_name FROM runs WHERE id = run), ''), COUNT(*) FROM logs GROUP "
+      "BY 1",
+      {}, [&](const sql::Row& row) {
+        change[row.text(0)].log_bytes = row.integer(1) * (after.log_chunk - before.log_chunk);
+      });
+  add_to_ledger(to, change);
+}
+
 std::int64_t fair_level(std::vector<std::int64_t> sizes, std::int64_t budget) {
   std::ranges::sort(sizes);
   std::int64_t sharers = std::ssize(sizes);

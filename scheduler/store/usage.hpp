@@ -42,6 +42,9 @@ void add_to_ledger(Database& db, const Ledger& change);
 /// when it closes, and a log at once.
 Ledger count_batch(Database& db, const Batch& batch);
 
+/// After a copy from one kind of database to the other, whose rows count differently.
+void convert_ledger(Database& from, Database& to);
+
 /// The highest level at which the sizes, each cut down to it, fit in `budget`.
 std::int64_t fair_level(std::vector<std::int64_t> sizes, std::int64_t budget);
 

@@ -236,8 +236,12 @@ for (const [name, loadDatabase] of Object.entries({ SQLite: inSqlite, PostgreSQL
     test('has its history and logs counted by group', async (t) => {
       const { database, start } = await prepare(t, loadDatabase);
       const number = async (query) => Number(await database.sql(query));
-      const history = await number('SELECT history_bytes FROM installation');
-      const logs = await number('SELECT log_bytes FROM installation');
+      // The release counted on SQLite, and moved its totals to PostgreSQL as they were.
+      const [run, chunk] = name === 'SQLite' ? [0, 0] : [256 - 60, 80 - 40];
+      const history = await number(`SELECT history_bytes +
+        ${run} * (SELECT COUNT(*) FROM runs WHERE open IS NULL) FROM installation`);
+      const logs = await number(`SELECT log_bytes +
+        ${chunk} * (SELECT COUNT(*) FROM logs) FROM installation`);
       assert.ok(history > 0 && logs > 0);
       await (await start()).stop();
       const flows = await number('SELECT SUM(counted_bytes) FROM flows');

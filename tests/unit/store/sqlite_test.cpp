@@ -140,6 +140,28 @@ TEST_CASE("an installation moves to PostgreSQL whole, and only into an unused da
   CHECK(it.restart().restored);
 }
 
+TEST_CASE("a copy in the other kind of database counts its history as that one does") {
+  Installation on_sqlite(sql::Dialect::sqlite);
+  Installation on_postgres(sql::Dialect::postgres);
+  const auto sizes = [](Installation& it) {
+    const Usage used = it.ask(usage);
+    return std::pair(used.history_bytes, used.log_bytes);
+  };
+  fill_a_little(on_sqlite);
+  fill_a_little(on_postgres);
+  Installation restored(sql::Dialect::sqlite);
+  restored.options.data = restored.folder.path;
+  backup(on_postgres.options, restored.options.data / database_file);
+  restored.restart();
+  CHECK(sizes(restored) == sizes(on_sqlite));
+
+  on_sqlite.store.reset();
+  on_sqlite.options.database = fresh_postgres();
+  move_to_postgres(on_sqlite.options, {});
+  on_sqlite.restart();
+  CHECK(sizes(on_sqlite) == sizes(on_postgres));
+}
+
 TEST_CASE("another program's table of migrations is named as such") {
   const TemporaryFolder folder;
   const Options options{folder.path, GENERATE(true, false) ? fresh_postgres() : ""};
