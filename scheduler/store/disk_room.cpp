@@ -43,7 +43,7 @@ void DiskRoom::make_room_for(const std::function<void()>& attempt) {
 void DiskRoom::borrow_for(const std::function<void()>& attempt, const Error& refusal) {
   // A little at a time, since whatever filled the disk may take what is let go.
   std::int64_t kept = reserve_.size() - growth();
-  for (std::int64_t loan = small_change_bytes;; kept -= loan, loan *= 2) {
+  for (std::int64_t loan = small_change_bytes;; kept -= loan, loan *= 4) {
     reserve_.shrink_to(kept);
     // A backup holds the log, which would swallow the reserve. That is no fault of the transaction.
     if (!checkpointer_.restart_log()) throw Error(refusal);

@@ -10,8 +10,8 @@
 namespace rota::store {
 namespace {
 
-/// Retention gets a few seconds to make room for a batch.
-constexpr int most_misfits = 12;
+/// How long retention gets to make room for a batch.
+constexpr Duration wait_for_room = 3s;
 
 /// A base class, so that the lock outlasts the connections.
 struct LockedFile {
@@ -52,15 +52,15 @@ class SqliteStore final : LockedFile, public DatabaseStore {
   }
 
   Answers commit(const Batch& batch, std::span<Write> writes) override {
-    const int earlier_misfits = std::exchange(misfits_, 0);
+    const Tick first_try = std::exchange(misfit_since_, {}).value_or(read_clocks().steady);
     try {
       return DatabaseStore::commit(batch, writes);
     } catch (const DiskFull&) {
       // Nothing of it is acknowledged, and no deletion can pass it.
-      if (earlier_misfits >= most_misfits && room_.takes_small_changes()) {
+      if (read_clocks().steady - first_try > wait_for_room && room_.takes_small_changes()) {
         throw LeadLost("a batch is dropped, since it is larger than the room left on the disk");
       }
-      misfits_ = earlier_misfits + 1;
+      misfit_since_ = first_try;
       throw;
     }
   }
@@ -98,8 +98,8 @@ class SqliteStore final : LockedFile, public DatabaseStore {
   }
 
   DiskRoom room_;
-  /// How often the batch in hand has not fitted.
-  int misfits_ = 0;
+  /// Set while the batch in hand does not fit.
+  std::optional<Tick> misfit_since_;
   std::mutex mutex_;
   std::optional<Leader> leader_;
 };
