@@ -13,7 +13,11 @@ INSERT INTO flow_shapes (id, position, nodes)
 ALTER TABLE flows ADD COLUMN shape INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE flows ADD COLUMN cancelled_by TEXT;
 ALTER TABLE flows ADD COLUMN reruns INTEGER NOT NULL DEFAULT 0;
-UPDATE flows SET shape = -id;
+-- About how much text its steps have, with its graph if it was the first to have that.
+ALTER TABLE flows ADD COLUMN text_bytes INTEGER NOT NULL DEFAULT 0;
+UPDATE flows SET shape = -id, text_bytes = COALESCE(
+  (SELECT SUM(octet_length(step.name) + octet_length(message) + octet_length(output) + octet_length(edges))
+   FROM flow_steps AS step WHERE flow = flows.id), 0);
 CREATE INDEX flows_by_shape ON flows (shape);
 
 -- A step that has no row is pending.
@@ -45,3 +49,7 @@ CREATE TABLE flow_readers (
   fire INTEGER NOT NULL,
   PRIMARY KEY (flow, fire)
 ) WITHOUT ROWID;
+CREATE INDEX flow_readers_by_fire ON flow_readers (fire);
+
+-- Large flows that retention has removed, and whose steps it has yet to.
+CREATE TABLE leftover_flows (flow INTEGER PRIMARY KEY);

@@ -118,7 +118,7 @@ std::size_t Call::subject() const {
 }
 
 void Call::change(std::function<Step(Change&)> decide) {
-  context_.services.engine.submit(turn_for(std::move(decide)), refusal(), subject());
+  context_.services.engine.submit(turn_for(std::move(decide)), refusal(), subject(), needs_);
 }
 
 void Call::change(std::function<Lookup(const Scheduler&)> prepare,
@@ -127,7 +127,7 @@ void Call::change(std::function<Lookup(const Scheduler&)> prepare,
   if (refused)
     refuse = [self = shared_from_this(), refused](const Error& error) { refused(error); };
   context_.services.engine.submit_with_lookup(std::move(prepare), turn_for(std::move(decide)),
-                                              std::move(refuse), subject());
+                                              std::move(refuse), subject(), needs_);
 }
 
 void Call::edit(std::function<Step(Change&)> decide) {

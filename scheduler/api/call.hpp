@@ -113,6 +113,8 @@ class Call : public std::enable_shared_from_this<Call> {
               Engine::Refuse refused = {});
   /// change() for what alters jobs, groups or pools. It waits for a large apply to end.
   void edit(std::function<Step(Change&)> decide);
+  /// Lets its change through on a full disk, like that of every DELETE.
+  void needs_no_room() { needs_ = Engine::Needs::no_room; }
   /// Commits a change to users, tokens or sessions, and runs `next` once it is in force.
   void change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
                        Step next);
@@ -147,6 +149,7 @@ class Call : public std::enable_shared_from_this<Call> {
   std::shared_ptr<const Identity> caller_;
   std::optional<JsonDocument> document_;
   bool streaming_ = false;
+  Engine::Needs needs_ = route_.method == "DELETE" ? Engine::Needs::no_room : Engine::Needs::room;
 };
 
 }  // namespace rota::api

@@ -84,6 +84,9 @@ struct Flow {
   std::int64_t shape = 0;
   /// Who has cancelled it. A large flow takes several batches to end.
   std::optional<std::string> cancelled_by;
+  /// For the history budget: about how much text its steps have, with its graph if it was the first
+  /// to have that.
+  std::int64_t text_bytes = 0;
   std::int32_t reruns = 0;
 };
 

@@ -106,6 +106,7 @@ void Scheduler::advance(std::size_t max_fires) {
   core::State& state = *state_;
   if (state.now.steady >= state.next_silence_check) check_silence(state);
   resume_with_new_shares(state);
+  if (state.rollout) state.wants_batch = true;
   settle(state);
   while (!state.deadlines.empty() && state.deadlines.begin()->first <= state.now.steady) {
     meet_deadline(state, state.runs.at(state.deadlines.begin()->second));
@@ -145,13 +146,13 @@ std::size_t Scheduler::uncommitted() const { return uncommitted_rows(*state_); }
 
 Batch Scheduler::take_batch() { return core::take_batch(*state_); }
 
-void Scheduler::committed(Answers answers) {
+void Scheduler::committed(Answers answers, bool has_room) {
   state_->committed_batch = state_->batch.number - 1;
   if (const auto taken = std::exchange(state_->uncommitted_watermark, std::nullopt))
     std::tie(state_->watermark, state_->announced_epoch) = *taken;
   release_orders(*state_);
   take_answers(*state_, std::move(answers));
-  continue_rollout(*state_);
+  if (has_room) continue_rollout(*state_);
   settle(*state_);
 }
 

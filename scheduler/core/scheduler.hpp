@@ -130,8 +130,8 @@ class Scheduler {
   /// Hands over the decisions so far. The batch before it must have been committed.
   Batch take_batch();
   /// Says that the batch last taken is on disk, which releases its orders, and gives the
-  /// answers to its questions.
-  void committed(Answers answers);
+  /// answers to its questions. A large apply goes on only while the disk has room.
+  void committed(Answers answers, bool has_room = true);
 
   // Groups
 

@@ -105,6 +105,7 @@ bool Committer::take_lead() {
     next_.reset();
     failed_on_.reset();
   }
+  report_room();
   events_.led(std::move(core));
   return true;
 }
@@ -124,10 +125,23 @@ JobId Committer::lead() {
     if (commit) {
       commit_until_stored(*commit);
       for (const JobChange& change : commit->batch.jobs) faulty_jobs_.forgive(change.job.id);
+      // First, so that no call is let in between the two.
+      report_room();
       events_.committed(std::move(commit));
     }
+    if (store_.wants_pruning()) {
+      next_prune_ = std::min(next_prune_, last_prune_ + prune_interval_when_busy);
+    }
     prune_if_due(busy);
+    report_room();
   }
+}
+
+void Committer::report_room() {
+  std::string shortage = store_.shortage();
+  if (shortage == shortage_) return;
+  shortage_ = shortage;
+  events_.room_changed(std::move(shortage));
 }
 
 void Committer::commit_until_stored(Commit& commit) {
@@ -137,6 +151,12 @@ void Committer::commit_until_stored(Commit& commit) {
       commit.answers = store_.commit(commit.batch, commit.writes);
       commit.seconds =
           std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+      if (std::chrono::duration<double>(commit.seconds) >= long_step) {
+        const Batch& batch = commit.batch;
+        log::debug("a commit of {} runs, {} jobs and {} steps took {:.0f} ms",
+                   batch.new_runs.size() + batch.changed_runs.size(), batch.jobs.size(),
+                   batch.flow_steps.size(), 1000 * commit.seconds);
+      }
       return;
     } catch (const Error& error) {
       if (error.cause() != Cause::unavailable) throw;
@@ -162,6 +182,8 @@ void Committer::prune_if_due(bool busy) {
     prune_failure_ = error.what();
   }
   last_prune_ = read_clocks().steady;
+  if (last_prune_ - now.steady >= long_step)
+    log::debug("a step of retention took {} ms", (last_prune_ - now.steady).count());
   next_prune_ = last_prune_ + (more ? 2ms : prune_interval);
 }
 

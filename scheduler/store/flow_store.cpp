@@ -86,6 +86,7 @@ void write_flow_graphs(Database& db, const Batch& batch) {
 
   for (const FlowGraph& graph : batch.reopened_flows) {
     if (!stored_among(db, "flows", {graph.flow.id}).empty()) continue;
+    db.post("DELETE FROM leftover_flows WHERE flow = $1", {graph.flow.id});
     Rows steps(db, tables::flow_steps());
     for (const FlowStep& step : graph.steps) add_row(steps, step);
     steps.flush();

@@ -200,7 +200,7 @@ const Table& tables::flows() {
   static const Table table = Table::of(
       "flows",
       "id job group_name:text name:text state step_count scheduled_at started_at finished_at kind "
-      "shape cancelled_by:text reruns",
+      "shape cancelled_by:text reruns text_bytes",
       "id", "group_name");
   return table;
 }
@@ -209,7 +209,7 @@ void add_row(Rows& rows, const Flow& flow) {
   rows.add({flow.id, flow.job, flow.group, flow.name, code_of(flow.state), flow.step_count,
             to_millis(flow.scheduled_at), to_millis(flow.started_at),
             millis_or_null(flow.finished_at), code_of(flow.kind), flow.shape, flow.cancelled_by,
-            flow.reruns});
+            flow.reruns, flow.text_bytes});
 }
 
 Flow flow_from(Fields& row) {
@@ -227,6 +227,7 @@ Flow flow_from(Fields& row) {
   flow.shape = row.number();
   if (const auto actor = row.text(); !actor.empty()) flow.cancelled_by = actor;
   flow.reruns = row.number<std::int32_t>();
+  flow.text_bytes = row.number();
   return flow;
 }
 

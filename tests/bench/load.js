@@ -19,9 +19,9 @@ export async function withCluster(work, schedulerOptions = {}) {
 }
 
 /** A withCluster on a new database, 'SQLite' or 'PostgreSQL'. The latter is `cluster.postgres`. */
-export async function withClusterOn(database, work) {
+export async function withClusterOn(database, work, flags = []) {
   const postgres = database === 'PostgreSQL' ? await Postgres.start() : undefined;
-  const args = postgres ? ['--database', postgres.url] : [];
+  const args = [...(postgres ? ['--database', postgres.url] : []), ...flags];
   try {
     return await withCluster((cluster) => work(Object.assign(cluster, { postgres })), { args });
   } finally {

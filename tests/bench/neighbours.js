@@ -39,6 +39,7 @@ async function watch(stage, { prepare }, size) {
   const start = wholeSecondFrom(Date.now());
   if (at < start) throw new Error('preparing took longer than planned');
   await delay((at ?? start) - Date.now());
+  const loggedBefore = cluster.scheduler.output.length;
   let wrong;
   const took = await millisecondsOf(() =>
     work().catch((error) => {
@@ -56,27 +57,36 @@ async function watch(stage, { prepare }, size) {
     missed += perSecond - count;
   }
   const { worst } = arrivals.between(start, end);
-  return { worst, missed, peak: peakMb(cluster.scheduler), took, wrong };
+  const longSteps =
+    cluster.scheduler.output.slice(loggedBefore).match(/a (round|commit|step) of .* took .*/g) ??
+    [];
+  return { worst, missed, peak: peakMb(cluster.scheduler), took, wrong, longSteps };
 }
 
 const measure = (database, heavy, size) =>
-  withClusterOn(database, async (cluster) => {
-    const stage = new Stage(cluster);
-    const overdue = setTimeout(stage.fail, 2 * longestWorkMs, new Error('it did not finish'));
-    try {
-      return await Promise.race([watch(stage, heavy, size), stage.failure]);
-    } catch (error) {
-      // A broken connection is noticed a moment before the end of the process that caused it.
-      await Promise.race([stage.failure, delay(1000)]);
-      throw error;
-    } finally {
-      clearTimeout(overdue);
-      stage.clear();
-    }
-  });
+  withClusterOn(
+    database,
+    async (cluster) => {
+      const stage = new Stage(cluster);
+      const overdue = setTimeout(stage.fail, 2 * longestWorkMs, new Error('it did not finish'));
+      try {
+        return await Promise.race([watch(stage, heavy, size), stage.failure]);
+      } catch (error) {
+        // A broken connection is noticed a moment before the end of the process that caused it.
+        await Promise.race([stage.failure, delay(1000)]);
+        throw error;
+      } finally {
+        clearTimeout(overdue);
+        stage.clear();
+      }
+    },
+    ['--log-level', 'debug'],
+  );
 
 const figures = ({ worst, missed, peak }) =>
   `${ms(worst)}${worst < latestCountedMs ? '' : ' or more'}; ${whole(missed)}; ${mb(peak)}`;
+
+const lengthOf = (step) => parseInt(step.split('took ')[1]);
 
 const sentences = (...parts) => parts.filter(Boolean).join('. ');
 
@@ -112,6 +122,10 @@ export async function neighbours({ quick, databases, cases: chosen, caseSize }, 
       const title = `… \`${name}\`: ${heavy.title.replaceAll('#', whole(size))}`;
       const result = await measure(database, heavy, size).catch((wrong) => ({ wrong }));
       if (result.wrong) console.error(`${name} failed:`, result.wrong);
+      if (result.worst > allowedLatenessMs) {
+        const longest = result.longSteps.sort((a, b) => lengthOf(b) - lengthOf(a)).slice(0, 5);
+        console.error(`${name}: ${longest.join('; ')}`);
+      }
       if (result.wrong || result.missed > 0) failed.push(name);
       if ('took' in result) results.push({ name, ...result });
       report(title, row(result));

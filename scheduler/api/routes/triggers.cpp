@@ -96,6 +96,7 @@ void post_bulk_jobs(Call& call) {
   const JsonValue body = call.body();
   const auto ids = read_bulk_ids(body);
   const auto action = body.at("action").choice<JobAction>();
+  if (action == JobAction::remove) call.needs_no_room();
   const auto prepare = [action](const Scheduler& core, JobId id, Lookup& lookup) {
     const Job* job = core.find_job(id);
     lookup.edits = action != JobAction::trigger;

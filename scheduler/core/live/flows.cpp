@@ -81,6 +81,7 @@ void count_open_flow(State& state, const Flow& flow, std::int32_t change) {
 void finish_step(State& state, LiveFlow& flow, FlowStep& step, RunState outcome,
                  std::string message, std::string output = {}) {
   step.state = outcome;
+  flow.graph.flow.text_bytes += std::ssize(message) + std::ssize(output);
   step.message = std::move(message);
   step.output = std::move(output);
   step.reruns = flow.graph.flow.reruns;
@@ -212,6 +213,7 @@ void resume_steps(State& state, LiveFlow& flow) {
 void start_flow(State& state, Fire& root) {
   LiveJob& job = *root.job;
   const Run& first = root.first().run;
+  const std::int64_t first_new_shape = state.counters.next_sequence;
   FlowGraph graph = FlowGraph::of({.id = first.id,
                                    .job = job.job.id,
                                    .group = job.spec().group,
@@ -220,6 +222,11 @@ void start_flow(State& state, Fire& root) {
                                    .scheduled_at = first.scheduled_at,
                                    .started_at = state.now.wall},
                                   shape_of(state, job));
+  if (graph.shape->id >= first_new_shape) {
+    for (const FlowNode& node : graph.shape->nodes)
+      graph.flow.text_bytes +=
+          std::ssize(node.group) + std::ssize(node.name) + 8 * std::ssize(node.after);
+  }
   use_share(state, *job.group, Work::wide_starts, 1 + graph.shape->size / nodes_in_row);
   state.batch.flows.push_back(graph.flow);
   state.batch.flow_shapes.push_back(graph.shape);
