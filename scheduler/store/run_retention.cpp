@@ -45,15 +45,18 @@ std::string protection_of_run() {
 
 const std::string& is_latest_failure() {
   // The subqueries give values, since PostgreSQL may answer an EXISTS by hashing a whole table.
+  // Each state has its own, which makes it one look into the index.
+  const auto later = [](RunState state) {
+    return fmt::format(R"((SELECT 1 FROM runs AS later
+        WHERE later.job = runs.job AND later.{} AND later.{} AND later.id > runs.id
+          AND later.open IS NULL LIMIT 1))",
+                       in_runs_unsuccessful(), state_is(state));
+  };
   static const std::string condition = fmt::format(
-      R"((runs.state IN ({0}, {1}, {2})
-          AND (SELECT 1 FROM runs AS later
-               WHERE later.job = runs.job AND later.{3} AND later.state IN ({0}, {1}, {2})
-                 AND later.id > runs.id AND later.open IS NULL
-               ORDER BY later.state, later.id LIMIT 1) IS NULL
+      R"((runs.state IN ({}, {}, {}) AND COALESCE({}, {}, {}) IS NULL
           AND (SELECT 1 FROM job_statuses WHERE job = runs.job) IS NOT NULL))",
       code_of(RunState::failed), code_of(RunState::timed_out), code_of(RunState::lost),
-      in_runs_unsuccessful());
+      later(RunState::failed), later(RunState::timed_out), later(RunState::lost));
   return condition;
 }
 
