@@ -32,6 +32,8 @@ std::string printable(std::string_view text, std::string_view keep = {});
 /// One word for /bin/sh, whatever the text.
 std::string shell_quoted(std::string_view text);
 
+std::string to_base64(std::string_view bytes);
+
 std::string host_name();
 
 /// `bytes` random bytes from the system's secure generator, in hexadecimal.

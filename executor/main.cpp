@@ -7,6 +7,7 @@
 #include <rota/executor.hpp>
 
 #include "common/flags.hpp"
+#include "common/phrases.hpp"
 #include "common/protocol.hpp"
 #include "executor/file.hpp"
 
@@ -64,8 +65,7 @@ void read_handlers(rota::JsonValue handlers, Commands& commands) {
     const rota::JsonValue command = handler.is_object() ? handler.at("command") : handler;
     if (!command.is_text() || command.view().empty())
       command.fail(rota::Phrase::verbatim("must be a shell command"));
-    if (!commands.emplace(name, command.text()).second)
-      handler.fail(rota::Phrase::verbatim("appears twice"));
+    if (!commands.emplace(name, command.text()).second) handler.fail(rota::phrases::repeated());
   });
 }
 

@@ -1,7 +1,5 @@
 #include "common/http/proxy.hpp"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <boost/asio/ip/address.hpp>
 #include <boost/asio/ip/network_v4.hpp>
@@ -38,22 +36,15 @@ bool is_in_network(const boost::asio::ip::address& address, const std::string& r
 bool is_reached_directly(const std::string& host) {
   boost::system::error_code is_name;
   const auto address = boost::asio::ip::make_address(host, is_name);
+  const std::string capitals = in_capitals(host);
   const std::string list = in_capitals("localhost,127.0.0.0/8,::1," + proxy_variable("no_proxy"));
   return std::ranges::any_of(split_at(list, ','), [&](std::string_view entry) {
     entry = trim_blanks(entry);
-    if (entry == "*" || entry == in_capitals(host)) return true;
+    if (entry == "*" || entry == capitals) return true;
     if (!is_name) return is_in_network(address, std::string(entry));
     entry.remove_prefix(std::min(entry.size(), entry.find_first_not_of("*.")));
-    return !entry.empty() && in_capitals("." + host).ends_with("." + std::string(entry));
+    return !entry.empty() && (capitals == entry || capitals.ends_with("." + std::string(entry)));
   });
-}
-
-std::string basic_authorization(const std::string& credentials) {
-  std::vector<unsigned char> encoded(credentials.size() * 2 + 4);
-  const int size =
-      EVP_EncodeBlock(encoded.data(), reinterpret_cast<const unsigned char*>(credentials.data()),
-                      static_cast<int>(credentials.size()));
-  return "Basic " + std::string(encoded.begin(), encoded.begin() + size);
 }
 
 }  // namespace
@@ -69,8 +60,9 @@ std::optional<Proxy> proxy_from_environment(const std::string& host, bool secure
     throw Error(Cause::invalid,
                 name + " must be http://[USER:PASSWORD@]HOST:PORT, unless no_proxy lists " + host);
   }
-  return Proxy{url->host_address(), url->has_port() ? std::string(url->port()) : "80",
-               url->has_userinfo() ? basic_authorization(url->user() + ":" + url->password()) : ""};
+  return Proxy{
+      url->host_address(), url->has_port() ? std::string(url->port()) : "80",
+      url->has_userinfo() ? "Basic " + to_base64(url->user() + ":" + url->password()) : ""};
 }
 
 }  // namespace rota::http

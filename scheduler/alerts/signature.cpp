@@ -9,25 +9,11 @@
 namespace rota::alerts {
 namespace {
 
-const unsigned char* as_octets(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-unsigned char* as_buffer(std::string& text) {
-  return reinterpret_cast<unsigned char*>(text.data());
-}
-
 std::string hmac_base64(std::string_view key, std::string_view text) {
   return to_base64(hmac_sha256(key, text));
 }
 
 }  // namespace
-
-std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(as_buffer(text), as_octets(bytes), static_cast<int>(bytes.size())));
-  return text;
-}
 
 std::string webhook_key(std::string_view secret) {
   constexpr std::string_view prefix = "whsec_";
@@ -35,8 +21,9 @@ std::string webhook_key(std::string_view secret) {
   secret.remove_prefix(prefix.size());
   std::string key(secret.size(), '\0');
   const std::size_t digits = secret.find_last_not_of('=') + 1;
-  if (digits < 2 ||
-      EVP_DecodeBlock(as_buffer(key), as_octets(secret), static_cast<int>(secret.size())) < 0) {
+  if (digits < 2 || EVP_DecodeBlock(reinterpret_cast<unsigned char*>(key.data()),
+                                    reinterpret_cast<const unsigned char*>(secret.data()),
+                                    static_cast<int>(secret.size())) < 0) {
     throw Error(Cause::invalid, Phrase("bad_webhook_secret", "what follows whsec_ must be base64"));
   }
   key.resize(digits * 3 / 4);

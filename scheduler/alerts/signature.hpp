@@ -6,8 +6,6 @@
 
 namespace rota::alerts {
 
-std::string to_base64(std::string_view bytes);
-
 /// The bytes that a webhook secret stands for: what follows `whsec_` is base64, and any other
 /// text is the key itself. Throws Error.
 std::string webhook_key(std::string_view secret);

@@ -1,4 +1,3 @@
-
 #include "scheduler/api/responses.hpp"
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"

@@ -1,4 +1,3 @@
-
 #include "scheduler/api/access/secrets.hpp"
 #include "scheduler/api/call.hpp"
 #include "scheduler/api/responses.hpp"
