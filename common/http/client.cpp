@@ -14,11 +14,9 @@ namespace rota::http {
 namespace {
 
 std::string describe_fault(const Fault& fault) {
-  const Fault too_large = beast::http::error::header_limit;
   if (is_end_of_input(fault)) return "it closed the connection";
-  if (fault == too_large) return "its headers are too large";
-  return (fault.category() == too_large.category() ? "it does not speak HTTP: " : "") +
-         fault.message();
+  if (fault == beast::http::error::header_limit) return "its headers are too large";
+  return (is_malformed(fault) ? "it does not speak HTTP: " : "") + fault.message();
 }
 
 class Outbound;
@@ -54,7 +52,7 @@ struct Transfer {
 class Outbound final : public Connection {
  public:
   explicit Outbound(std::shared_ptr<Origin> origin)
-      : Connection(origin->loop), origin_(std::move(origin)) {}
+      : Connection(Socket(origin->loop.context())), origin_(std::move(origin)) {}
 
   static void start(const std::shared_ptr<Origin>& origin, std::shared_ptr<Transfer> transfer) {
     while (!origin->idle.empty()) {
@@ -207,31 +205,28 @@ class Outbound final : public Connection {
   /// Is not awaited: a server that refuses an upload answers before it has read it all, so the
   /// read has the last word.
   void write_request(Request request, std::string_view prefix, bool proxy_reads_it) {
-    auto bytes = std::make_unique<std::pair<std::string, std::string>>("", std::move(request.body));
-    auto& [head, body] = *bytes;
-    head.reserve(512);
-    head.append(request.method).append(" ").append(prefix);
+    std::string target(prefix);
     for (const char c : request.target) {
       const auto byte = static_cast<unsigned char>(c);
-      byte > ' ' && byte < 127 ? head += c : head += url_encode({&c, 1});
+      byte > ' ' && byte < 127 ? target += c : target += url_encode({&c, 1});
     }
-    head.append(" HTTP/1.1\r\n");
-    if (request.header("Host").empty()) head.append("Host: ").append(origin_->authority) += "\r\n";
+    auto owned = std::make_unique<beast::http::request<beast::http::string_body>>();
+    auto& message = *owned;
+    message.method_string(request.method);
+    message.target(target);
+    if (request.header("Host").empty()) message.set(beast::http::field::host, origin_->authority);
     if (proxy_reads_it && origin_->proxy && !origin_->proxy->authorization.empty()) {
-      request.headers.emplace_back("Proxy-Authorization", origin_->proxy->authorization);
+      message.set(beast::http::field::proxy_authorization, origin_->proxy->authorization);
     }
-    append_headers(head, request.headers);
-    if (!body.empty() || request.method == "POST" || request.method == "PUT" ||
-        request.method == "PATCH") {
-      head.append("Content-Length: ").append(std::to_string(body.size())) += "\r\n";
-    }
-    const std::array buffers{asio::buffer(head += "\r\n"), asio::buffer(body)};
+    insert_headers(message, std::move(request.headers));
+    message.body() = std::move(request.body);
+    message.prepare_payload();
     ++unfinished_writes_;
-    asio::async_write(stream(), buffers,
-                      [this, keep = shared_from_this(), bytes = std::move(bytes)](
-                          const Fault& fault, std::size_t) {
-                        if (!fault) --unfinished_writes_;
-                      });
+    beast::http::async_write(stream(), message,
+                             [this, keep = shared_from_this(), owned = std::move(owned)](
+                                 const Fault& fault, std::size_t) {
+                               if (!fault) --unfinished_writes_;
+                             });
   }
 
   /// Passes over interim responses.

@@ -37,22 +37,28 @@ bool is_end_of_input(const Fault& fault) {
          fault == beast::http::error::end_of_stream || fault == beast::http::error::partial_message;
 }
 
+bool is_malformed(const Fault& fault) {
+  return fault.category() == Fault(beast::http::error::bad_method).category() &&
+         !is_end_of_input(fault);
+}
+
 bool has_valid_port(const boost::urls::authority_view& authority) {
   return authority.port() == std::to_string(authority.port_number());
 }
 
-void append_headers(std::string& head, const Fields& headers) {
-  for (const auto& [name, value] : headers) {
-    if (same_name(name, "Content-Length") || same_name(name, "Transfer-Encoding") ||
-        same_name(name, "Connection") || same_name(name, "Expect") || same_name(name, "Date")) {
+void insert_headers(beast::http::fields& message, Fields headers) {
+  using enum beast::http::field;
+  for (auto& [name, value] : headers) {
+    const auto known = beast::http::string_to_field(name);
+    if (known == content_length || known == transfer_encoding || known == connection ||
+        known == expect || known == date) {
       continue;
     }
-    const auto start = std::ssize(head);
-    head.append(name).append(": ").append(value);
     // A line break would start a header of the text's choosing.
     const auto breaks_line = [](char c) { return c == '\r' || c == '\n' || c == 0; };
-    std::replace_if(head.begin() + start, head.end(), breaks_line, ' ');
-    head.append("\r\n");
+    std::ranges::replace_if(name, breaks_line, ' ');
+    std::ranges::replace_if(value, breaks_line, ' ');
+    message.insert(known, name, value);
   }
 }
 
@@ -78,13 +84,6 @@ asio::ssl::context client_tls(const std::string& ca_file) {
   return tls;
 }
 
-Connection::Connection(Loop& loop)
-    : socket_(loop.context()),
-      timer_(loop.context()),
-      signal_(loop.context(), Clock::time_point::max()) {
-  input_.reserve(4096);
-}
-
 void Connection::close() {
   if (std::exchange(closed_, true)) return;
   Fault ignored;
@@ -108,11 +107,6 @@ void Connection::arm_timer() {
     timer_armed_ = false;
     Clock::now() < deadline_ ? arm_timer() : on_deadline();
   });
-}
-
-Async<> Connection::wait() {
-  Fault woken;
-  co_await signal_.async_wait(into(woken));
 }
 
 }  // namespace rota::http

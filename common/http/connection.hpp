@@ -14,6 +14,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <boost/url/authority_view.hpp>
 #include <memory>
 #include <optional>
@@ -33,6 +34,9 @@ using Tcp = asio::ip::tcp;
 using Fault = boost::system::error_code;
 using Thrown = boost::system::system_error;
 using LoopExecutor = asio::io_context::executor_type;
+using Socket = asio::basic_stream_socket<Tcp, LoopExecutor>;
+using Clock = std::chrono::steady_clock;
+using Timer = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, LoopExecutor>;
 template <class Result = void>
 using Async = asio::awaitable<Result, LoopExecutor>;
 template <bool is_request>
@@ -46,13 +50,14 @@ inline constexpr asio::use_awaitable_t<LoopExecutor> or_throw;
 inline auto into(Fault& fault) { return asio::redirect_error(or_throw, fault); }
 /// Whether the peer has closed the connection, as opposed to its having failed.
 bool is_end_of_input(const Fault& fault);
+/// Whether what the peer has sent is not HTTP.
+bool is_malformed(const Fault& fault);
 
 /// Boost.URL 1.81 lets a port over 65535 wrap around.
 bool has_valid_port(const boost::urls::authority_view& authority);
 
-/// Appends header lines, except Date and those about framing, which the connection sets. Heads are
-/// not left to Beast's serialiser, for speed: docs/architecture.md has the measurement.
-void append_headers(std::string& head, const Fields& headers);
+/// Leaves out Date and the headers about framing, which the connection sets.
+void insert_headers(beast::http::fields& message, Fields headers);
 
 /// Both throw an Error that names the file at fault.
 asio::ssl::context server_tls(const std::string& certificate, const std::string& key);
@@ -65,7 +70,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   template <class Token>
   using Result = typename asio::async_result<Token, void(Fault, std::size_t)>::return_type;
 
-  explicit Connection(Loop& loop);
+  explicit Connection(Socket socket) : socket_(std::move(socket)) { input_.reserve(4096); }
   virtual ~Connection() = default;
 
   executor_type get_executor() { return socket_.get_executor(); }
@@ -87,10 +92,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_closed() const { return closed_; }
 
  protected:
-  using Socket = asio::basic_stream_socket<Tcp, LoopExecutor>;
-  using Clock = std::chrono::steady_clock;
-  using Timer = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, LoopExecutor>;
-
   virtual void on_deadline() = 0;
   virtual void on_closed() = 0;
 
@@ -101,7 +102,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void never_expire() { expire_after(std::chrono::years(100)); }
 
   /// Suspends until wake() or close(). The caller then checks what it was waiting for.
-  Async<> wait();
+  Async<> wait() { return signal_.async_wait(into(woken_)); }
   void wake() { signal_.cancel(); }
 
   /// Throws the fault. A step may also have succeeded just before the connection was closed.
@@ -114,7 +115,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Async<Fields> read_head(Parser<is_request>& parser) {
     parser.header_limit(max_head_bytes);
     parser.body_limit(boost::none);
-    const auto bytes = co_await beast::http::async_read_header(stream(), input_, parser, or_throw);
+    std::size_t bytes = parse_input(parser);
+    if (!parser.is_header_done()) {
+      bytes += co_await beast::http::async_read_header(stream(), input_, parser, or_throw);
+    }
     // Beast's own limit counts only the lines that it has yet to parse.
     check(bytes > max_head_bytes ? beast::http::error::header_limit : Fault());
     Fields headers;
@@ -126,14 +130,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Adds to the parser's body.
   template <bool is_request>
   Async<> read_more(Parser<is_request>& parser) {
-    Fault fault = beast::http::error::need_more;
-    // This saves a small body a turn of the loop.
-    if (input_.size() > 0) input_.consume(parser.put(input_.data(), fault = {}));
-    if (fault == beast::http::error::need_more) {
-      // Beast reads only as much at a time as the buffer has room for.
-      if (parser.get().body().size() >= 1024) input_.reserve(input_.max_size());
-      co_await beast::http::async_read_some(stream(), input_, parser, into(fault));
-    }
+    if (parse_input(parser) > 0) co_return;
+    // Beast reads only as much at a time as the buffer has room for.
+    if (parser.get().body().size() >= 1024) input_.reserve(input_.max_size());
+    Fault fault;
+    co_await beast::http::async_read_some(stream(), input_, parser, into(fault));
     if (is_end_of_input(fault) && parser.need_eof()) parser.put_eof(fault);
     check(fault);
   }
@@ -144,10 +145,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
   beast::flat_buffer input_{65000};
 
  private:
+  /// Beast's reads would spend a turn of the loop on what is here already. Returns the bytes taken.
+  template <bool is_request>
+  std::size_t parse_input(Parser<is_request>& parser) {
+    Fault fault;
+    const std::size_t bytes = input_.size() > 0 ? parser.put(input_.data(), fault) : 0;
+    input_.consume(bytes);
+    check(fault == beast::http::error::need_more ? Fault() : fault);
+    return bytes;
+  }
+
   void arm_timer();
 
-  Timer timer_;
-  Timer signal_;
+  Timer timer_{get_executor()};
+  Timer signal_{get_executor(), Clock::time_point::max()};
+  Fault woken_;
   Clock::time_point deadline_;
   bool timer_armed_ = false;
   bool closed_ = false;

@@ -91,6 +91,7 @@ void Request::parse_target() {
   const std::string_view raw_path = whole.substr(0, whole.find('?'));
   path = url_decode(raw_path, false);
   segments.clear();
+  segments.reserve(8);
   for (const std::string_view segment : split_at(raw_path, '/')) {
     if (!segment.empty()) segments.push_back(url_decode(segment, false));
   }
