@@ -113,7 +113,7 @@ class Outbound final : public Connection {
 
   Async<> call(std::shared_ptr<Transfer> transfer) {
     OutgoingRequest& outgoing = transfer->outgoing;
-    const Tick deadline = read_clocks().steady + outgoing.timeout;
+    const auto deadline = later(Clock::now(), outgoing.timeout);
     if (!socket_.is_open()) {
       expire_after(std::min(origin_->options.connect_timeout, outgoing.timeout));
       co_await connect();
@@ -121,7 +121,7 @@ class Outbound final : public Connection {
       if (origin_->tls) co_await shake_hands();
       check();
     }
-    expire_after(deadline - read_clocks().steady);
+    expire_at(deadline);
     const bool has_body = outgoing.request.method != "HEAD";
     write_request(std::move(outgoing.request), origin_->target_prefix, !origin_->tls);
     transfer->sent = true;
@@ -210,7 +210,7 @@ class Outbound final : public Connection {
       const auto byte = static_cast<unsigned char>(c);
       byte > ' ' && byte < 127 ? target += c : target += url_encode({&c, 1});
     }
-    auto owned = std::make_unique<beast::http::request<beast::http::string_body>>();
+    auto owned = std::make_unique<beast::http::request<beast::http::string_body, Head>>();
     auto& message = *owned;
     message.method_string(request.method);
     message.target(target);
@@ -218,7 +218,7 @@ class Outbound final : public Connection {
     if (proxy_reads_it && origin_->proxy && !origin_->proxy->authorization.empty()) {
       message.set(beast::http::field::proxy_authorization, origin_->proxy->authorization);
     }
-    insert_headers(message, std::move(request.headers));
+    message.insert_all(std::move(request.headers));
     message.body() = std::move(request.body);
     message.prepare_payload();
     ++unfinished_writes_;

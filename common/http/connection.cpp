@@ -46,7 +46,7 @@ bool has_valid_port(const boost::urls::authority_view& authority) {
   return authority.port() == std::to_string(authority.port_number());
 }
 
-void insert_headers(beast::http::fields& message, Fields headers) {
+void Head::insert_all(Fields headers) {
   using enum beast::http::field;
   for (auto& [name, value] : headers) {
     const auto known = beast::http::string_to_field(name);
@@ -58,7 +58,7 @@ void insert_headers(beast::http::fields& message, Fields headers) {
     const auto breaks_line = [](char c) { return c == '\r' || c == '\n' || c == 0; };
     std::ranges::replace_if(name, breaks_line, ' ');
     std::ranges::replace_if(value, breaks_line, ' ');
-    message.insert(known, name, value);
+    insert(known, name, value);
   }
 }
 
@@ -93,9 +93,9 @@ void Connection::close() {
   on_closed();
 }
 
-void Connection::expire_after(Duration delay) {
+void Connection::expire_at(Clock::time_point deadline) {
   if (closed_) return;
-  deadline_ = Clock::now() + std::min<Duration>(delay, std::chrono::years(100));
+  deadline_ = deadline;
   if (!timer_armed_ || deadline_ < timer_.expiry()) arm_timer();
 }
 

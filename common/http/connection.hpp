@@ -53,11 +53,32 @@ bool is_end_of_input(const Fault& fault);
 /// Whether what the peer has sent is not HTTP.
 bool is_malformed(const Fault& fault);
 
+/// Does not overflow, however long the delay.
+inline Clock::time_point later(Clock::time_point start, Duration delay) {
+  return start + std::min<Duration>(delay, std::chrono::years(100));
+}
+
 /// Boost.URL 1.81 lets a port over 65535 wrap around.
 bool has_valid_port(const boost::urls::authority_view& authority);
 
-/// Leaves out Date and the headers about framing, which the connection sets.
-void insert_headers(beast::http::fields& message, Fields headers);
+/// The headers of an outgoing message.
+struct Head : beast::http::fields {
+  /// Joins Beast's pieces, which its serialiser would otherwise walk several times for each write.
+  struct writer {
+    using const_buffers_type = asio::const_buffer;
+    writer(const Head& head, unsigned version, auto method_or_status) {
+      text.reserve(512);
+      const beast::http::fields::writer pieces(head, version, method_or_status);
+      for (const auto piece : pieces.get())
+        text.append(static_cast<const char*>(piece.data()), piece.size());
+    }
+    const_buffers_type get() const { return asio::buffer(text); }
+    std::string text;
+  };
+
+  /// Leaves out Date and those about framing, which the connection sets.
+  void insert_all(Fields headers);
+};
 
 /// Both throw an Error that names the file at fault.
 asio::ssl::context server_tls(const std::string& certificate, const std::string& key);
@@ -98,8 +119,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection& stream() { return *this; }
 
   /// Cheap enough for every request: the timer is only touched when the deadline comes closer.
-  void expire_after(Duration delay);
-  void never_expire() { expire_after(std::chrono::years(100)); }
+  void expire_at(Clock::time_point deadline);
+  void expire_after(Duration delay) { expire_at(later(Clock::now(), delay)); }
+  void never_expire() { expire_at(Clock::time_point::max()); }
 
   /// Suspends until wake() or close(). The caller then checks what it was waiting for.
   Async<> wait() { return signal_.async_wait(into(woken_)); }

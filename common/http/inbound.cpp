@@ -43,6 +43,8 @@ const std::string& current_date() {
   return date;
 }
 
+using Message = beast::http::response<beast::http::buffer_body, Head>;
+
 /// One call on an Exchange, on its way to the connection.
 struct Part {
   /// Whether it starts the response. Otherwise only the body counts.
@@ -157,7 +159,7 @@ class Inbound final : public Connection {
     phase_ = Phase::reading;
     note_activity();
     http_1_0_ = head_only_ = false;
-    expire_after(site_->options.header_timeout);
+    expire_at(later(active_at_, site_->options.header_timeout));
     Parser<true> parser;
     auto& message = parser.get();
     Request request;
@@ -185,8 +187,8 @@ class Inbound final : public Connection {
       static constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
       co_await asio::async_write(stream(), asio::buffer(go_on), or_throw);
     }
-    for (const Tick started = read_clocks().steady; !parser.is_done();) {
-      expire_after(started + time_for_body(site_->options, body_bytes_) - read_clocks().steady);
+    for (const auto started = Clock::now(); !parser.is_done();) {
+      expire_at(later(started, time_for_body(site_->options, body_bytes_)));
       co_await read_more(parser);
       note_activity();
       account_for_body(message.body().size(), limit);
@@ -257,8 +259,8 @@ class Inbound final : public Connection {
   }
 
   Async<> write_answer() {
-    beast::http::response<beast::http::buffer_body> message;
-    beast::http::response_serializer<beast::http::buffer_body> serializer(message);
+    Message message;
+    beast::http::response_serializer<Message::body_type, Head> serializer(message);
     while (!serializer.is_done()) {
       for (check(); parts_.empty(); check()) {
         phase_ = Phase::handling;
@@ -271,7 +273,7 @@ class Inbound final : public Connection {
       parts_.pop_front();
       std::string& body = part.response.body;
       if (part.first) {
-        write_head(message, part.response, !part.last);
+        fill_head(message, part.response, !part.last);
         serializer.split(!part.last);
       }
       // An empty chunk would end the stream.
@@ -292,14 +294,13 @@ class Inbound final : public Connection {
   }
 
   /// Empties a body that is not to be sent.
-  void write_head(beast::http::response<beast::http::buffer_body>& message, Response& response,
-                  bool streamed) {
+  void fill_head(Message& message, Response& response, bool streamed) {
     using beast::http::field;
     if (!site_->acceptor.is_open() || (streamed && (http_1_0_ || head_only_))) keep_alive_ = false;
     const bool bodiless = response.status == 204 || response.status == 304;
     message.result(response.status);
     message.insert(field::date, current_date());
-    insert_headers(message, std::move(response.headers));
+    message.insert_all(std::move(response.headers));
     if (!keep_alive_ || http_1_0_)
       message.insert(field::connection, keep_alive_ ? "keep-alive" : "close");
     if (streamed && !http_1_0_) message.chunked(true);

@@ -159,6 +159,7 @@ Fields parse_form(std::string_view text) {
                                          "a form may have {limit} fields at most", max_fields));
   }
   Fields fields;
+  if (text.empty()) return fields;
   for (const std::string_view pair : split_at(text, '&')) {
     if (pair.empty()) continue;
     const std::string_view name = pair.substr(0, pair.find('='));

@@ -45,6 +45,7 @@ bool Router::matches(std::size_t route, const http::Request& head) const {
 
 const Endpoint* Router::find(const http::Request& head) const {
   for (std::size_t i = 0; i < routes_.size(); ++i) {
+    if (patterns_[i].size() != head.segments.size()) continue;
     if (routes_[i].method == head.method && matches(i, head)) return &routes_[i];
   }
   return nullptr;
