@@ -113,7 +113,7 @@ class Outbound final : public Connection {
 
   Async<> call(std::shared_ptr<Transfer> transfer) {
     OutgoingRequest& outgoing = transfer->outgoing;
-    const auto deadline = later(Clock::now(), outgoing.timeout);
+    const Tick deadline = read_clocks().steady + outgoing.timeout;
     if (!socket_.is_open()) {
       expire_after(std::min(origin_->options.connect_timeout, outgoing.timeout));
       co_await connect();
@@ -121,7 +121,7 @@ class Outbound final : public Connection {
       if (origin_->tls) co_await shake_hands();
       check();
     }
-    expire_at(deadline);
+    expire_after(deadline - read_clocks().steady);
     const bool has_body = outgoing.request.method != "HEAD";
     write_request(std::move(outgoing.request), origin_->target_prefix, !origin_->tls);
     transfer->sent = true;

@@ -93,9 +93,9 @@ void Connection::close() {
   on_closed();
 }
 
-void Connection::expire_at(Clock::time_point deadline) {
+void Connection::expire_after(Duration delay) {
   if (closed_) return;
-  deadline_ = deadline;
+  deadline_ = Clock::now() + std::min<Duration>(delay, std::chrono::years(100));
   if (!timer_armed_ || deadline_ < timer_.expiry()) arm_timer();
 }
 

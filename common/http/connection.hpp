@@ -53,11 +53,6 @@ bool is_end_of_input(const Fault& fault);
 /// Whether what the peer has sent is not HTTP.
 bool is_malformed(const Fault& fault);
 
-/// Does not overflow, however long the delay.
-inline Clock::time_point later(Clock::time_point start, Duration delay) {
-  return start + std::min<Duration>(delay, std::chrono::years(100));
-}
-
 /// Boost.URL 1.81 lets a port over 65535 wrap around.
 bool has_valid_port(const boost::urls::authority_view& authority);
 
@@ -69,8 +64,9 @@ struct Head : beast::http::fields {
     writer(const Head& head, unsigned version, auto method_or_status) {
       text.reserve(512);
       const beast::http::fields::writer pieces(head, version, method_or_status);
-      for (const auto piece : pieces.get())
+      for (const auto piece : pieces.get()) {
         text.append(static_cast<const char*>(piece.data()), piece.size());
+      }
     }
     const_buffers_type get() const { return asio::buffer(text); }
     std::string text;
@@ -119,9 +115,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection& stream() { return *this; }
 
   /// Cheap enough for every request: the timer is only touched when the deadline comes closer.
-  void expire_at(Clock::time_point deadline);
-  void expire_after(Duration delay) { expire_at(later(Clock::now(), delay)); }
-  void never_expire() { expire_at(Clock::time_point::max()); }
+  void expire_after(Duration delay);
+  void never_expire() { expire_after(std::chrono::years(100)); }
 
   /// Suspends until wake() or close(). The caller then checks what it was waiting for.
   Async<> wait() { return signal_.async_wait(into(woken_)); }

@@ -65,7 +65,6 @@ class Inbound final : public Connection {
         place_(site_->connections.insert(site_->connections.end(), this)) {}
 
   Async<> serve(std::string peer) {
-    check();
     expire_after(site_->options.header_timeout);
     socket_.set_option(Tcp::no_delay(true));
     if (site_->tls) {
@@ -142,11 +141,15 @@ class Inbound final : public Connection {
    private:
     void pass(Part part) {
       if (part.last) complete_ = true;
-      if (abandoned()) return;
-      asio::post(loop_, [weak = inbound_, serial = serial_, part = std::move(part)]() mutable {
-        const auto inbound = weak.lock();
-        if (inbound && inbound->serial_ == serial) inbound->take(std::move(part));
-      });
+      auto inbound = inbound_.lock();
+      if (!inbound) return;
+      // Once the handler has returned, a part could overtake one from another thread.
+      const bool in_handler = loop_.running_in_this_thread() && inbound->phase_ == Phase::reading;
+      auto hand_over = [inbound = std::move(inbound), serial = serial_,
+                        part = std::move(part)]() mutable {
+        if (inbound->serial_ == serial) inbound->take(std::move(part));
+      };
+      in_handler ? hand_over() : asio::post(loop_, std::move(hand_over));
     }
 
     std::weak_ptr<Inbound> inbound_;
@@ -159,7 +162,7 @@ class Inbound final : public Connection {
     phase_ = Phase::reading;
     note_activity();
     http_1_0_ = head_only_ = false;
-    expire_at(later(active_at_, site_->options.header_timeout));
+    expire_after(site_->options.header_timeout);
     Parser<true> parser;
     auto& message = parser.get();
     Request request;
@@ -187,8 +190,8 @@ class Inbound final : public Connection {
       static constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
       co_await asio::async_write(stream(), asio::buffer(go_on), or_throw);
     }
-    for (const auto started = Clock::now(); !parser.is_done();) {
-      expire_at(later(started, time_for_body(site_->options, body_bytes_)));
+    for (const Tick started = read_clocks().steady; !parser.is_done();) {
+      expire_after(started + time_for_body(site_->options, body_bytes_) - read_clocks().steady);
       co_await read_more(parser);
       note_activity();
       account_for_body(message.body().size(), limit);
@@ -209,8 +212,9 @@ class Inbound final : public Connection {
 
   /// Throws if there is nobody left to tell.
   Response problem_with_input(const Fault& fault) const {
-    if (too_slow_)
+    if (too_slow_) {
       return problem_response(408, Phrase("request_too_slow", "the request came too slowly"));
+    }
     if (fault == beast::http::error::header_limit) {
       return problem_response(
           431, Phrase("headers_too_large", "the URL and headers are over {limit} bytes",
@@ -248,7 +252,7 @@ class Inbound final : public Connection {
   void take(Part part) {
     // A whole response cuts short a stream that has begun.
     if (streaming_ && part.first && part.last) return abandon();
-    if (streaming_ == part.first) return;
+    if (streaming_ == part.first) return;  // A second head, or a piece without one.
     streaming_ = !part.last;
     if (part.last) {
       ++serial_;
@@ -301,8 +305,8 @@ class Inbound final : public Connection {
     message.result(response.status);
     message.insert(field::date, current_date());
     message.insert_all(std::move(response.headers));
-    if (!keep_alive_ || http_1_0_)
-      message.insert(field::connection, keep_alive_ ? "keep-alive" : "close");
+    if (!keep_alive_) message.insert(field::connection, "close");
+    if (keep_alive_ && http_1_0_) message.insert(field::connection, "keep-alive");
     if (streamed && !http_1_0_) message.chunked(true);
     if (!streamed && !bodiless) message.content_length(response.body.size());
     if (bodiless || head_only_) response.body.clear();
@@ -315,7 +319,7 @@ class Inbound final : public Connection {
       watching_ = false;
       // A client that has only closed its sending side still gets a response that is on its way.
       if (is_closed() || phase_ != Phase::handling || !parts_.empty()) return;
-      // Otherwise it has sent its next request, and may yet close.
+      // Input that is no hang-up is the next request, and a hang-up may yet follow it.
       pollfd hang_up{socket_.native_handle(), POLLRDHUP, 0};
       ::poll(&hang_up, 1, 0) > 0 ? close() : expire_after(250ms);
     });

@@ -54,6 +54,8 @@ class RawClient {
     return *this;
   }
 
+  void stop_sending() const { ::shutdown(socket_, SHUT_WR); }
+
   /// Reads up to `marker`, or else until the server closes.
   std::string receive(const std::string& marker = "never sent") const {
     std::string text;
@@ -333,6 +335,38 @@ TEST_CASE("a client that closes is noticed behind a request that it has pipeline
   RawClient(site).send("GET /held HTTP/1.1\r\n\r\nGET /next HTTP/1.1\r\n\r\n");
   const Responder responder = awaited(held);
   awaited(aborted);
+}
+
+TEST_CASE("a client that leaves a silent stream is noticed") {
+  std::promise<Responder> held;
+  std::promise<void> aborted;
+  TestSite site([&](const Request&, const Responder& responder) {
+    responder->on_abort([&] { aborted.set_value(); });
+    responder->begin_stream({});
+    responder->write("one", {});
+    held.set_value(responder);
+  });
+  RawClient(site).send("GET / HTTP/1.1\r\n\r\n").receive("one\r\n");
+  const Responder responder = awaited(held);
+  awaited(aborted);
+}
+
+TEST_CASE("a client that has closed only its sending side gets a prompt answer") {
+  TestSite site;
+  RawClient client(site);
+  client.send("GET /one HTTP/1.1\r\n\r\nGET /two HTTP/1.1\r\n\r\n").stop_sending();
+  CHECK_THAT(client.receive(), mentions("/one") && mentions("/two"));
+}
+
+TEST_CASE("a late call on a Responder does not reach the connection's next request") {
+  Responder earlier;
+  TestSite site([&](const Request& request, const Responder& responder) {
+    if (const Responder late = std::exchange(earlier, responder)) late->send({.body = "late"});
+    responder->send({.body = request.path});
+  });
+  RawClient client(site);
+  client.send("GET /one HTTP/1.1\r\n\r\nGET /two HTTP/1.0\r\n\r\n");
+  CHECK_THAT(client.receive(), mentions("/one") && mentions("/two") && !mentions("late"));
 }
 
 TEST_CASE("a trailer is not taken for a header, and one of any size gets an answer") {
