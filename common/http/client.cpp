@@ -205,28 +205,31 @@ class Outbound final : public Connection {
   /// Is not awaited: a server that refuses an upload answers before it has read it all, so the
   /// read has the last word.
   void write_request(Request request, std::string_view prefix, bool proxy_reads_it) {
-    std::string target(prefix);
+    auto bytes = std::make_unique<std::pair<std::string, std::string>>("", std::move(request.body));
+    auto& [head, body] = *bytes;
+    head.reserve(512);
+    head.append(request.method).append(" ").append(prefix);
     for (const char c : request.target) {
       const auto byte = static_cast<unsigned char>(c);
-      byte > ' ' && byte < 127 ? target += c : target += url_encode({&c, 1});
+      byte > ' ' && byte < 127 ? head += c : head += url_encode({&c, 1});
     }
-    auto owned = std::make_unique<beast::http::request<beast::http::string_body, Head>>();
-    auto& message = *owned;
-    message.method_string(request.method);
-    message.target(target);
-    if (request.header("Host").empty()) message.set(beast::http::field::host, origin_->authority);
+    head.append(" HTTP/1.1\r\n");
+    if (request.header("Host").empty()) head.append("Host: ").append(origin_->authority) += "\r\n";
     if (proxy_reads_it && origin_->proxy && !origin_->proxy->authorization.empty()) {
-      message.set(beast::http::field::proxy_authorization, origin_->proxy->authorization);
+      request.headers.emplace_back("Proxy-Authorization", origin_->proxy->authorization);
     }
-    message.insert_all(std::move(request.headers));
-    message.body() = std::move(request.body);
-    message.prepare_payload();
+    append_headers(head, request.headers);
+    if (!body.empty() || request.method == "POST" || request.method == "PUT" ||
+        request.method == "PATCH") {
+      head.append("Content-Length: ").append(std::to_string(body.size())) += "\r\n";
+    }
+    const std::array buffers{asio::buffer(head += "\r\n"), asio::buffer(body)};
     ++unfinished_writes_;
-    beast::http::async_write(stream(), message,
-                             [this, keep = shared_from_this(), owned = std::move(owned)](
-                                 const Fault& fault, std::size_t) {
-                               if (!fault) --unfinished_writes_;
-                             });
+    asio::async_write(stream(), buffers,
+                      [this, keep = shared_from_this(), bytes = std::move(bytes)](
+                          const Fault& fault, std::size_t) {
+                        if (!fault) --unfinished_writes_;
+                      });
   }
 
   /// Passes over interim responses.

@@ -46,19 +46,18 @@ bool has_valid_port(const boost::urls::authority_view& authority) {
   return authority.port() == std::to_string(authority.port_number());
 }
 
-void Head::insert_all(Fields headers) {
-  using enum beast::http::field;
-  for (auto& [name, value] : headers) {
-    const auto known = beast::http::string_to_field(name);
-    if (known == content_length || known == transfer_encoding || known == connection ||
-        known == expect || known == date) {
+void append_headers(std::string& head, const Fields& headers) {
+  for (const auto& [name, value] : headers) {
+    if (same_name(name, "Content-Length") || same_name(name, "Transfer-Encoding") ||
+        same_name(name, "Connection") || same_name(name, "Expect") || same_name(name, "Date")) {
       continue;
     }
+    const auto start = std::ssize(head);
+    head.append(name).append(": ").append(value);
     // A line break would start a header of the text's choosing.
     const auto breaks_line = [](char c) { return c == '\r' || c == '\n' || c == 0; };
-    std::ranges::replace_if(name, breaks_line, ' ');
-    std::ranges::replace_if(value, breaks_line, ' ');
-    insert(known, name, value);
+    std::replace_if(head.begin() + start, head.end(), breaks_line, ' ');
+    head.append("\r\n");
   }
 }
 

@@ -14,7 +14,6 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
 #include <boost/url/authority_view.hpp>
 #include <memory>
 #include <optional>
@@ -56,25 +55,9 @@ bool is_malformed(const Fault& fault);
 /// Boost.URL 1.81 lets a port over 65535 wrap around.
 bool has_valid_port(const boost::urls::authority_view& authority);
 
-/// The headers of an outgoing message.
-struct Head : beast::http::fields {
-  /// Joins Beast's pieces, which its serialiser would otherwise walk several times for each write.
-  struct writer {
-    using const_buffers_type = asio::const_buffer;
-    writer(const Head& head, unsigned version, auto method_or_status) {
-      text.reserve(512);
-      const beast::http::fields::writer pieces(head, version, method_or_status);
-      for (const auto piece : pieces.get()) {
-        text.append(static_cast<const char*>(piece.data()), piece.size());
-      }
-    }
-    const_buffers_type get() const { return asio::buffer(text); }
-    std::string text;
-  };
-
-  /// Leaves out Date and those about framing, which the connection sets.
-  void insert_all(Fields headers);
-};
+/// Appends header lines, except Date and those about framing, which the connection sets. Heads are
+/// not left to Beast's serialiser, for speed: docs/architecture.md has the measurement.
+void append_headers(std::string& head, const Fields& headers);
 
 /// Both throw an Error that names the file at fault.
 asio::ssl::context server_tls(const std::string& certificate, const std::string& key);

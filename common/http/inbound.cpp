@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <boost/beast/http/buffer_body.hpp>
+#include <boost/beast/http/chunk_encode.hpp>
 
 #include "common/log.hpp"
 #include "common/phrases.hpp"
@@ -42,8 +42,6 @@ const std::string& current_date() {
   }
   return date;
 }
-
-using Message = beast::http::response<beast::http::buffer_body, Head>;
 
 /// One call on an Exchange, on its way to the connection.
 struct Part {
@@ -145,11 +143,11 @@ class Inbound final : public Connection {
       if (!inbound) return;
       // Once the handler has returned, a part could overtake one from another thread.
       const bool in_handler = loop_.running_in_this_thread() && inbound->phase_ == Phase::reading;
-      auto hand_over = [inbound = std::move(inbound), serial = serial_,
-                        part = std::move(part)]() mutable {
+      auto deliver = [inbound = std::move(inbound), serial = serial_,
+                      part = std::move(part)]() mutable {
         if (inbound->serial_ == serial) inbound->take(std::move(part));
       };
-      in_handler ? hand_over() : asio::post(loop_, std::move(hand_over));
+      in_handler ? deliver() : asio::post(loop_, std::move(deliver));
     }
 
     std::weak_ptr<Inbound> inbound_;
@@ -263,9 +261,7 @@ class Inbound final : public Connection {
   }
 
   Async<> write_answer() {
-    Message message;
-    beast::http::response_serializer<Message::body_type, Head> serializer(message);
-    while (!serializer.is_done()) {
+    for (bool last = false; !last;) {
       for (check(); parts_.empty(); check()) {
         phase_ = Phase::handling;
         never_expire();
@@ -275,41 +271,55 @@ class Inbound final : public Connection {
       phase_ = Phase::writing;
       Part part = std::move(parts_.front());
       parts_.pop_front();
-      std::string& body = part.response.body;
+      last = part.last;
       if (part.first) {
-        fill_head(message, part.response, !part.last);
-        serializer.split(!part.last);
+        std::string head = head_for(part.response, !last);
+        const std::array buffers{asio::buffer(head), asio::buffer(part.response.body)};
+        co_await hand_over(buffers);
+      } else if (http_1_0_) {
+        co_await hand_over(asio::buffer(part.response.body));
+      } else if (last) {
+        co_await hand_over(beast::http::make_chunk_last());
+      } else if (!part.response.body.empty()) {  // An empty chunk would end the stream.
+        co_await hand_over(beast::http::make_chunk(asio::buffer(part.response.body)));
       }
-      // An empty chunk would end the stream.
-      message.body() = {body.empty() ? nullptr : body.data(), body.size(), !part.last};
-      if (body.size() > small_body_bytes) make_room_for(body.size());
-      set_unread(body.size());
-      expire_after(time_for_body(site_->options, body.size()));
-      Fault fault;
-      while (!fault && !serializer.is_done()) {
-        co_await beast::http::async_write_some(stream(), serializer, into(fault));
-        note_activity();
-      }
-      check(fault == beast::http::error::need_buffer ? Fault() : fault);
+      check();
       set_unread(0);
-      if (head_only_ && !part.last) close();
+      if (head_only_ && !last) close();
       if (part.written) part.written();
     }
   }
 
   /// Empties a body that is not to be sent.
-  void fill_head(Message& message, Response& response, bool streamed) {
-    using beast::http::field;
+  std::string head_for(Response& response, bool streamed) {
     if (!site_->acceptor.is_open() || (streamed && (http_1_0_ || head_only_))) keep_alive_ = false;
     const bool bodiless = response.status == 204 || response.status == 304;
-    message.result(response.status);
-    message.insert(field::date, current_date());
-    message.insert_all(std::move(response.headers));
-    if (!keep_alive_) message.insert(field::connection, "close");
-    if (keep_alive_ && http_1_0_) message.insert(field::connection, "keep-alive");
-    if (streamed && !http_1_0_) message.chunked(true);
-    if (!streamed && !bodiless) message.content_length(response.body.size());
+    std::string head;
+    head.reserve(512);
+    head.append("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
+    head.append(reason_phrase(response.status)).append("\r\nDate: ").append(current_date());
+    append_headers(head += "\r\n", response.headers);
+    if (!keep_alive_) head += "Connection: close\r\n";
+    if (keep_alive_ && http_1_0_) head += "Connection: keep-alive\r\n";
+    if (streamed && !http_1_0_) head += "Transfer-Encoding: chunked\r\n";
+    if (!streamed && !bodiless) head += fmt::format("Content-Length: {}\r\n", response.body.size());
     if (bodiless || head_only_) response.body.clear();
+    head += "\r\n";
+    return head;
+  }
+
+  /// Writes them all. They count as unread until the caller sets that back.
+  template <class Buffers>
+  Async<std::size_t> hand_over(const Buffers& buffers) {
+    const std::size_t bytes = asio::buffer_size(buffers);
+    if (bytes > small_body_bytes) make_room_for(bytes);
+    set_unread(bytes);
+    expire_after(time_for_body(site_->options, bytes));
+    const auto next_write_size = [this](const Fault& fault, std::size_t written) {
+      note_activity();
+      return asio::transfer_all()(fault, written);
+    };
+    return asio::async_write(stream(), buffers, next_write_size, or_throw);
   }
 
   /// Nothing is read while the handler has the request, so the kernel is asked instead.
