@@ -14,11 +14,9 @@ namespace rota::http {
 namespace {
 
 std::string describe_fault(const Fault& fault) {
-  const Fault too_large = beast::http::error::header_limit;
   if (is_end_of_input(fault)) return "it closed the connection";
-  if (fault == too_large) return "its headers are too large";
-  return (fault.category() == too_large.category() ? "it does not speak HTTP: " : "") +
-         fault.message();
+  if (fault == beast::http::error::header_limit) return "its headers are too large";
+  return (is_malformed(fault) ? "it does not speak HTTP: " : "") + fault.message();
 }
 
 class Outbound;
@@ -54,7 +52,7 @@ struct Transfer {
 class Outbound final : public Connection {
  public:
   explicit Outbound(std::shared_ptr<Origin> origin)
-      : Connection(origin->loop), origin_(std::move(origin)) {}
+      : Connection(Socket(origin->loop.context())), origin_(std::move(origin)) {}
 
   static void start(const std::shared_ptr<Origin>& origin, std::shared_ptr<Transfer> transfer) {
     while (!origin->idle.empty()) {

@@ -37,6 +37,11 @@ bool is_end_of_input(const Fault& fault) {
          fault == beast::http::error::end_of_stream || fault == beast::http::error::partial_message;
 }
 
+bool is_malformed(const Fault& fault) {
+  return fault.category() == Fault(beast::http::error::bad_method).category() &&
+         !is_end_of_input(fault);
+}
+
 bool has_valid_port(const boost::urls::authority_view& authority) {
   return authority.port() == std::to_string(authority.port_number());
 }
@@ -78,13 +83,6 @@ asio::ssl::context client_tls(const std::string& ca_file) {
   return tls;
 }
 
-Connection::Connection(Loop& loop)
-    : socket_(loop.context()),
-      timer_(loop.context()),
-      signal_(loop.context(), Clock::time_point::max()) {
-  input_.reserve(4096);
-}
-
 void Connection::close() {
   if (std::exchange(closed_, true)) return;
   Fault ignored;
@@ -108,11 +106,6 @@ void Connection::arm_timer() {
     timer_armed_ = false;
     Clock::now() < deadline_ ? arm_timer() : on_deadline();
   });
-}
-
-Async<> Connection::wait() {
-  Fault woken;
-  co_await signal_.async_wait(into(woken));
 }
 
 }  // namespace rota::http

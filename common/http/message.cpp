@@ -91,6 +91,7 @@ void Request::parse_target() {
   const std::string_view raw_path = whole.substr(0, whole.find('?'));
   path = url_decode(raw_path, false);
   segments.clear();
+  segments.reserve(8);
   for (const std::string_view segment : split_at(raw_path, '/')) {
     if (!segment.empty()) segments.push_back(url_decode(segment, false));
   }
@@ -158,6 +159,7 @@ Fields parse_form(std::string_view text) {
                                          "a form may have {limit} fields at most", max_fields));
   }
   Fields fields;
+  if (text.empty()) return fields;
   for (const std::string_view pair : split_at(text, '&')) {
     if (pair.empty()) continue;
     const std::string_view name = pair.substr(0, pair.find('='));
