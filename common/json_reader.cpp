@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "common/phrases.hpp"
@@ -221,14 +222,38 @@ void JsonValue::fail(Phrase phrase) const {
   throw Error(Cause::invalid, std::move(phrase), std::move(field));
 }
 
-struct JsonDocument::Parser : dom::parser {};
+struct JsonDocument::Parser : dom::parser {
+  /// Small parsers are used again: making one for each request costs more than its parsing does.
+  struct Spares {
+    std::mutex mutex;
+    std::vector<std::unique_ptr<Parser>> parsers;
+  };
+  /// Never destroyed, since a document may outlive any static object.
+  static Spares& spares() {
+    static auto* const kept = new Spares;
+    return *kept;
+  }
+};
 
-JsonDocument::JsonDocument() : parser_(std::make_unique<Parser>()) {
+JsonDocument::JsonDocument() {
+  auto& [mutex, parsers] = Parser::spares();
+  if (const std::lock_guard lock(mutex); !parsers.empty()) {
+    parser_ = std::move(parsers.back());
+    parsers.pop_back();
+    return;
+  }
+  parser_ = std::make_unique<Parser>();
   if (parser_->allocate(256, max_depth) != simdjson::SUCCESS) throw std::bad_alloc();
 }
 JsonDocument::JsonDocument(JsonDocument&&) noexcept = default;
 JsonDocument& JsonDocument::operator=(JsonDocument&&) noexcept = default;
-JsonDocument::~JsonDocument() = default;
+
+JsonDocument::~JsonDocument() {
+  if (!parser_ || parser_->capacity() > 1024) return;
+  auto& [mutex, parsers] = Parser::spares();
+  const std::lock_guard lock(mutex);
+  if (parsers.size() < 256) parsers.push_back(std::move(parser_));
+}
 
 JsonValue JsonDocument::parse(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
