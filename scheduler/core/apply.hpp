@@ -48,6 +48,9 @@ struct Proposal {
   /// The caller's own checks, which may throw Error: one before all else, and one for each job.
   std::function<void()> vet;
   std::function<void(const JobDraft&)> vet_job;
+  /// How many more bytes the store can take, if that is known. A large apply that needs more is
+  /// refused.
+  std::optional<std::int64_t> room;
   /// Whole once look_up() agrees: `request.jobs` in order, then the pruned ones.
   std::vector<Applied> applied;
 

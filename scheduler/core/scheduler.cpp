@@ -152,6 +152,7 @@ void Scheduler::committed(Answers answers, bool has_room) {
     std::tie(state_->watermark, state_->announced_epoch) = *taken;
   release_orders(*state_);
   take_answers(*state_, std::move(answers));
+  clear_dropped_proposal(*state_);
   if (has_room) continue_rollout(*state_);
   settle(*state_);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <limits>
 
 #include "scheduler/store/queries.hpp"
@@ -91,6 +92,20 @@ Usage usage(Connection& db) {
              used = {row.integer(0), row.integer(1)};
            });
   return used;
+}
+
+std::optional<std::int64_t> room_left(Connection& db) {
+  std::optional<std::int64_t> room;
+  if (db.dialect() != sql::Dialect::sqlite) return room;
+  db.query(
+      "SELECT file, freelist_count * page_size FROM pragma_database_list, pragma_freelist_count, "
+      "pragma_page_size WHERE name = 'main'",
+      {}, [&](const sql::Row& row) {
+        std::error_code failure;
+        const auto disk = std::filesystem::space(row.text(0), failure);
+        if (!failure) room = static_cast<std::int64_t>(disk.available) + row.integer(1);
+      });
+  return room;
 }
 
 std::string peer_secret(Connection& db) {

@@ -161,6 +161,8 @@ struct Usage {
   std::int64_t log_bytes = 0;
 };
 Usage usage(Connection& db);
+/// How many more bytes SQLite can take without its reserve. PostgreSQL does not say.
+std::optional<std::int64_t> room_left(Connection& db);
 
 /// Known to the schedulers of one installation, and to nobody else.
 std::string peer_secret(Connection& db);

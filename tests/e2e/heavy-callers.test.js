@@ -74,9 +74,10 @@ for (const [database, start] of Object.entries(clusterStarters)) {
     );
 
     const params = 'x'.repeat(60_000);
-    const items = range(150).map(() => ({ job: job.id, params, delay: '1h' }));
-    const fires = await api.post('/triggers', { triggers: items });
-    assert.deepEqual(ids(await listInShortPages(api, '/runs')), ids(fires.items).reverse());
+    const triggers = range(50).map(() => ({ job: job.id, params, delay: '1h' }));
+    const fires = [];
+    while (fires.length < 150) fires.push(...(await api.post('/triggers', { triggers })).items);
+    assert.deepEqual(ids(await listInShortPages(api, '/runs')), ids(fires).reverse());
   });
 }
 

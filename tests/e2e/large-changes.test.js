@@ -1,7 +1,8 @@
 // Graphs, outputs and applies that are far larger than usual, on both databases.
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { until } from '../support/cluster.js';
+import { startCluster, until } from '../support/cluster.js';
+import { StandIn } from '../support/executors.js';
 import { finishedRuns } from '../support/faults.js';
 import { clusterStarters } from '../support/postgres.js';
 
@@ -67,4 +68,46 @@ describe('large changes', { concurrency: 2 }, () => {
       assert.equal(await total(), 0);
     });
   }
+});
+
+test('what cannot be taken in parts is refused past its limit', async (t) => {
+  const cluster = await startCluster(t);
+  const { api, scheduler } = cluster;
+  const refusal = async (...call) => (await api.call(...call)).body.code;
+
+  await t.test('the edges of an apply', async () => {
+    const after = range(1000).map((i) => `${i}`);
+    const jobs = range(1001).map((i) => job(`job-${i}`, { after }));
+    assert.equal(await refusal('POST', '/jobs/apply', { jobs }), 'too_many_edges');
+  });
+
+  await t.test('secrets that edits pile up', async () => {
+    const secrets = (from, value) => range(50).map((i) => [`KEY_${from + i}`, value]);
+    const withSecrets = (entries) =>
+      job('secretive', { secrets: { env: Object.fromEntries(entries) } });
+    const value = 'x'.repeat(60_000);
+    const { id } = await api.post('/jobs', withSecrets(secrets(0, value)));
+    const more = withSecrets([...secrets(0, null), ...secrets(50, value)]);
+    assert.equal(await refusal('PUT', `/jobs/${id}`, more), 'secrets_too_large');
+  });
+
+  await t.test('the params of a broadcast', async () => {
+    for (const id of range(70)) await new StandIn(scheduler.url, { id: `e${id}` }).beat();
+    const { id } = await api.post('/jobs', job('wide', { route: 'broadcast' }));
+    const params = 'x'.repeat(64_000);
+    assert.equal(await refusal('POST', `/jobs/${id}/trigger`, { params }), 'broadcast_too_large');
+  });
+
+  await t.test('keys that name large fires', async () => {
+    const { id } = await api.post('/jobs', job('keyed'));
+    const keys = range(1200).map((i) => ({ job: id, key: `${i}`, delay: '1h' }));
+    for (let i = 0; i < keys.length; i += 60) {
+      const triggers = keys
+        .slice(i, i + 60)
+        .map((each) => ({ ...each, params: 'x'.repeat(60_000) }));
+      await api.post('/triggers', { triggers });
+    }
+    assert.equal(await refusal('POST', '/triggers', { triggers: keys }), 'keys_of_large_fires');
+    await api.post('/triggers', { triggers: keys.slice(0, 100) });
+  });
 });

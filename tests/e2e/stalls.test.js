@@ -214,12 +214,16 @@ describe('stalls', { concurrency: true }, () => {
     async (t) => {
       const { cluster, talk, bigJob } = await startOnSmallDisk(t);
       const { api, scheduler } = cluster;
-      // With their revisions they fit in the log, but not in the database as well.
-      const jobs = Array.from({ length: 350 }, bigJob);
-      assert.equal((await api.call('POST', '/jobs/apply', { jobs })).status, 503);
+      const apply = (length) =>
+        api.call('POST', '/jobs/apply', { jobs: Array.from({ length }, bigJob) });
+      // Its stored copy would fit, but not the jobs as well.
+      const { status, body } = await apply(450);
+      assert.deepEqual([status, body.code], [503, 'no_room_for_apply']);
       await scheduler.ready();
       await talk(2);
       assert.equal((await api.list('/jobs')).length, 1);
+      assert.equal((await apply(150)).status, 200);
+      await talk(1);
     },
   );
 

@@ -238,6 +238,7 @@ void post_apply(Call& call) {
   const auto application = std::make_shared<Application>(Application{{read_apply(call.body())}});
   application->request.actor = call.caller().actor();
   call.read([&call, application](store::Connection& db) {
+    application->room = store::room_left(db);
     for (const JobDraft& draft : application->request.jobs) {
       if (draft.id && store::job_id_used(db, *draft.id)) application->used_ids.insert(*draft.id);
     }

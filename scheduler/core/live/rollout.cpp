@@ -23,9 +23,27 @@ bool needs_staging(const State& state, const Proposal& proposal) {
          (proposal.staged > 0 || planner.rows > state.pace.rows());
 }
 
+/// Once accepted it must be seen through, and a disk that it filled would stop every group.
+void require_room_for(const Proposal& proposal) {
+  // Its text is in the stored copy, in the job and in the log of commits.
+  constexpr std::size_t copies = 3;
+  const std::size_t rows_without_text = rows_to_store(JobSpec());
+  std::size_t bytes = 0;
+  for (const Job& change : proposal.planner->rollout.changes) {
+    if (change.spec)
+      bytes += bytes_like_a_row * (1 + copies * (rows_to_store(*change.spec) - rows_without_text));
+  }
+  if (!proposal.room || std::cmp_less_equal(bytes, *proposal.room)) return;
+  throw Error(Cause::unavailable,
+              Phrase("no_room_for_apply",
+                     "this apply may need {needed} MiB of disk, and {left} MiB are left",
+                     (bytes >> 20) + 1, *proposal.room >> 20));
+}
+
 void stage_next(State& state, Proposal& proposal) {
   const JobChanges& changes = proposal.planner->rollout.changes;
   Staging& staging = state.batch.staging;
+  if (proposal.staged == 0) require_room_for(proposal);
   // An earlier proposal may have been dropped half way.
   if (proposal.staged == 0) staging = {.clears = true};
   for (std::size_t rows = 0;
@@ -117,6 +135,7 @@ bool is_edits_turn(State& state, const Lookup& lookup) {
     state.proposal.reset();  // In case it is refused.
     may_go = prepare_proposal(state, *own);
     if (!may_go) state.proposal = own;
+    if (own->staged > 0) state.staged_proposal = own;
     state.shares.limited = state.shares.limited || !may_go;
   }
   state.wants_batch = state.wants_batch || !may_go;
@@ -135,6 +154,7 @@ void accept_plan(State& state, Proposal& proposal, Planner& planner) {
   rollout.actor = request.actor;
   rollout.is_staged = proposal.staged > 0;
   if (rollout.is_staged) state.batch.staging.accepted_by = request.actor;
+  if (rollout.is_staged) state.staged_proposal.reset();
   continue_rollout(state);
 }
 
@@ -152,6 +172,13 @@ void resume_rollout(State& state, StagedApply staged) {
 
 void refresh_names_later(State& state, JobId job) {
   (state.rollout ? *state.rollout : state.rollout.emplace()).stale_names.push_back(job);
+  state.wants_batch = true;
+}
+
+void clear_dropped_proposal(State& state) {
+  if (!state.staged_proposal || !state.staged_proposal->expired()) return;
+  state.staged_proposal.reset();
+  state.batch.staging = {.clears = true};
   state.wants_batch = true;
 }
 

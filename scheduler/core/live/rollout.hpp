@@ -18,6 +18,8 @@ bool is_edits_turn(State& state, const Lookup& lookup);
 /// Takes a finished plan, and makes its changes or the first of them.
 void accept_plan(State& state, Proposal& proposal, Planner& planner);
 void resume_rollout(State& state, StagedApply staged);
+/// Frees the room that an apply took before it was refused.
+void clear_dropped_proposal(State& state);
 /// Has the job's `after` take the present names of its upstream jobs, in its turn.
 void refresh_names_later(State& state, JobId job);
 /// Makes a batch's worth of the changes that are left.

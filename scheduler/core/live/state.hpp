@@ -412,6 +412,8 @@ struct State {
   Shares shares;
   /// The apply that is being checked or stored aside.
   std::weak_ptr<Proposal> proposal;
+  /// Set while the store has a copy of an apply that has not been accepted.
+  std::optional<std::weak_ptr<Proposal>> staged_proposal;
   std::optional<Rollout> rollout;
 
   /// The head of each group's timetable, unless the group has used up its share of due times.

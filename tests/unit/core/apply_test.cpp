@@ -52,6 +52,17 @@ struct LargeApply : Harness {
   }
 };
 
+TEST_CASE_METHOD(LargeApply, "an apply that is dropped half way leaves nothing in the store") {
+  {
+    Lookup lookup{.proposal = std::make_shared<Proposal>(Proposal{chain("b", true)})};
+    while (store.staged.changes.empty() && !core().look_up(lookup)) commit();
+    REQUIRE(!store.staged.changes.empty());
+  }
+  commit();
+  commit();
+  CHECK(store.staged.changes.empty());
+}
+
 TEST_CASE("a crash at any commit leaves all of a large apply or none of it") {
   // The second turns every edge round, and the third replaces every job.
   const ApplyRequest request =
