@@ -43,6 +43,8 @@ struct Change {
   /// If it throws an Error, the audit entries are dropped and the caller gets the Error. The core's
   /// decisions stand, so a change that can be refused here must leave the core alone.
   std::function<void(store::Connection&)> write;
+  /// They are stored as rerun, so that a rerun by filter leaves them out.
+  std::vector<RunId> rerun_fires;
 
   void audit(store::AuditAction action) { actions.push_back(std::move(action)); }
 };
@@ -106,7 +108,13 @@ class Call : public std::enable_shared_from_this<Call> {
   void change(std::function<Step(Change&)> decide);
   /// The same, once the core has in memory what `prepare` asks for. Both run on its thread, with
   /// other calls in between. See Scheduler::look_up().
-  void change(std::function<Lookup(const Scheduler&)> prepare, std::function<Step(Change&)> decide);
+  /// `refused` takes the place of refuse().
+  void change(std::function<Lookup(const Scheduler&)> prepare, std::function<Step(Change&)> decide,
+              Engine::Refuse refused = {});
+  /// change() for what alters jobs, groups or pools. It waits for a large apply to end.
+  void edit(std::function<Step(Change&)> decide);
+  /// Lets its change through on a full disk, like that of every DELETE.
+  void needs_no_room() { needs_ = Engine::Needs::no_room; }
   /// Commits a change to users, tokens or sessions, and runs `next` once it is in force.
   void change_accounts(store::AuditAction action, std::function<void(store::Connection&)> write,
                        Step next);
@@ -141,6 +149,7 @@ class Call : public std::enable_shared_from_this<Call> {
   std::shared_ptr<const Identity> caller_;
   std::optional<JsonDocument> document_;
   bool streaming_ = false;
+  Engine::Needs needs_ = route_.method == "DELETE" ? Engine::Needs::no_room : Engine::Needs::room;
 };
 
 }  // namespace rota::api

@@ -120,6 +120,9 @@ struct JobSpec {
   bool operator==(const JobSpec&) const = default;
 };
 
+/// Roughly what storing a revision costs, in rows.
+std::size_t rows_to_store(const JobSpec& spec);
+
 /// A job as a request states it, before stored values fill in what it leaves out.
 struct JobDraft {
   JobSpec spec;

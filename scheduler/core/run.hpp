@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -118,12 +119,29 @@ constexpr auto names_of(Route) {
                                           "least_loaded", "failover", "busyover", "broadcast"});
 }
 
+/// The outputs of a run's upstream jobs. They stay in their flow, and the run refers to them.
+struct Inputs {
+  /// In order of name.
+  using Values = std::vector<std::pair<std::string, std::shared_ptr<const std::string>>>;
+
+  /// The step whose inputs they are, and their size. With no flow, `values` is stored in the run.
+  RunId flow = 0;
+  std::int32_t step = 0;
+  std::int64_t bytes = 0;
+  /// Null until the store has been asked for them. A step of a running flow needs none.
+  std::shared_ptr<const Values> values;
+
+  static Inputs of(const TextMap& texts);
+  TextMap texts() const;
+  bool operator==(const Inputs& other) const;
+};
+
 /// The parts of a run that the usual one does not have. Stored as one JSON value.
 struct RunDetails {
   /// A trigger's overrides.
   std::optional<std::string> params;
   std::optional<std::string> hash_key;
-  /// A trigger's restriction to these executors.
+  /// A trigger's restriction to these executors, in order of id.
   std::vector<std::string> executors;
   std::optional<std::int32_t> priority;
   /// A trigger's `key`. It names the fire only until that starts.
@@ -133,7 +151,7 @@ struct RunDetails {
   std::vector<std::string> pools;
   /// Who triggered it.
   std::string actor;
-  TextMap inputs;
+  Inputs inputs;
   std::string output;
   std::optional<int> progress;
   /// Set when the run's `message` is Rota's own. See Phrase.
@@ -192,6 +210,11 @@ struct Run {
   std::string message;
   Sparse<RunDetails> details;
 };
+
+/// So much text takes about as long to store as a row.
+inline constexpr std::size_t bytes_like_a_row = 1024;
+/// Roughly what storing it costs, in rows.
+std::size_t rows_to_store(const Run& run);
 
 Phrase cancelled_by(std::string_view actor);
 Phrase waits_for_earlier_run();

@@ -55,6 +55,7 @@ struct Deferred {
   FaultyCalls::Source source;
   Lookup lookup;
   std::function<Engine::Answer(Turn&)> decide;
+  Engine::Needs needs = Engine::Needs::room;
   Engine::Refuse refuse;
 };
 
@@ -117,6 +118,8 @@ struct Engine::State final : Turn, Committer::Events {
   bool in_flight = false;
   std::optional<Tick> failing_since;
   std::string failure;
+  /// See Store::shortage().
+  std::string shortage;
   std::optional<Tick> stop_by;
   FaultyCalls faulty_calls;
 
@@ -171,13 +174,19 @@ struct Engine::State final : Turn, Committer::Events {
 
   static Error overloaded() { return {Cause::overloaded, phrases::too_many_calls()}; }
 
+  const std::string& storage_failure() const { return failing_since ? failure : shortage; }
+
   Error cannot_store() const {
-    return {Cause::unavailable,
-            Phrase("cannot_store", "nothing can be stored at the moment: {cause}", failure)};
+    return {
+        Cause::unavailable,
+        Phrase("cannot_store", "nothing can be stored at the moment: {cause}", storage_failure())};
+  }
+
+  void check_storage(Needs needs) const {
+    if (failing_since || (needs == Needs::room && !shortage.empty())) throw cannot_store();
   }
 
   void take_turn(const std::function<Answer(Turn&)>& decide, Refuse& refuse) {
-    if (failing_since) throw cannot_store();
     if (callers.size() >= max_waiting_calls) throw overloaded();
     const std::size_t first_write = writes.size();
     try {
@@ -191,13 +200,14 @@ struct Engine::State final : Turn, Committer::Events {
 
   /// Returns false if it was deferred.
   bool take_turn_or_defer(Deferred& call, Refuse& refuse) {
-    if (failing_since) throw cannot_store();
+    check_storage(call.needs);
     if (scheduler->look_up(call.lookup)) {
       take_turn(call.decide, refuse);
       return true;
     }
-    deferred.push_back(
-        {call.source, std::move(call.lookup), std::move(call.decide), std::move(refuse)});
+    check_storage(Needs::room);  // What it would wait for may itself wait for room.
+    deferred.push_back({call.source, std::move(call.lookup), std::move(call.decide), call.needs,
+                        std::move(refuse)});
     return false;
   }
 
@@ -231,7 +241,7 @@ struct Engine::State final : Turn, Committer::Events {
     {
       const std::lock_guard lock(mutex);
       status.leading = is_leading;
-      status.storage_failure = failure;
+      status.storage_failure = storage_failure();
       has_tried = true;
     }
     status_changed.notify_all();
@@ -276,7 +286,7 @@ struct Engine::State final : Turn, Committer::Events {
         if (!scheduler) return;
         // Heartbeats got through, but results were refused.
         if (recovered) scheduler->excuse_silence(0ms);
-        scheduler->committed(std::move(commit->answers));
+        scheduler->committed(std::move(commit->answers), shortage.empty());
         for (Listener* listener : listeners) listener->on_commit(*scheduler, commit->batch);
       });
       answer_all(callers_in_flight, commit->writes);
@@ -290,6 +300,17 @@ struct Engine::State final : Turn, Committer::Events {
       failure = cause;
       if (!failing_since) failing_since = read_clocks().steady;
       publish_status();
+    });
+  }
+
+  void room_changed(std::string cause) override {
+    post([this, cause = std::move(cause)] {
+      shortage = cause;
+      shortage.empty() ? log::info("the disk has room again") : log::error("{}", shortage);
+      if (!scheduler) return;
+      publish_status();
+      // As after commits that failed, results have been refused.
+      if (shortage.empty()) guarding_core([&] { scheduler->excuse_silence(0ms); });
     });
   }
 
@@ -347,7 +368,8 @@ struct Engine::State final : Turn, Committer::Events {
   }
 
   bool may_fire() const {
-    return !failing_since && !stop_by && scheduler->uncommitted() < max_rows_before_firing;
+    return !failing_since && shortage.empty() && !stop_by &&
+           scheduler->uncommitted() < max_rows_before_firing;
   }
 
   void start_commit() {
@@ -390,6 +412,8 @@ struct Engine::State final : Turn, Committer::Events {
       guarding_core([&] {
         if (scheduler) next_round = std::min(next_round, finish_round());
       });
+      if (const Duration took = read_clocks().steady - now.steady; took >= long_step)
+        log::debug("a round of the core took {} ms", took.count());
       if (failing_since && now.steady - *failing_since > commit_patience) {
         refuse_all(callers_in_flight, unconfirmed(failure));
         refuse_all(callers, unconfirmed(failure));
@@ -432,11 +456,20 @@ void Engine::stop() {
   state.committer.reset();
 }
 
-void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject) {
+void Engine::reload() {
+  state_->post([&state = *state_] {
+    if (state.scheduler) state.committer->reload(state.scheduler->epoch(), 0);
+    state.discard_core();
+  });
+}
+
+void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::size_t subject,
+                    Needs needs) {
   const FaultyCalls::Source source(decide.target_type(), subject);
   state_->post_call(
       source,
-      [&state = *state_, decide = std::move(decide)](Refuse& own_refuse) {
+      [&state = *state_, decide = std::move(decide), needs](Refuse& own_refuse) {
+        state.check_storage(needs);
         state.take_turn(decide, own_refuse);
       },
       std::move(refuse));
@@ -444,12 +477,12 @@ void Engine::submit(std::function<Answer(Turn&)> decide, Refuse refuse, std::siz
 
 void Engine::submit_with_lookup(std::function<Lookup(const Scheduler&)> prepare,
                                 std::function<Answer(Turn&)> decide, Refuse refuse,
-                                std::size_t subject) {
+                                std::size_t subject, Needs needs) {
   const FaultyCalls::Source source(decide.target_type(), subject);
   state_->post_call(
       source,
       [&state = *state_, prepare = std::move(prepare),
-       call = Deferred{source, {}, std::move(decide)}](Refuse& own_refuse) mutable {
+       call = Deferred{source, {}, std::move(decide), needs}](Refuse& own_refuse) mutable {
         call.lookup = prepare(state.core());
         if (!state.has_room_to_defer(call)) throw State::overloaded();
         state.take_turn_or_defer(call, own_refuse);

@@ -7,8 +7,9 @@
 #include <unordered_map>
 
 #include "scheduler/store/batches.hpp"
-#include "scheduler/store/retention.hpp"
+#include "scheduler/store/flow_store.hpp"
 #include "scheduler/store/select.hpp"
+#include "scheduler/store/usage.hpp"
 
 namespace rota::store {
 namespace {
@@ -151,6 +152,8 @@ Answers BacklogStore::answer(const Questions& questions) {
         return JobKey{run.job, run.details->key};
       });
   std::erase_if(answers.runs, [](const Run& run) { return run.lane == 0; });
+  FlowReader flows(db_);
+  for (Run& run : answers.runs) flows.load_inputs(run);
   find_by_keys(
       calls_by_name, questions.idempotency_keys, answers.idempotent_calls,
       [this](std::vector<std::int64_t> wanted) {
@@ -197,8 +200,7 @@ void BacklogStore::tidy() {
     }
   }
   write_batch(db_, batch);
-  db_.post("UPDATE installation SET history_bytes = history_bytes + $1",
-           {usage_of(batch, db_.dialect()).history_bytes});
+  count_batch(db_, batch);
   index(batch);
   index_.write(changes_swept_in_step);
 }

@@ -10,21 +10,6 @@ namespace {
 
 constexpr const char* superseded = "another scheduler has taken the lead";
 
-/// The original went on after the backup, and so may have other restored copies. None can have used
-/// numbers faster than these rates, counted from the backup and from the installation's creation.
-/// Job ids move by less, since XXL-JOB executors hold them in 32 bits.
-constexpr std::string_view jump_past_original = R"(
-  UPDATE installation SET
-    next_job = next_job + 1000000 + GREATEST($1 - backed_up_at, 0) / 100,
-    next_run = $2 * 1000 + GREATEST(next_run + GREATEST($1 - backed_up_at, 0) * 1000,
-                                    ($1 - created_at) * 1000),
-    next_sequence = $2 * 1000 + GREATEST(next_sequence + GREATEST($1 - backed_up_at, 0) * 1000,
-                                         ($1 - created_at) * 1000),
-    epoch = $2 + GREATEST(epoch + GREATEST($1 - backed_up_at, 0), $1 - created_at)
-  WHERE backed_up_at IS NOT NULL)";
-/// How far the clock of the machine that restores may be behind.
-constexpr Duration clock_allowance = 24h;
-
 }  // namespace
 
 std::unique_ptr<Store> Store::open(const Options& options) {
@@ -58,8 +43,7 @@ void DatabaseStore::transact_fenced(Access access, const std::function<void()>& 
 std::int64_t DatabaseStore::begin_epoch() {
   std::int64_t epoch = 0;
   transact(Access::write, [&] {
-    if (writer_->execute(jump_past_original, {to_millis(wall_now()), clock_allowance.count()}) >
-        0) {
+    if (query_integer(*writer_, "SELECT backed_up_at FROM installation")) {
       log::warning(
           "the database was restored from a backup: ids jump ahead, and what was due "
           "since is recorded as skipped");
@@ -69,6 +53,7 @@ std::int64_t DatabaseStore::begin_epoch() {
                 .value();
     backlog_.open();
   });
+  pruner_.open();
   return epoch_ = epoch;
 }
 
@@ -82,15 +67,13 @@ Snapshot DatabaseStore::load() {
 
 bool DatabaseStore::claim(const Batch& batch) {
   const Counters& counters = batch.counters;
-  const Usage added = usage_of(batch, writer_->dialect());
   // This takes the row's lock, so it waits for the outcome of an earlier try that is under way.
   if (writer_->execute(
           R"(UPDATE installation SET batch = $2, next_job = $3, next_run = $4,
-                            next_sequence = $5, clock = $6, backed_up_at = NULL,
-                            history_bytes = history_bytes + $7, log_bytes = log_bytes + $8
+                            next_sequence = $5, clock = $6, backed_up_at = NULL
                           WHERE epoch = $1 AND batch = $2 - 1)",
           {epoch_, batch.number, counters.next_job, counters.next_run, counters.next_sequence,
-           to_millis(counters.clock), added.history_bytes, added.log_bytes}) > 0) {
+           to_millis(counters.clock)}) > 0) {
     return true;
   }
   const auto stored =
@@ -123,10 +106,12 @@ Answers DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
   check_lead();
   Answers answers;
   bool is_new = false;
+  Ledger added;
   transact(batch.only_asks && writes.empty() ? Access::lazy_write : Access::write, [&] {
     is_new = claim(batch);
     if (is_new) {
       write_batch(*writer_, batch);
+      added = count_batch(*writer_, batch);
       backlog_.index(batch);
       for (Write& write : writes) apply(write);
     }
@@ -134,6 +119,7 @@ Answers DatabaseStore::commit(const Batch& batch, std::span<Write> writes) {
   });
   // A commit can be seen before a standby or the disk has it. Only a later write waits for that.
   if (!is_new) transact_fenced(Access::write, [] {});
+  pruner_.note(batch, added);
   return answers;
 }
 

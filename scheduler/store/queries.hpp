@@ -90,7 +90,7 @@ JobCounts count_jobs(Connection& db, const JobFilter& filter);
 /// Whether a job has, or once had, this id.
 bool job_id_used(Connection& db, JobId id);
 
-/// Newest first. They are deleted with their job.
+/// Newest first. They are deleted with their job, and retention may take all but the latest.
 Page<Revision> list_revisions(Connection& db, JobId job, const Paging& paging);
 std::optional<Revision> find_revision(Connection& db, JobId job, std::int32_t revision);
 
@@ -117,6 +117,7 @@ struct ListedRun {
   std::string job_name;
 };
 
+/// Both leave a run's inputs to a FlowReader, but a page is as short as if it had them.
 std::optional<ListedRun> find_run(Connection& db, RunId id);
 /// Newest first. A combination of filters that matches little in a very long history is searched
 /// a stretch at a time, so a page may be short or empty and still have a cursor.
@@ -144,7 +145,6 @@ struct FlowFilter {
 
 /// Newest first.
 Page<Flow> list_flows(Connection& db, const FlowFilter& filter, const Paging& paging);
-std::optional<FlowGraph> find_flow(Connection& db, RunId id);
 
 /// Newest first.
 Page<MembershipChange> list_membership_changes(Connection& db, const Groups& groups,

@@ -95,18 +95,24 @@ void post_backfill(Call& call) {
 void post_bulk_jobs(Call& call) {
   const JsonValue body = call.body();
   const auto ids = read_bulk_ids(body);
-  call.change([&call, ids, action = body.at("action").choice<JobAction>()](Change& change) {
-    return call.answer(act_on_each(ids, [&](JobId id) -> RunId {
-      if (action == JobAction::trigger)
-        return trigger(call, change, {.items = {{id}}}).fires.front().id;
-      if (action == JobAction::remove) {
-        delete_job(call, change, id);
-      } else {
-        set_paused(call, change, id, action == JobAction::pause);
-      }
-      return 0;
-    }));
-  });
+  const auto action = body.at("action").choice<JobAction>();
+  if (action == JobAction::remove) call.needs_no_room();
+  const auto prepare = [action](const Scheduler& core, JobId id, Lookup& lookup) {
+    const Job* job = core.find_job(id);
+    lookup.edits = action != JobAction::trigger;
+    lookup.rows += lookup.edits && job != nullptr ? rows_to_store(*job->spec) : 1;
+  };
+  const auto act = [&call, action](Change& change, JobId id) -> RunId {
+    if (action == JobAction::trigger)
+      return trigger(call, change, {.items = {{id}}}).fires.front().id;
+    if (action == JobAction::remove) {
+      delete_job(call, change, id);
+    } else {
+      set_paused(call, change, id, action == JobAction::pause);
+    }
+    return 0;
+  };
+  act_on_each(call, ids, {prepare, act});
 }
 
 }  // namespace

@@ -9,7 +9,9 @@
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/outcomes.hpp"
+#include "scheduler/core/live/restores.hpp"
 #include "scheduler/core/live/routing.hpp"
+#include "scheduler/core/live/shares.hpp"
 
 namespace rota::core {
 namespace {
@@ -73,6 +75,9 @@ void reconcile(State& state, LiveExecutor& executor, std::vector<RunId> holding,
     const bool finished = is_finished(live->run.state);
     if (std::ranges::binary_search(holding, live->run.id)) {
       live->attachment->stop_sent = false;  // A stop can get lost like any answer.
+      // It is known to be going, so its hold does not run out.
+      if (live->run.state == RunState::lost && live->run.details->held)
+        retain_or_close(state, *live);
       if (finished || live->attachment->delivery == Delivery::acknowledged) continue;
       live->attachment->delivery = Delivery::acknowledged;
       unlink<InOrders>(*live);
@@ -99,14 +104,15 @@ bool take_holdings(State& state, LiveExecutor& live, const Heartbeat& heartbeat)
   const bool ours = heartbeat.installation.empty() || heartbeat.installation == state.installation;
   const std::vector<RunId> nothing;
   const std::vector<RunId>& holding = ours ? heartbeat.holding : nothing;
+  const bool leaving = heartbeat.presence == Presence::leaving;
+  take_strays(state, live, ours && !leaving ? heartbeat.lasting : std::vector<RunOfJob>());
   if (restarted) {
     reconcile(state, live, holding, Doubt::starts_nothing_more);
     return true;
   }
   acknowledge(live, ours ? heartbeat.sequence : 0);
-  const bool leaving = heartbeat.presence == Presence::leaving;
   if (!live.connected || leaving || state.now.steady >= live.next_reconcile) {
-    const bool knows_us = ours && heartbeat.epoch == state.epoch;
+    const bool knows_us = ours && heartbeat.epoch == state.announced_epoch;
     reconcile(state, live, holding, knows_us ? Doubt::none : Doubt::stale_orders);
   }
   // Its last word is that it has not seen these.
@@ -166,6 +172,13 @@ void append_log(State& state, LiveRun& live, LogChunk chunk) {
   state.batch.logs.push_back(std::move(chunk));
 }
 
+void note_progress(State& state, LiveRun& live, Progress progress) {
+  if (live.run.state != RunState::running) return;
+  live.run.details.edit().progress = progress.percent;
+  set_message(live.run, Phrase::verbatim(std::move(progress.message)));
+  touch(state, live);
+}
+
 void give_up_on(State& state, LiveExecutor& executor) {
   executor.given_up = true;
   const Phrase message(
@@ -182,7 +195,9 @@ void give_up_on(State& state, LiveExecutor& executor) {
 
 void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, Protocol protocol,
                     std::string_view address) {
+  const std::size_t known = group.executors.size();
   LiveExecutor& live = find_or_add(state, group, heartbeat, protocol);
+  check_for_rollback(state, live, heartbeat, group.executors.size() > known);
   Executor& executor = live.executor;
   if (capabilities_of(protocol).reports_holdings && !take_holdings(state, live, heartbeat)) return;
   live.last_seen = state.now.steady;
@@ -193,7 +208,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
 
   const bool restarted =
       capabilities_of(protocol).reports_holdings && executor.incarnation != heartbeat.incarnation;
-  const bool reshaped = executor.profile != heartbeat.profile;
+  const bool reshaped = *executor.profile != heartbeat.profile;
   if (restarted) executor.incarnation = heartbeat.incarnation;
   if (restarted || executor.state == ExecutorState::offline) executor.joined_at = state.now.wall;
   if (reshaped) {
@@ -209,6 +224,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
     executor.address = address;
     resume_lines_of(state, live);
     await_results(state, live, state.now.steady);
+    end_roll_call_if_whole(state, group);
     // Orders from before a restart of the scheduler have no commit left to announce them.
     state.ready[static_cast<std::size_t>(protocol)].insert(live.key());
   }
@@ -224,33 +240,43 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
   }
 }
 
-void take_report(State& state, Report report) {
-  if (!report.installation.empty() && report.installation != state.installation) return;
-  const auto own_run = [&](RunId id) -> LiveRun* {
-    LiveRun* live = state.find_open_run(id);
-    const bool own = live != nullptr && live->run.state != RunState::pending &&
-                     live->run.executor == report.id && live->run.group == report.group;
-    return own ? live : nullptr;
-  };
-  for (LogChunk& chunk : report.logs) {
-    if (LiveRun* live = own_run(chunk.run)) append_log(state, *live, std::move(chunk));
+bool take_report(State& state, Report& report, std::size_t& done, bool in_parts) {
+  // However many executors a group has, each gets somewhere.
+  constexpr std::size_t smallest_part = 8;
+  LiveGroup* group = state.find_group(report.group);
+  const bool is_foreign = !report.installation.empty() && report.installation != state.installation;
+  if (group == nullptr || is_foreign) return true;
+  const std::size_t logs = report.logs.size();
+  const std::size_t before_results = logs + report.progress.size();
+  for (const std::size_t first = done; done < before_results + report.results.size(); ++done) {
+    if (in_parts && done >= first + smallest_part && !has_share(state, *group, Work::reports))
+      return false;
+    const auto take = [&](auto& item, std::size_t bytes, auto accept) {
+      LiveRun* live = state.find_open_run(item.run);
+      if (live == nullptr || live->run.state == RunState::pending ||
+          live->run.executor != report.id || live->run.group != report.group) {
+        return;
+      }
+      use_share(state, *group, Work::reports, rows_to_store(live->run) + bytes / bytes_like_a_row);
+      accept(state, *live, std::move(item));
+    };
+    if (done < logs) {
+      take(report.logs[done], report.logs[done].text.size(), append_log);
+    } else if (done < before_results) {
+      take(report.progress[done - logs], 0, note_progress);
+    } else {
+      Result& result = report.results[done - before_results];
+      take(result, result.message.size() + 2 * result.output.size(), accept_result);
+    }
   }
-  for (Progress& progress : report.progress) {
-    LiveRun* live = own_run(progress.run);
-    if (live == nullptr || live->run.state != RunState::running) continue;
-    live->run.details.edit().progress = progress.percent;
-    set_message(live->run, Phrase::verbatim(std::move(progress.message)));
-    touch(state, *live);
-  }
-  for (Result& result : report.results) {
-    if (LiveRun* live = own_run(result.run)) accept_result(state, *live, std::move(result));
-  }
+  return true;
 }
 
 void disconnect(State& state, LiveExecutor& executor, const Phrase& cause) {
   executor.connected = false;
   if (executor.executor.state == ExecutorState::offline) return;
   change_state(state, executor, ExecutorState::offline, cause);
+  end_roll_call_if_whole(state, *executor.group);
 }
 
 void wind_down(State& state) {
@@ -272,6 +298,7 @@ void set_drained(State& state, LiveExecutor& live, bool drained) {
 void forget_executor(State& state, LiveExecutor& executor) {
   for (LiveRun* live : runs_on(executor))
     confirm_gone(state, *live, Phrase("executor_removed", "Its executor was removed"));
+  take_strays(state, executor, {});
   LiveGroup& group = *executor.group;
   membership_changed(state, group);
   settle(state);  // The agenda may point at it.
@@ -296,6 +323,9 @@ void check_silence(State& state) {
       disconnect(state, executor, Phrase("went_silent", "went silent"));
       if (!executor.given_up && has_passed(executor, settings.lost_after))
         give_up_on(state, executor);
+      if (!executor.strays.empty() &&
+          has_passed(executor, settings.lost_after + settings.lost_hold))
+        take_strays(state, executor, {});
       if (executor.given_up && !executor.executor.drained && has_passed(executor, forget_after)) {
         forget_executor(state, executor);
       }
