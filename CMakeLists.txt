@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rota VERSION 0.1.0 LANGUAGES CXX)
+project(rota VERSION 0.2.0 LANGUAGES CXX)
 
 option(ROTA_TESTS "Build the tests and benchmarks" OFF)
 option(ROTA_WERROR "Treat warnings as errors" OFF)
