@@ -80,14 +80,17 @@ components:
         id: { type: string }
     ExecutorState:
       type: string
-      enum: [online, draining, offline]
+      enum: [online, draining, drained, offline]
+      description: A `draining` executor gets no new runs. It is `drained` once an operator has drained
+        it and nothing runs there any more.
     ExecutorCounts:
       type: object
-      required: [online, draining, offline]
+      required: [online, draining, drained, offline]
       additionalProperties: false
       properties:
         online: { type: integer }
         draining: { type: integer }
+        drained: { type: integer }
         offline: { type: integer }
     Executor:
       type: object
@@ -97,6 +100,7 @@ components:
           id,
           state,
           drained,
+          problem,
           protocol,
           address,
           version,
@@ -112,6 +116,7 @@ components:
           handlers,
           inline_handlers,
           abilities,
+          users,
           joined_at,
           last_heartbeat_at,
         ]
@@ -121,6 +126,9 @@ components:
         id: { type: string }
         state: { $ref: '#/components/schemas/ExecutorState' }
         drained: { type: boolean, description: Drained through the API. }
+        problem:
+          type: [string, 'null']
+          description: Why it cannot run tasks, such as a full disk. Meanwhile it is `draining`.
         protocol:
           type: string
           enum: [rota, xxl-job]
@@ -144,8 +152,24 @@ components:
           items: { type: string }
         abilities:
           type: array
-          items: { enum: [env, secrets, workdir, user] }
+          items:
+            enum:
+              [
+                env,
+                secrets,
+                workdir,
+                user,
+                memory_limit,
+                cpu_limit,
+                process_limit,
+                log_encoding,
+                http_options,
+              ]
           description: The parts of a job that it can honour. It gets no job that has another.
+        users:
+          type: [array, 'null']
+          items: { type: string }
+          description: The names that a job's `user` may have. Null if it has not said.
         inline_handlers:
           type: array
           items: { type: string }

@@ -511,6 +511,8 @@ components:
                 type: [string, 'null']
         workdir: { type: string }
         user: { type: string }
+        limits: { $ref: '#/components/schemas/Limits' }
+        log_encoding: { $ref: '#/components/schemas/LogEncoding' }
         alerts: { $ref: '#/components/schemas/AlertRules' }
         paused: { type: boolean }
     JobInput:
@@ -588,6 +590,8 @@ components:
                 type: [string, 'null']
         workdir: { type: string }
         user: { type: string }
+        limits: { $ref: '#/components/schemas/Limits' }
+        log_encoding: { $ref: '#/components/schemas/LogEncoding' }
         alerts: { $ref: '#/components/schemas/AlertRules' }
         paused: { type: boolean }
         import_id: { type: integer, description: 'In apply, for administrators of all groups: the id
@@ -682,6 +686,8 @@ components:
                 type: [string, 'null']
         workdir: { type: string }
         user: { type: string }
+        limits: { $ref: '#/components/schemas/Limits' }
+        log_encoding: { $ref: '#/components/schemas/LogEncoding' }
         alerts: { $ref: '#/components/schemas/AlertRules' }
         paused: { type: boolean }
     LastRun:
@@ -787,7 +793,26 @@ components:
             method: { type: string }
             headers: { $ref: '#/components/schemas/TextMap' }
             body: { type: string }
+            success_statuses:
+              type: array
+              items: { type: integer, minimum: 100, maximum: 599 }
+              maxItems: 100
+              description: The statuses that count as success. Any 2xx by default.
+            follow_redirects: { type: boolean, description: False by default. }
         handler: { type: string }
+    Limits:
+      type: object
+      description: For the whole process tree of a run. Refused for an `http` task.
+      additionalProperties: false
+      properties:
+        memory:
+          type: [string, integer]
+          description: A size such as `512MiB`, or a number of bytes. At least 4 MiB.
+        cpus: { type: number, minimum: 0.01, maximum: 4096, description: In cores. }
+        processes: { type: integer, minimum: 1, description: Threads count too. }
+    LogEncoding:
+      type: string
+      description: What the task's output is written in, such as `GBK` or `Latin1`. Empty means UTF-8.
     Route:
       type: string
       enum:

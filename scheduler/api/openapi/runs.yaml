@@ -109,6 +109,7 @@ paths:
     post:
       operationId: cancelRun
       summary: Cancel every unfinished run of this run's fire
+      description: For a `lost` run that is `held`, it asks the executor to stop it.
       responses:
         '200':
           description: OK.
@@ -221,6 +222,14 @@ components:
           null,
         ]
       description: Why a run waits or was skipped.
+    Usage:
+      type: object
+      description: What the processes of a run used.
+      required: [cpu_time, peak_memory]
+      additionalProperties: false
+      properties:
+        cpu_time: { $ref: '#/components/schemas/Duration' }
+        peak_memory: { type: integer, description: In bytes. }
     Run:
       type: object
       required:
@@ -254,6 +263,7 @@ components:
           count,
           held,
           log_size,
+          usage,
         ]
       additionalProperties: false
       properties:
@@ -313,6 +323,11 @@ components:
           { type: boolean, description: 'Finished here, but perhaps still going, so it counts for
               overlap.' }
         log_size: { type: integer }
+        usage:
+          oneOf:
+            - { $ref: '#/components/schemas/Usage' }
+            - { type: 'null' }
+          description: Set once a run that is a process has ended.
         last_scheduled_at: { $ref: '#/components/schemas/Time', description: The last due time of a
               skipped stretch. }
         not_before:
