@@ -162,7 +162,7 @@ test('an administrator manages users, tokens, channels and executors', () =>
     await ui.button('Close', ui.dialog).click();
     await ui.button('Drain', ui.row('alpha')).click();
     await ui.button('Drain', ui.dialog).click();
-    await ui.sees('Draining', ui.row('alpha'));
+    await ui.sees('Drained', ui.row('alpha'));
     await ui.button('Undrain').click();
     await ui.sees('Online', ui.row('alpha'));
   }));

@@ -74,11 +74,17 @@ export const NumberField = parsedField<number>('number', String, Number);
 /** In the browser's time zone. */
 export const TimeField = parsedField('datetime-local', toLocalInput, fromLocalInput);
 
-const Words = parsedField<string[]>(
-  undefined,
-  (words) => words.join(', '),
-  (text) => text.split(/[\s,，;]+/).filter(Boolean),
+/** A size such as "512MiB". The API takes a number of bytes too. */
+export const SizeField = parsedField<string | number>(undefined, String, String);
+
+const joined = (items: unknown[]) => items.join(', ');
+const wordsOf = (text: string) => text.split(/[\s,，;]+/).filter(Boolean);
+
+export const NumberListField = parsedField<number[]>(undefined, joined, (text) =>
+  wordsOf(text).map(Number),
 );
+
+const Words = parsedField<string[]>(undefined, joined, wordsOf);
 
 export const ListField = (props: ParsedProps<string[]>) => (
   <Words hint={common.commaSeparated} {...props} />

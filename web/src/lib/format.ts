@@ -48,6 +48,16 @@ export function formatBytes(bytes: number): string {
   return bytes < 1e9 ? `${formatCount(bytes / 1e6)} MB` : `${formatCount(bytes / 1e9)} GB`;
 }
 
+export const MEBIBYTE = 2 ** 20;
+
+/** In binary units, as a job's memory limit is written. */
+export function formatMemory(bytes: number): string {
+  const mebibytes = bytes / MEBIBYTE;
+  return mebibytes < 1024
+    ? `${formatCount(mebibytes)} MiB`
+    : `${formatCount(mebibytes / 1024)} GiB`;
+}
+
 /** By the minute when it is slow, so that it is not rounded to nothing. */
 export const formatRate = (perSecond: number) =>
   perSecond < 1
@@ -67,6 +77,16 @@ export function formatDuration(ms: number): string {
     .filter(([count]) => count > 0)
     .map(([count, unit]) => `${count}${unit}`)
     .join(' ');
+}
+
+/** The milliseconds in one of the API's durations, such as "1m30s250ms". */
+export function parseDuration(text: string): number {
+  let total = 0;
+  for (const [, count, suffix] of text.matchAll(/([\d.]+)(ms|[dhms])/g)) {
+    const span = SPANS.find(([unit]) => unit[0] === suffix);
+    total += Number(count) * (span?.[1] ?? 1);
+  }
+  return total;
 }
 
 /** "5 min. ago" for a negative offset, "in 5 min." for a positive one. */

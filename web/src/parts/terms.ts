@@ -12,6 +12,7 @@ export const states = messages({
   skipped: ['Skipped', '已跳过'],
   online: ['Online', '在线'],
   draining: ['Draining', '排空中'],
+  drained: ['Drained', '已排空'],
   offline: ['Offline', '离线'],
   paused: ['Paused', '已暂停'],
   broken: ['Broken', '已损坏'],

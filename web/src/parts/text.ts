@@ -91,5 +91,12 @@ export const t = messages({
     'Beyond either limit, triggers are refused. Only an administrator of all groups sets them.',
     '超过任一上限后，新的触发会被拒绝。只有全部分组的管理员才能设置。',
   ],
+  memoryLimit: ['Memory limit', '内存上限'],
+  cpuLimit: ['CPU limit', 'CPU 上限'],
+  processLimit: ['Process limit', '进程数上限'],
+  logEncoding: ['Log encoding', '日志编码'],
+  successStatuses: ['Success statuses', '成功状态码'],
+  cpuTime: ['CPU time', 'CPU 时间'],
+  peakMemory: ['Peak memory', '内存峰值'],
   summaryEvery: ['Summary every', '汇总间隔'],
 });

@@ -1,9 +1,17 @@
 import { useAll } from '../../api/query';
-import { Checkbox, CheckList, NumberField, SelectField, TextField } from '../../forms/inputs';
+import {
+  Checkbox,
+  CheckList,
+  NumberField,
+  SelectField,
+  SizeField,
+  TextField,
+} from '../../forms/inputs';
 import { MapField } from '../../forms/rows';
 import { AlertFields } from '../../parts/alert-fields';
 import { upstreamsOf } from '../../parts/schedule';
 import { misfires, overlaps, routes } from '../../parts/terms';
+import { t as parts } from '../../parts/text';
 import { WaitingFields } from '../../parts/waiting-fields';
 import { Fold } from '../../ui/card';
 import { optionsOf, plainOptions } from '../../ui/choice';
@@ -11,6 +19,8 @@ import { common } from '../../ui/text';
 import type { JobDraft } from './task';
 import { t } from './text';
 import { UpstreamField } from './upstream';
+
+const ENCODINGS = ['GBK', 'GB18030', 'Big5', 'Shift_JIS', 'EUC-KR', 'Latin1'];
 
 function Policies({ bind }: JobDraft) {
   const scopes = optionsOf({ group: t.inGroup, executor: t.perExecutor });
@@ -69,6 +79,34 @@ function Waiting({ bind, value }: JobDraft) {
   );
 }
 
+function Resources({ bind }: JobDraft) {
+  return (
+    <Fold title={t.resources} summary={t.resourcesSummary}>
+      <p class="muted small">{t.resourcesText}</p>
+      <div class="fields">
+        <SizeField
+          {...bind('limits.memory')}
+          label={parts.memoryLimit}
+          hint={t.memoryHint}
+          placeholder={t.none}
+        />
+        <NumberField
+          {...bind('limits.cpus')}
+          label={parts.cpuLimit}
+          hint={t.cpusHint}
+          placeholder={t.none}
+        />
+        <NumberField
+          {...bind('limits.processes')}
+          label={parts.processLimit}
+          hint={t.processesHint}
+          placeholder={t.none}
+        />
+      </div>
+    </Fold>
+  );
+}
+
 /** The settings that most jobs leave alone. */
 export function Advanced(draft: JobDraft) {
   const { bind, value } = draft;
@@ -99,8 +137,17 @@ export function Advanced(draft: JobDraft) {
         <div class="fields">
           <TextField {...bind('workdir')} label={t.workdir} mono />
           <TextField {...bind('user')} label={t.user} mono />
+          <TextField
+            {...bind('log_encoding')}
+            label={parts.logEncoding}
+            hint={t.encodingHint}
+            placeholder="UTF-8"
+            suggestions={ENCODINGS}
+            mono
+          />
         </div>
       </Fold>
+      <Resources {...draft} />
       <Fold title={common.alerts} summary={value.alerts?.channels?.join(', ') || t.alertsSummary}>
         <AlertFields {...bind('alerts')} />
       </Fold>

@@ -1,8 +1,9 @@
 import type { JobDefinition, Schemas } from '../../api/types';
 import type { Draft } from '../../forms/draft';
 import { FieldGroup } from '../../forms/field';
-import { SelectField, TextField } from '../../forms/inputs';
+import { Checkbox, NumberListField, SelectField, TextField } from '../../forms/inputs';
 import { MapField } from '../../forms/rows';
+import { t as parts } from '../../parts/text';
 import { Card } from '../../ui/card';
 import { plainOptions, Segments } from '../../ui/choice';
 import { CodeEditor } from '../../ui/code-editor';
@@ -55,6 +56,13 @@ function Http({ bind }: JobDraft) {
       <MapField {...bind('task.http.headers')} label={t.headers} />
       <MapField {...bind('secrets.headers')} label={t.secretHeaders} hint={t.secretHint} secret />
       <TextField {...bind('task.http.body')} label={t.body} rows={3} mono />
+      <NumberListField
+        {...bind('task.http.success_statuses')}
+        label={parts.successStatuses}
+        hint={t.statusesHint}
+        placeholder="2xx"
+      />
+      <Checkbox {...bind('task.http.follow_redirects')} label={t.followRedirects} />
     </>
   );
 }

@@ -7,6 +7,7 @@ import { tagsOf } from '../../parts/links';
 import { Button } from '../../ui/button';
 import { Facts } from '../../ui/card';
 import { CloseButton, Dialog, FormDialog, openDialog } from '../../ui/dialog';
+import { Notice } from '../../ui/notice';
 import { common } from '../../ui/text';
 import { abilities, t } from './text';
 
@@ -36,7 +37,7 @@ export function ExecutorActions(executor: Executor) {
       {drained && (
         <Button onClick={() => post('/executors/undrain', {}, { group, id })}>{t.undrain}</Button>
       )}
-      {state === 'online' && (
+      {state !== 'offline' && !drained && (
         <Button onClick={() => openDialog(<DrainDialog {...executor} />)}>{t.drain}</Button>
       )}
     </div>
@@ -44,9 +45,14 @@ export function ExecutorActions(executor: Executor) {
 }
 
 export function ExecutorDialog(executor: Executor) {
-  const { group, id } = executor;
+  const { group, id, problem } = executor;
   return (
     <Dialog title={id}>
+      {problem && (
+        <Notice tone="bad" title={t.unfit(id)}>
+          <p class="wrap">{problem}</p>
+        </Notice>
+      )}
       <Facts
         items={[
           [common.group, group],
@@ -57,10 +63,8 @@ export function ExecutorDialog(executor: Executor) {
           [t.joined, formatTime(executor.joined_at)],
           [t.runsSent, formatCount(executor.started)],
           [t.tasks, executor.tasks.join(', ')],
-          [
-            t.abilities,
-            executor.abilities.map((each) => abilities[each]).join(', ') || t.noAbilities,
-          ],
+          [t.abilities, executor.abilities.map((each) => abilities[each]).join(', ') || t.nothing],
+          [t.users, executor.users && (executor.users.join(', ') || t.nothing)],
           [t.interpreters, executor.interpreters.join(', ')],
           [t.handlers, [...executor.handlers, ...executor.inline_handlers].join(', ')],
           [common.labels, tagsOf(executor.labels)],

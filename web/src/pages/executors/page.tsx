@@ -45,7 +45,13 @@ const columns = (): Column<Executor>[] => [
       </button>
     ),
   },
-  { title: common.state, cell: (each) => <Status state={each.state} /> },
+  {
+    title: common.state,
+    cell: ({ state, problem }) => [
+      <Status state={state} />,
+      problem && <p class="problem small bad toned" children={problem} />,
+    ],
+  },
   { title: common.group, class: 'minor muted', cell: (each) => each.group },
   { title: t.load, class: 'minor', cell: (each) => <Load {...each} /> },
   { title: common.labels, class: 'minor prose', cell: (each) => tagsOf(labelsOf(each)) },
@@ -86,7 +92,7 @@ export function ExecutorsPage() {
       <Refusals />
       <div class="row">
         <SearchFilter label={t.search} />
-        <StateFilter among={['online', 'draining', 'offline']} />
+        <StateFilter among={['online', 'draining', 'drained', 'offline']} />
         <GroupFilter />
       </div>
       <Card flush>

@@ -1,52 +1,17 @@
 import { usePaged } from '../../api/query';
-import type { Job, Run } from '../../api/types';
+import type { Job } from '../../api/types';
 import { formatDuration, formatPercent } from '../../lib/format';
 import { href, useParams } from '../../lib/router';
 import { NoMatch, SearchFilter } from '../../parts/filters';
 import { RunStateFilter, RunTable } from '../../parts/run-table';
-import { FAILURES, FINISHED, OUTCOMES, seriesOf, Status } from '../../parts/status';
+import { FAILURES, FINISHED } from '../../parts/status';
 import { t as parts } from '../../parts/text';
-import { Card } from '../../ui/card';
-import { Chart } from '../../ui/chart';
 import { Stat } from '../../ui/stat';
 import { common } from '../../ui/text';
 import { Dash, When } from '../../ui/time';
 import { JobBacklog } from './backlog';
+import { Durations, timingsOf, Usage, type Timing } from './charts';
 import { t } from './text';
-
-type Timing = ReturnType<typeof timingsOf>[number];
-
-function timingsOf(runs: Run[]) {
-  return runs
-    .flatMap(({ state, started_at: start, finished_at: end }) =>
-      start && end ? { state, at: Date.parse(start), ms: Date.parse(end) - Date.parse(start) } : [],
-    )
-    .sort((a, b) => a.at - b.at);
-}
-
-function Durations({ timings }: { timings: Timing[] }) {
-  const series = OUTCOMES.map((state) => ({
-    ...seriesOf(state),
-    values: timings.map((each) => (each.state === state ? each.ms : null)),
-  }));
-  const seen = OUTCOMES.filter((state) => timings.some((each) => each.state === state));
-  return (
-    <Card
-      title={common.duration}
-      actions={seen.map((state) => (
-        <Status state={state} />
-      ))}
-    >
-      <Chart
-        label={common.duration}
-        kind="points"
-        times={timings.map(({ at }) => at)}
-        series={series}
-        format={formatDuration}
-      />
-    </Card>
-  );
-}
 
 function Figures({ job, timings }: { job: Job; timings: Timing[] }) {
   const { succeeded, failed, timed_out, lost } = job.status.outcomes;
@@ -88,6 +53,7 @@ export function JobHistory({ job }: { job: Job }) {
       <JobBacklog job={job} />
       <Figures job={job} timings={timings} />
       {timings.length > 1 && <Durations timings={timings} />}
+      <Usage timings={timings} />
       <RunTable
         ofOneJob
         title={common.runs}

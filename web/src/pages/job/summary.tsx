@@ -42,7 +42,7 @@ function Upstreams({ job }: { job: Job }) {
 }
 
 export function JobSummary({ job }: { job: Job }) {
-  const { group, owner, task } = job;
+  const { group, limits, owner, task } = job;
   const executor = useOwner(job);
   const nextFire = nextFireOf(job);
   const link = (to: string, text?: string | null) =>
@@ -68,6 +68,12 @@ export function JobSummary({ job }: { job: Job }) {
             [t.misfire, job.schedule && misfires[job.misfire ?? 'run_once']],
             [t.timeout, job.timeout],
             [t.retries, job.retry?.max],
+            [parts.memoryLimit, limits?.memory],
+            [parts.cpuLimit, limits?.cpus && t.cores(limits.cpus)],
+            [parts.processLimit, limits?.processes],
+            [parts.logEncoding, job.log_encoding],
+            [parts.successStatuses, task.http?.success_statuses?.join(', ')],
+            [t.redirects, task.http?.follow_redirects && t.followed],
             [jobs.owner, link(href('/jobs', { q: owner }), owner)],
             [common.labels, tagsOf(job.labels, (label) => href('/jobs', { label }))],
             ['ID', job.id],

@@ -62,7 +62,7 @@ function Counts({ overview, group }: { overview: Schemas['Overview']; group?: st
         icon={Server}
         label={t.executorsOnline}
         value={executors.online}
-        note={t.ofExecutors(executors.online + executors.draining + executors.offline)}
+        note={t.ofExecutors(Object.values(executors).reduce((sum, count) => sum + count))}
         href={href('/executors', { group, state: 'online' })}
       />
     </div>

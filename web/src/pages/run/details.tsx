@@ -1,5 +1,5 @@
 import type { Run } from '../../api/types';
-import { formatTime } from '../../lib/format';
+import { formatDuration, formatMemory, formatTime, parseDuration } from '../../lib/format';
 import { href } from '../../lib/router';
 import { ExecutorLink, JobLink, poolLinks } from '../../parts/links';
 import { remarkOf } from '../../parts/run-table';
@@ -55,6 +55,8 @@ export function RunDetails({ run }: { run: Run }) {
               common.duration,
               run.started_at && <Elapsed from={run.started_at} to={run.finished_at} />,
             ],
+            [parts.cpuTime, run.usage && formatDuration(parseDuration(run.usage.cpu_time))],
+            [parts.peakMemory, run.usage && formatMemory(run.usage.peak_memory)],
             [t.exitCode, run.exit_code],
             [common.message, ['running', 'succeeded'].includes(run.state) && remarkOf(run)],
             [common.executor, run.executor && <ExecutorLink group={run.group} id={run.executor} />],

@@ -17,6 +17,7 @@ import { Meter } from '../../ui/stat';
 import { Loaded } from '../../ui/states';
 import { common } from '../../ui/text';
 import { When } from '../../ui/time';
+import { toast } from '../../ui/toast';
 import { RunDetails } from './details';
 import { LogCard } from './log';
 import { t } from './text';
@@ -59,10 +60,16 @@ function Verdict({ run }: { run: Run }) {
 function Actions({ run, fire }: { run: Run; fire: Run[] }) {
   const { id } = run;
   const isGoing = [run, ...fire].some(({ state }) => !isFinished(state));
+  const mayBeGoing = run.state === 'lost' && run.held;
+  async function cancel() {
+    await post('/runs/{id}/cancel', { id });
+    // Its executor is out of reach, so nothing else shows that the click did anything.
+    if (mayBeGoing) toast(t.stopAsked);
+  }
   return (
     <>
-      {isGoing && (
-        <Button icon={Ban} onClick={() => post('/runs/{id}/cancel', { id })}>
+      {(isGoing || mayBeGoing) && (
+        <Button icon={Ban} onClick={cancel}>
           {t.cancel}
         </Button>
       )}

@@ -3,6 +3,7 @@ import { messages, plural } from '../../lib/i18n';
 
 export const t = messages({
   cancel: ['Cancel run', '取消运行'],
+  stopAsked: ['Its executor will be asked to stop it', '将请求其执行器停止该运行'],
   release: ['Release', '释放'],
   held: [
     'It may still be going on its executor, so the job’s next run waits. Release it once you know that it has ended.',
