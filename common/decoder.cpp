@@ -1,6 +1,5 @@
 #include "common/decoder.hpp"
 
-#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -10,23 +9,35 @@
 #include <cstdint>
 
 #include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace rota {
 namespace {
 
 void append_escape(std::string& text, char byte) {
-  fmt::format_to(std::back_inserter(text), "\\x{:02x}", static_cast<unsigned char>(byte));
+  constexpr std::string_view digits = "0123456789abcdef";
+  const auto value = static_cast<unsigned char>(byte);
+  text.append({'\\', 'x', digits[value >> 4], digits[value & 15]});
+}
+
+/// People write Latin-1, which iconv calls LATIN1. Whatever follows a slash it takes for options.
+std::string iconv_name(const std::string& encoding) {
+  std::string name = in_capitals(encoding);
+  if (name.starts_with("LATIN-")) name.erase(name.find('-'), 1);
+  std::ranges::replace(name, '/', '-');
+  return name;
 }
 
 }  // namespace
 
 Decoder::Decoder(const std::string& encoding)
-    : converter_(::iconv_open("UTF-8", encoding.c_str())) {
+    : converter_(::iconv_open("UTF-8", iconv_name(encoding).c_str())) {
   if (reinterpret_cast<std::intptr_t>(converter_) != -1) return;
-  throw Error(Cause::invalid,
-              Phrase("unknown_encoding",
-                     "\"{encoding}\" is not an encoding that this host knows, such as GBK or Latin1",
-                     encoding));
+  throw Error(
+      Cause::invalid,
+      Phrase("unknown_encoding",
+             "\"{encoding}\" is not an encoding that this host knows, such as GBK or Latin1",
+             encoding));
 }
 
 Decoder::~Decoder() { ::iconv_close(converter_); }
@@ -52,12 +63,14 @@ std::string Decoder::feed(std::string_view bytes, bool is_last) {
 }
 
 std::string with_escaped_bytes(std::string_view bytes) {
-  if (simdjson::validate_utf8(bytes)) return std::string(bytes);
+  if (bytes.find('\0') == std::string_view::npos && simdjson::validate_utf8(bytes))
+    return std::string(bytes);
   std::string text;
   while (!bytes.empty()) {
-    const auto length = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(bytes[0])));
+    const auto length =
+        static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(bytes[0])));
     const std::string_view character = bytes.substr(0, std::max<std::size_t>(length, 1));
-    const bool is_whole = length == 0 || simdjson::validate_utf8(character);
+    const bool is_whole = length == 0 ? bytes[0] != 0 : simdjson::validate_utf8(character);
     is_whole ? void(text.append(character)) : append_escape(text, bytes[0]);
     bytes.remove_prefix(is_whole ? character.size() : 1);
   }

@@ -7,8 +7,8 @@
 
 namespace rota {
 
-/// Turns a stream in another encoding into UTF-8, wherever its pieces happen to be split. A byte that
-/// makes no character comes out as `\xNN`.
+/// Turns a stream in another encoding into UTF-8, wherever its pieces happen to be split. A byte
+/// that makes no character comes out as `\xNN`.
 class Decoder {
  public:
   /// `encoding` is one of iconv's names. Throws Error if this host does not have it.
@@ -25,7 +25,7 @@ class Decoder {
   std::string pending_;
 };
 
-/// `bytes` with `\xNN` for each that is not part of a UTF-8 character.
+/// `bytes` with `\xNN` for NUL, and for each that is not part of a UTF-8 character.
 std::string with_escaped_bytes(std::string_view bytes);
 
 }  // namespace rota

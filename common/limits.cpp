@@ -36,11 +36,11 @@ std::int32_t read_millicpus(JsonValue json) {
 }  // namespace
 
 Limits read_limits(JsonValue json) {
-  const JsonMembers members(json, {"memory", "cpus", "processes"});
+  json.allow_only({"memory", "cpus", "processes"});
   Limits limits;
-  if (const auto v = members.find("memory")) limits.memory = read_memory(*v);
-  if (const auto v = members.find("cpus")) limits.millicpus = read_millicpus(*v);
-  if (const auto v = members.find("processes"))
+  if (const auto v = json.find("memory")) limits.memory = read_memory(*v);
+  if (const auto v = json.find("cpus")) limits.millicpus = read_millicpus(*v);
+  if (const auto v = json.find("processes"))
     limits.processes = static_cast<std::int32_t>(v->integer(1, most_processes));
   return limits;
 }

@@ -110,6 +110,8 @@ ExecutorProfile read_profile(JsonValue json) {
     if (key == "interpreters") profile.interpreters = names(value);
     if (key == "handlers") profile.handlers = names(value);
     if (key == "inline_handlers") profile.inline_handlers = names(value);
+    if (key == "users") profile.users = names(value);
+    if (key == "problem") profile.problem = read_clipped(value, max_message_bytes);
     if (key == "version") profile.version = read_wire_name(value);
     if (key == "labels") {
       profile.labels = value.text_map();
@@ -133,6 +135,9 @@ ExecutorProfile read_offered_profile(JsonValue json) {
   for (const auto* list : {&profile.interpreters, &profile.handlers, &profile.inline_handlers}) {
     names += list->size();
     for (const std::string& name : *list) bytes += name.size();
+  }
+  if (profile.users) {
+    for (const std::string& name : *profile.users) bytes += name.size();
   }
   for (const auto& [name, value] : profile.labels) bytes += name.size() + value.size();
   if (names > max_offered_names) {
@@ -160,6 +165,8 @@ void write_profile(JsonWriter& json, const ExecutorProfile& profile) {
       .field_if_set("handlers", profile.handlers)
       .field_if_set("inline_handlers", profile.inline_handlers)
       .field("abilities", profile.abilities)
+      .field_if_set("users", profile.users)
+      .field_if_set("problem", profile.problem)
       .field_if_set("version", profile.version)
       .end_object();
 }
@@ -208,6 +215,8 @@ void read_start_option(Start& start, std::string_view key, JsonValue value) {
   if (key == "secret_headers") start.secret_headers = value.text_map();
   if (key == "workdir") start.workdir = value.text();
   if (key == "user") start.user = value.text();
+  if (key == "limits") start.limits = read_limits(value);
+  if (key == "log_encoding") start.log_encoding = read_wire_name(value);
   if (key == "inputs") start.inputs = value.text_map();
 }
 
@@ -265,7 +274,9 @@ void write_start(JsonWriter& json, const Start& start) {
       .field_if_set("secret_headers", start.secret_headers)
       .field_if_set("workdir", start.workdir)
       .field_if_set("user", start.user)
+      .field_if_set("log_encoding", start.log_encoding)
       .field_if_set("inputs", start.inputs);
+  if (start.limits != Limits()) write_limits(json.key("limits"), start.limits);
 }
 
 Orders read_orders(JsonValue json) {
@@ -303,6 +314,9 @@ Result read_result(JsonValue json) {
       result.message = read_clipped(value, max_message_bytes);
     } else if (key == "output") {
       result.output = read_clipped(value, max_output_bytes);
+    } else if (key == "usage") {
+      result.usage = {Duration(value.at("cpu_time").integer(0, last_wire_millis)),
+                      value.at("peak_memory").integer(0)};
     }
   });
   if (result.run == 0 || !has_outcome)
@@ -319,6 +333,9 @@ void write_result(JsonWriter& json, const Result& result) {
   json.field_if_set("exit_code", result.exit_code)
       .field_if_set("message", result.message)
       .field_if_set("output", result.output);
+  if (!result.usage) return;
+  json.key("usage").begin_object().field("cpu_time", result.usage->cpu_time.count());
+  json.field("peak_memory", result.usage->peak_memory).end_object();
 }
 
 LogChunk read_log_chunk(JsonValue json) {
@@ -340,6 +357,7 @@ Report read_report(JsonValue json) {
   report.id = read_executor_id(json.at("id"));
   each_field(json, [&](std::string_view key, JsonValue value) {
     if (key == "installation") report.installation = read_wire_name(value);
+    if (key == "receiving") report.receiving = value.boolean();
     if (key == "logs") report.logs = read_wire_list(value, max_wire_items, read_log_chunk);
     if (key == "progress") report.progress = read_wire_list(value, max_wire_items, read_progress);
     if (key == "results") report.results = read_wire_list(value, max_wire_items, read_result);
@@ -408,7 +426,8 @@ std::string encode(const Report& report) {
   json.begin_object()
       .field("group", report.group)
       .field("id", report.id)
-      .field_if_set("installation", report.installation);
+      .field_if_set("installation", report.installation)
+      .field_if_set("receiving", report.receiving);
   write_wire_list(json, "logs", report.logs, [](JsonWriter& item, const LogChunk& chunk) {
     item.field("run", chunk.run).field("offset", chunk.offset).field("text", chunk.text);
   });

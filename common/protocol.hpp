@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/limits.hpp"
 #include "common/task.hpp"
 #include "common/text.hpp"
 #include "common/time.hpp"
@@ -35,9 +36,21 @@ void check_executor_id(std::string_view id);
 
 /// A part of a job that not every executor can honour. An executor gets only jobs whose parts it
 /// has declared, so a new field of Start that a task depends on needs a new one.
-enum class Ability : std::uint8_t { env, secrets, workdir, user };
+enum class Ability : std::uint8_t {
+  env,
+  secrets,
+  workdir,
+  user,
+  memory_limit,
+  cpu_limit,
+  process_limit,
+  log_encoding,
+  http_options
+};
 constexpr auto names_of(Ability) {
-  return std::to_array<std::string_view>({"env", "secrets", "workdir", "user"});
+  return std::to_array<std::string_view>({"env", "secrets", "workdir", "user", "memory_limit",
+                                          "cpu_limit", "process_limit", "log_encoding",
+                                          "http_options"});
 }
 
 /// What an executor offers.
@@ -59,6 +72,10 @@ struct ExecutorProfile {
   std::vector<std::string> inline_handlers;
   /// One that declares none is taken to have these, which every executor must know of.
   std::vector<Ability> abilities{Ability::env, Ability::secrets, Ability::workdir, Ability::user};
+  /// The names that a job may give as its `user`. Absent means that any may be tried.
+  std::optional<std::vector<std::string>> users;
+  /// Why it cannot run tasks just now, which takes it out of routing.
+  std::string problem;
   std::string version;
 
   bool operator==(const ExecutorProfile&) const = default;
@@ -120,6 +137,9 @@ struct Start {
   TextMap secret_headers;
   std::string workdir;
   std::string user;
+  Limits limits;
+  /// Empty means UTF-8.
+  std::string log_encoding;
   /// The outputs of upstream jobs, by job name.
   TextMap inputs;
   /// Why the start could not be read. If set, only `sequence` and `run` hold, and it is refused.
@@ -165,6 +185,7 @@ struct Result {
   std::string message;
   /// Handed to the job's dependants.
   std::string output;
+  std::optional<Usage> usage;
 };
 
 /// A piece of a run's log. Pieces may repeat or overlap, and come no later than the result.
@@ -189,6 +210,8 @@ struct Report {
   std::vector<LogChunk> logs;
   std::vector<Progress> progress;
   std::vector<Result> results;
+  /// The answer to its heartbeat is still arriving, so it is alive but cannot send the next.
+  bool receiving = false;
 };
 
 std::string encode(const Heartbeat& heartbeat);

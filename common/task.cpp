@@ -15,6 +15,7 @@ constexpr std::size_t max_command_bytes = 64 << 10;  // Linux takes 128 KiB in o
 constexpr std::size_t max_script_bytes = 1 << 20;
 constexpr std::size_t max_task_name_bytes = 255;
 constexpr std::size_t max_url_bytes = 8192;
+constexpr std::size_t max_success_statuses = 100;
 
 bool is_control_byte(unsigned char c) { return c < 0x20 || c == 0x7F; }
 
@@ -55,7 +56,7 @@ std::string read_task_url(JsonValue json) {
 }
 
 HttpTask read_http_task(JsonValue json) {
-  json.allow_only({"url", "method", "headers", "body"});
+  json.allow_only({"url", "method", "headers", "body", "success_statuses", "follow_redirects"});
   auto request = std::make_shared<HttpTask::Request>();
   request->url = read_task_url(json.at("url"));
   if (const auto method = json.find("method")) {
@@ -65,6 +66,15 @@ HttpTask read_http_task(JsonValue json) {
   }
   if (const auto headers = json.find("headers")) request->headers = read_headers(*headers);
   if (const auto body = json.find("body")) request->body = body->text(max_script_bytes);
+  if (const auto statuses = json.find("success_statuses")) {
+    if (statuses->size() > max_success_statuses)
+      statuses->fail(phrases::too_many_items(max_success_statuses));
+    statuses->each_item([&](JsonValue status) {
+      request->success_statuses.push_back(static_cast<int>(status.integer(100, 599)));
+    });
+  }
+  if (const auto follow = json.find("follow_redirects"))
+    request->follow_redirects = follow->boolean();
   return {std::move(request)};
 }
 
@@ -143,6 +153,8 @@ void write_task(JsonWriter& json, const Task& task) {
             .field("method", each.request->method)
             .field_if_set("headers", each.request->headers)
             .field_if_set("body", each.request->body)
+            .field_if_set("success_statuses", each.request->success_statuses)
+            .field_if_set("follow_redirects", each.request->follow_redirects)
             .end_object();
       },
       [&](const HandlerTask& each) { json.value(each.name); });

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "common/match.hpp"
 #include "common/text.hpp"
@@ -38,6 +39,9 @@ struct HttpTask {
     std::string method = "GET";
     TextMap headers;
     std::string body;
+    /// Empty means every 2xx.
+    std::vector<int> success_statuses;
+    bool follow_redirects = false;
 
     bool operator==(const Request&) const = default;
   };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/log.hpp"
+#include "executor/cgroup.hpp"
 
 namespace rota::executor {
 namespace {
@@ -12,6 +13,19 @@ constexpr Duration conflict_patience = 10s;
 /// How long a drained executor waits for a scheduler that takes none of its results.
 constexpr Duration delivery_patience = 2s;
 constexpr Duration farewell_timeout = 1s;
+/// Well within the silence after which the scheduler takes an executor to be offline.
+constexpr Duration sign_of_life_interval = 1s;
+constexpr Duration fitness_check_interval = 1s;
+constexpr const char* shutdown_message = "stopped because the executor was shutting down";
+
+KeeperSettings keeper_settings(const Options& options, const NamedHandlers& handlers,
+                               const std::filesystem::path& cgroup) {
+  KeeperSettings settings{.options = options, .cgroup = cgroup};
+  for (const auto& [name, handler] : handlers) {
+    if (handler.kind == NamedHandler::Kind::command) settings.commands[name] = handler.command;
+  }
+  return settings;
+}
 
 }  // namespace
 
@@ -24,16 +38,15 @@ Agent::Agent(const Options& options, const NamedHandlers& handlers, http::Loop& 
       folder_(options.data, options.kill_timeout),
       spool_{.folder = folder_.outbox(), .max_disk_bytes = options.max_spool_bytes},
       outbox_(spool_),
-      reporter_(options, loop, link_, outbox_,
+      // A program that only embeds the library has its cgroup for purposes of its own.
+      cgroup_(options.keeper.empty() ? std::filesystem::path() : claim_cgroup()),
+      keepers_(keeper_settings(options, handlers, cgroup_), loop, outbox_, [this] { on_news(); }),
+      reporter_(options, loop, link_, outbox_, keepers_,
                 [this](bool acknowledged) {
                   if (acknowledged) stalled_since_.reset();
                   leave_when_done();
                 }),
-      runner_({options, handlers, loop, folder_, spool_, outbox_},
-              [this] {
-                reporter_.flush();
-                leave_when_done();
-              }),
+      runner_({options, handlers, loop, folder_, spool_, outbox_, cgroup_}, [this] { on_news(); }),
       heartbeat_{.group = options.group,
                  .id = options.id,
                  .incarnation = folder_.incarnation(),
@@ -43,7 +56,28 @@ Agent::Agent(const Options& options, const NamedHandlers& handlers, http::Loop& 
 void Agent::start() {
   log::info("executor {} of the group {} is starting, with its data in {}", options_.id,
             options_.group, options_.data.string());
-  send_heartbeat();
+  // The scheduler takes whatever the first heartbeat does not hold to be lost.
+  keepers_.adopt([this] {
+    has_adopted_ = true;
+    heartbeat_.presence == Presence::ready ? send_heartbeat() : leave_when_done();
+    if (heartbeat_.presence == Presence::draining) send_heartbeat();
+  });
+}
+
+void Agent::on_news() {
+  reporter_.flush();
+  leave_when_done();
+}
+
+void Agent::check_fitness() {
+  ExecutorProfile& profile = heartbeat_.profile;
+  const Tick now = read_clocks().steady;
+  const bool needs_files = !profile.tasks.empty() || !profile.handlers.empty();
+  if (!needs_files || now < next_fitness_check_) return;
+  next_fitness_check_ = now + fitness_check_interval;
+  const std::string problem = folder_.problem();
+  if (std::exchange(profile.problem, problem) == problem) return;
+  problem.empty() ? log::info("taking runs again") : log::error("taking no runs: {}", problem);
 }
 
 // A heartbeat that is still open is left to the scheduler to answer, since aborting it would say
@@ -56,13 +90,28 @@ void Agent::send_heartbeat() {
   heartbeat_.watermark = seen.watermark;
   runner_.list_runs(heartbeat_);
   outbox_.list_results(heartbeat_.holding);
+  keepers_.list_runs(heartbeat_);
+  check_fitness();
+  receiving_since_.reset();
   const std::int64_t beat = ++heartbeat_.beat;
   const bool last = heartbeat_.presence == Presence::leaving;
-  link_.post(heartbeat_path, encode(heartbeat_),
-             last ? farewell_timeout : link_.heartbeat_timeout(),
-             [this, beat](const http::Reply& reply) {
-               if (beat == heartbeat_.beat) answered(reply);
-             });
+  link_.post_and_listen(
+      heartbeat_path, encode(heartbeat_), last ? farewell_timeout : link_.heartbeat_timeout(),
+      [this] { note_piece_of_answer(); },
+      [this, beat](const http::Reply& reply) {
+        if (beat == heartbeat_.beat) answered(reply);
+      });
+}
+
+// Large starts on a slow line take longer to arrive than an executor may be silent.
+void Agent::note_piece_of_answer() {
+  const Tick now = read_clocks().steady;
+  if (!receiving_since_) receiving_since_ = now;
+  if (now - *receiving_since_ < sign_of_life_interval) return;
+  receiving_since_ = now;
+  link_.post(report_path,
+             encode(Report{.group = options_.group, .id = options_.id, .receiving = true}),
+             link_.heartbeat_timeout(), [](const http::Reply&) {});
 }
 
 void Agent::answered(const http::Reply& reply) {
@@ -122,16 +171,33 @@ void Agent::obey(Orders orders) {
   Seen& seen = seen_[orders.installation];
   seen.epoch = orders.epoch;
   seen.watermark = std::move(orders.watermark);
+  std::vector<Start> for_keeper;
   for (Start& start : orders.starts) {
     if (start.sequence <= seen.sequence) continue;
     seen.sequence = start.sequence;
-    runner_.start(std::move(start));
+    admit(std::move(start), for_keeper);
   }
   for (const Stop& stop : orders.stops) runner_.cancel(stop.run);
+  keepers_.obey(orders.installation, std::move(for_keeper), orders.stops);
+}
+
+void Agent::admit(Start start, std::vector<Start>& for_keeper) {
+  const auto refuse = [&](std::string reason) {
+    outbox_.add(refusal_of(start, std::move(reason)));
+  };
+  if (runner_.is_running(start.run) || keepers_.is_running(start.run)) return;
+  if (heartbeat_.presence != Presence::ready) return refuse("the executor is draining");
+  const bool takes_slot = start.unreadable.empty() && runner_.takes_slot(start.task);
+  if (takes_slot && !heartbeat_.profile.problem.empty()) return refuse(heartbeat_.profile.problem);
+  if (!takes_slot || options_.keeper.empty()) return runner_.start(std::move(start));
+  if (std::cmp_greater_equal(keepers_.running() + for_keeper.size(), options_.slots))
+    return refuse("the executor has no free slot");
+  for_keeper.push_back(std::move(start));
 }
 
 void Agent::change_installation(const std::string& installation) {
-  if (outbox_.has_results() || runner_.running() > 0) {
+  if (outbox_.has_results() || keepers_.has_results() ||
+      runner_.running() + keepers_.running() > 0) {
     log::warning("the scheduler has another database now; dropping the results for the old one");
   }
   reporter_.pause();
@@ -144,32 +210,57 @@ void Agent::fail(std::string reason) {
   failure_ = std::move(reason);
   ++heartbeat_.beat;
   reporter_.pause();
+  handing_over_ = false;
+  if (options_.leave_tasks) waits_for_keepers_ = false;
   if (runner_.running() > 0) log::error("{}", failure_);
-  if (heartbeat_.presence == Presence::ready) drain();
+  if (heartbeat_.presence == Presence::ready) begin_drain();
   leave_when_done();
 }
 
 void Agent::drain() {
-  if (heartbeat_.presence == Presence::leaving) return;
-  if (heartbeat_.presence == Presence::draining) return stop_tasks();
+  // The tasks are being left already, so all that changes is that no agent follows.
+  if (std::exchange(handing_over_, false) || heartbeat_.presence == Presence::leaving) return;
+  heartbeat_.presence == Presence::draining ? stop_tasks() : begin_drain();
+}
+
+void Agent::hand_over() {
+  if (heartbeat_.presence != Presence::ready) return;
+  handing_over_ = true;
+  waits_for_keepers_ = false;
+  begin_drain();
+}
+
+void Agent::begin_drain() {
   heartbeat_.presence = Presence::draining;
-  runner_.drain();
-  if (runner_.running() > 0) {
-    log::info("draining: {} running, with {} to finish; a second signal stops them now",
-              runner_.running(), format_duration(options_.drain_timeout));
-    loop_.after(options_.drain_timeout, [this] { stop_tasks(); });
+  if (waits_for_keepers_) keepers_.drain();
+  if (const auto running = runner_.running() + (waits_for_keepers_ ? keepers_.running() : 0)) {
+    log::info("draining: {} running, with {} to finish; a second signal stops them now", running,
+              format_duration(options_.drain_timeout));
   }
+  loop_.after(options_.drain_timeout, [this] { end_drain(); });
   leave_when_done();
-  if (heartbeat_.presence == Presence::draining && failure_.empty()) send_heartbeat();
+  if (has_adopted_ && heartbeat_.presence == Presence::draining && failure_.empty())
+    send_heartbeat();
+}
+
+void Agent::end_drain() {
+  if (!options_.leave_tasks && waits_for_keepers_) return stop_tasks();
+  runner_.stop_all(Outcome::failed, shutdown_message);
+  if (!has_stopped_tasks_) waits_for_keepers_ = false;
+  leave_when_done();
 }
 
 void Agent::stop_tasks() {
-  runner_.stop_all(Outcome::failed, "stopped because the executor was shutting down");
+  has_stopped_tasks_ = true;
+  runner_.stop_all(Outcome::failed, shutdown_message);
+  keepers_.stop_all(shutdown_message);
 }
 
 void Agent::leave_when_done() {
-  if (heartbeat_.presence != Presence::draining || runner_.running() > 0) return;
-  if (!outbox_.has_results() || !failure_.empty()) return leave();
+  if (heartbeat_.presence != Presence::draining || !has_adopted_ || runner_.running() > 0) return;
+  if (waits_for_keepers_ && keepers_.running() > 0) return;
+  const bool has_results = outbox_.has_results() || (waits_for_keepers_ && keepers_.has_results());
+  if (!has_results || !failure_.empty()) return leave();
   const Tick now = read_clocks().steady;
   if (!stalled_since_) {
     stalled_since_ = now;
@@ -182,7 +273,9 @@ void Agent::leave() {
   heartbeat_.presence = Presence::leaving;
   reporter_.pause();
   outbox_.save();
-  if (outbox_.has_results()) {
+  if (keepers_.running() > 0)
+    log::info("leaving {} running for the next start to adopt", keepers_.running());
+  if (outbox_.has_results() || (waits_for_keepers_ && keepers_.has_results())) {
     log::warning("the scheduler has not taken every result; the next start will deliver them");
   }
   if (!failure_.empty()) return end();

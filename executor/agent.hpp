@@ -7,6 +7,7 @@
 
 #include "common/http/loop.hpp"
 #include "executor/data_folder.hpp"
+#include "executor/keepers.hpp"
 #include "executor/link.hpp"
 #include "executor/outbox.hpp"
 #include "executor/reporter.hpp"
@@ -25,6 +26,9 @@ class Agent {
   void start();
   /// The second call stops the running tasks at once.
   void drain();
+  /// Leaves as soon as it can, and leaves the keepers' tasks running.
+  void hand_over();
+  bool is_handing_over() const { return handing_over_; }
 
  private:
   /// The highest numbers seen from one installation.
@@ -38,9 +42,15 @@ class Agent {
   void answered(const http::Reply& reply);
   void turned_down(const http::Reply& reply);
   void retry(const std::string& problem);
+  void note_piece_of_answer();
+  void check_fitness();
   void obey(Orders orders);
+  void admit(Start start, std::vector<Start>& for_keeper);
   void change_installation(const std::string& installation);
   void fail(std::string reason);
+  void on_news();
+  void begin_drain();
+  void end_drain();
   void stop_tasks();
   void leave_when_done();
   void leave();
@@ -53,12 +63,21 @@ class Agent {
   DataFolder folder_;
   Spool spool_;
   Outbox outbox_;
+  std::filesystem::path cgroup_;
+  Keepers keepers_;
   Reporter reporter_;
   Runner runner_;
 
   Heartbeat heartbeat_;
   /// Kept for each, so that URLs that lead to two installations cannot make a start repeat.
   std::map<std::string, Seen> seen_;
+  /// When the answer to the open heartbeat began to arrive, or the scheduler was last told of that.
+  std::optional<Tick> receiving_since_;
+  Tick next_fitness_check_;
+  bool has_adopted_ = false;
+  bool waits_for_keepers_ = true;
+  bool has_stopped_tasks_ = false;
+  bool handing_over_ = false;
   bool ever_accepted_ = false;
   std::optional<Tick> conflict_since_;
   /// Once draining: since when results have been waiting with nothing acknowledged.

@@ -42,7 +42,8 @@ std::filesystem::path claim_cgroup() {
   const std::filesystem::path own = folder / agent_cgroup;
   ::mkdir(own.c_str(), 0755);
   const std::string members = File(folder / "cgroup.procs", O_RDONLY).read(1 << 20);
-  for (const std::string_view pid : split_at(members, '\n')) write_setting(own / "cgroup.procs", pid);
+  for (const std::string_view pid : split_at(members, '\n'))
+    write_setting(own / "cgroup.procs", pid);
   if (!write_setting(folder / "cgroup.subtree_control", "+memory +cpu +pids")) {
     log::warning("cannot use the cgroup {}, so limits are watched instead: {}", folder.string(),
                  std::generic_category().message(errno));
@@ -51,7 +52,8 @@ std::filesystem::path claim_cgroup() {
   // Only those that are empty can be removed.
   std::error_code failure;
   for (const auto& entry : std::filesystem::directory_iterator(folder, failure)) {
-    if (entry.path().filename().string().starts_with(task_cgroup_prefix)) ::rmdir(entry.path().c_str());
+    if (entry.path().filename().string().starts_with(task_cgroup_prefix))
+      ::rmdir(entry.path().c_str());
   }
   return folder;
 }
@@ -59,7 +61,8 @@ std::filesystem::path claim_cgroup() {
 TaskCgroup::TaskCgroup(const std::filesystem::path& parent, const std::string& name,
                        const Limits& limits)
     : folder_(parent / (std::string(task_cgroup_prefix) + name)), limits_(limits) {
-  if (::mkdir(folder_.c_str(), 0755) == 0 && apply()) entrance_ = File(folder_ / "cgroup.procs", O_WRONLY);
+  if (::mkdir(folder_.c_str(), 0755) == 0 && apply())
+    entrance_ = File(folder_ / "cgroup.procs", O_WRONLY);
   if (!entrance_) {
     const int cause = errno;
     ::rmdir(folder_.c_str());
@@ -82,8 +85,8 @@ bool TaskCgroup::write(const char* file, const std::string& value) const {
 bool TaskCgroup::apply() const {
   if (limits_.memory != 0) write("memory.swap.max", "0");  // A kernel may have no swap at all.
   const std::int64_t quota = limits_.millicpus * cpu_period_microseconds / 1000;
-  return (limits_.memory == 0 ||
-          (write("memory.max", std::to_string(limits_.memory)) && write("memory.oom.group", "1"))) &&
+  return (limits_.memory == 0 || (write("memory.max", std::to_string(limits_.memory)) &&
+                                  write("memory.oom.group", "1"))) &&
          (limits_.processes == 0 || write("pids.max", std::to_string(limits_.processes))) &&
          (quota == 0 || write("cpu.max", fmt::format("{} {}", quota, cpu_period_microseconds)));
 }
@@ -108,8 +111,9 @@ bool TaskCgroup::ran_out_of_processes() const {
 Usage TaskCgroup::usage() const {
   // memory.peak would count the files that the task has read.
   const std::string memory = read("memory.stat");
-  return {Duration(number_after(read("cpu.stat"), "\nusage_usec ").value_or(0) / 1000),
-          number_after(memory, "\nanon ").value_or(0) + number_after(memory, "\nshmem ").value_or(0)};
+  return {
+      Duration(number_after(read("cpu.stat"), "\nusage_usec ").value_or(0) / 1000),
+      number_after(memory, "\nanon ").value_or(0) + number_after(memory, "\nshmem ").value_or(0)};
 }
 
 void TaskCgroup::kill() const { write("cgroup.kill", "1"); }

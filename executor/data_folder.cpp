@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -15,6 +16,10 @@
 
 namespace rota::executor {
 namespace {
+
+/// Room for the largest script, with its inputs.
+constexpr std::uint64_t least_free_bytes = 2 << 20;
+constexpr std::uint64_t least_free_files = 16;
 
 /// One task in the file `running`. A serial of zero is a free place.
 struct RunningRecord {
@@ -30,14 +35,6 @@ std::string_view bytes_of(const RunningRecord& record) {
 
 std::string mark_of(const std::string& incarnation, std::uint64_t serial) {
   return fmt::format("{}-{}", incarnation, serial);
-}
-
-/// Unlike OpenSSL's generator, the kernel's costs an idle executor no memory.
-std::string kernel_id(const std::string& name) {
-  const std::string path = "/proc/sys/kernel/random/" + name;
-  const File file(path, O_RDONLY);
-  if (!file) throw_errno("cannot read " + path);
-  return std::string(trim_blanks(file.read(64)));
 }
 
 std::filesystem::path temporary_folder() {
@@ -114,7 +111,7 @@ void DataFolder::clear_leftovers(Duration kill_timeout) {
   if (roots.empty()) return;
 
   // The group is short of an executor meanwhile, so these get less time than a cancelled run.
-  TreeKiller killer(std::move(roots), std::min<Duration>(kill_timeout, 2s));
+  TreeKiller killer(ProcessTree(std::move(roots)), std::min<Duration>(kill_timeout, 2s));
   for (Duration pause; (pause = killer.step()) > 0ms;) std::this_thread::sleep_for(pause);
   if (killer.found() > 0) {
     log::warning("ended {} processes that the last executor left running", killer.found());
@@ -125,6 +122,19 @@ void DataFolder::clear_leftovers(Duration kill_timeout) {
       std::filesystem::remove_all(entry.path(), failure);
     }
   }
+}
+
+std::string DataFolder::problem() const {
+  struct statvfs disk {};
+  if (::access(path_.c_str(), W_OK) != 0 || ::statvfs(path_.c_str(), &disk) != 0) {
+    return fmt::format("cannot write to the data folder {}: {}", path_.string(),
+                       std::generic_category().message(errno));
+  }
+  // Some file systems count no blocks, or no files.
+  const std::uint64_t free_blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+  const bool is_full = (disk.f_blocks > 0 && free_blocks * disk.f_frsize < least_free_bytes) ||
+                       (disk.f_files > 0 && disk.f_favail < least_free_files);
+  return is_full ? fmt::format("the disk of the data folder {} is full", path_.string()) : "";
 }
 
 std::string DataFolder::foreign_scratch_pattern() const {

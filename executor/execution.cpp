@@ -7,9 +7,16 @@
 
 namespace rota::executor {
 
+Result refusal_of(const Start& start, std::string reason) {
+  return {.run = start.run,
+          .sequence = start.sequence,
+          .outcome = Outcome::refused,
+          .message = std::move(reason)};
+}
+
 Execution::Execution(Start order, Spool& spool, bool stoppable)
     : start(std::move(order)),
-      log(std::make_shared<RunLog>(spool, start.run, secrets_of(start))),
+      log(std::make_shared<RunLog>(spool, start.run, secrets_of(start), start.log_encoding)),
       stop_(stoppable ? std::stop_source() : std::stop_source(std::nostopstate)),
       result_{.run = start.run, .sequence = start.sequence} {}
 
@@ -19,6 +26,8 @@ Result Execution::perform(const Work& work) {
     result_.started_at = wall_now();
     try {
       work(*this);
+    } catch (const NeverBegan& error) {
+      return refusal_of(start, log->clean(error.what()));
     } catch (const std::exception& error) {
       failure = error.what();
     } catch (...) {

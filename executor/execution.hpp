@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -13,12 +14,20 @@
 
 namespace rota::executor {
 
+/// Thrown by work that has done nothing of the task, so that another executor may try.
+struct NeverBegan : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+Result refusal_of(const Start& start, std::string reason);
+
 /// One run on this executor, shared by the thread that does its work and the network thread.
 class Execution {
  public:
   /// Throwing fails the run.
   using Work = std::function<void(Execution&)>;
 
+  /// Throws Error if the start's `log_encoding` is unknown here.
   Execution(Start order, Spool& spool, bool stoppable);
 
   const Start start;
@@ -33,6 +42,7 @@ class Execution {
   // For the work.
   void set_output(std::string_view output);
   void set_exit_code(int code) { result_.exit_code = code; }
+  void set_usage(const Usage& usage) { result_.usage = usage; }
   /// The work came to its own end, so a stop from now on changes nothing.
   void settle();
   /// Fails the run, with the last line of its log after `what`.

@@ -65,8 +65,10 @@ void reserve_descriptors(int slots) {
 struct Executor::State {
   Options options;
   NamedHandlers handlers;
-  /// Signalled for each drain(), and when the agent has ended.
+  /// Signalled for each drain() and hand_over(), and when the agent has ended.
   Wakeup wakeup;
+  std::atomic<int> hand_overs = 0;
+  bool has_handed_over = false;
 
   void add(const std::string& name, NamedHandler handler) {
     if (name.empty() || name.size() > 255) {
@@ -99,6 +101,13 @@ void Executor::handle_command(const std::string& name, std::string command) {
 
 void Executor::drain() { state_->wakeup.signal(); }
 
+void Executor::hand_over() {
+  ++state_->hand_overs;
+  state_->wakeup.signal();
+}
+
+bool Executor::has_handed_over() const { return state_->has_handed_over; }
+
 void Executor::run() {
   const Options options = complete(state_->options);
   reserve_descriptors(options.slots);
@@ -114,8 +123,12 @@ void Executor::run() {
     state_->wakeup.signal();
   });
   loop.post([&agent] { agent.start(); });
-  for (state_->wakeup.wait(); !ended; state_->wakeup.wait()) loop.post([&agent] { agent.drain(); });
+  for (state_->wakeup.wait(); !ended; state_->wakeup.wait()) {
+    const bool hands_over = state_->hand_overs > 0 && state_->hand_overs-- > 0;
+    loop.post([&agent, hands_over] { hands_over ? agent.hand_over() : agent.drain(); });
+  }
   loop.stop();
+  state_->has_handed_over = agent.is_handing_over();
   if (!failure.empty()) throw std::runtime_error(failure);
 }
 

@@ -8,7 +8,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
+
+#include "common/text.hpp"
 
 namespace rota::executor {
 
@@ -64,6 +67,19 @@ void Wakeup::wait() const {
   eventfd_t count = 0;
   while (::eventfd_read(descriptor(), &count) != 0 && errno == EINTR) {
   }
+}
+
+std::string kernel_id(const std::string& name) {
+  const std::string path = "/proc/sys/kernel/random/" + name;
+  const File file(path, O_RDONLY);
+  if (!file) throw_errno("cannot read " + path);
+  return std::string(trim_blanks(file.read(64)));
+}
+
+std::optional<std::int64_t> number_after(const std::string& table, std::string_view label) {
+  const std::size_t at = table.find(label);
+  if (at == std::string::npos) return std::nullopt;
+  return std::atoll(table.c_str() + at + label.size());
 }
 
 void throw_errno(const std::string& what) {

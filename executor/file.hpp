@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +22,8 @@ class File {
 
   explicit operator bool() const { return descriptor_ >= 0; }
   int descriptor() const { return descriptor_; }
+  /// The caller has to close it from now on.
+  int release() { return std::exchange(descriptor_, -1); }
 
   /// Up to `limit` bytes. Fewer at the end of the file, or on an error.
   std::string read(std::size_t limit, std::int64_t offset = 0) const;
@@ -43,6 +46,12 @@ class Wakeup {
  private:
   File file_;
 };
+
+/// A UUID of the kernel's: `uuid` for a fresh one, or `boot_id`. Unlike OpenSSL's generator, it
+/// costs an idle executor no memory.
+std::string kernel_id(const std::string& name);
+/// The number that follows `label` in one of the kernel's tables.
+std::optional<std::int64_t> number_after(const std::string& table, std::string_view label);
 
 /// Throws std::system_error for errno: "`what`: No such file or directory".
 [[noreturn]] void throw_errno(const std::string& what);

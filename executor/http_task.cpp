@@ -10,12 +10,14 @@
 #include "common/http/message.hpp"
 #include "common/json_writer.hpp"
 #include "common/text.hpp"
+#include "executor/curl_session.hpp"
 
 namespace rota::executor {
 namespace {
 
 /// Servers commonly turn down a request whose head is over 8 KiB.
 constexpr std::size_t max_inputs_header_bytes = 6 << 10;
+constexpr int max_redirects = 10;
 
 http::Fields request_headers(const Start& start, const std::string& executor_id) {
   http::Fields headers;
@@ -54,108 +56,145 @@ http::Fields request_headers(const Start& start, const std::string& executor_id)
   return headers;
 }
 
-/// Each call has its own connection: on a reused one that turns out dead, curl would send again.
+/// One request of a task: its first, or one that a redirect asks for.
+struct Hop {
+  std::string url;
+  std::string method;
+  std::string_view body;
+  http::Fields headers;
+};
+
+/// curl encodes a host's name, but would send the path and the query as they are.
+std::string with_ascii_target(std::string_view url) {
+  const std::size_t target = std::min(url.find_first_of("/?#", url.find("//") + 2), url.size());
+  std::string encoded(url.substr(0, target));
+  for (const char c : url.substr(target)) {
+    static_cast<unsigned char>(c) < 128 ? encoded += c : encoded += http::url_encode({&c, 1});
+  }
+  return encoded;
+}
+
+/// Its scheme, host and port.
+std::array<std::string, 3> origin_of(const std::string& url) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(::curl_url(), ::curl_url_cleanup);
+  ::curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0);
+  const auto part = [&parsed](CURLUPart which) {
+    char* text = nullptr;
+    ::curl_url_get(parsed.get(), which, &text, CURLU_DEFAULT_PORT);
+    const std::unique_ptr<char, void (*)(void*)> owned(text, ::curl_free);
+    return in_capitals(text != nullptr ? text : "");
+  };
+  return {part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT)};
+}
+
+bool is_same_server(const std::string& from, const std::string& to) {
+  const auto before = origin_of(from);
+  const auto after = origin_of(to);
+  const bool turns_secure =
+      before[0] == "HTTP" && before[2] == "80" && after[0] == "HTTPS" && after[2] == "443";
+  return !after[1].empty() && before[1] == after[1] && (before == after || turns_secure);
+}
+
+bool is_named(const std::pair<std::string, std::string>& header, const char* name) {
+  return ::strcasecmp(header.first.c_str(), name) == 0;
+}
+
+bool is_redirect(long status) {
+  return (status >= 301 && status <= 303) || status == 307 || status == 308;
+}
+
+Hop redirected(Hop hop, long status, const std::string& location) {
+  // Any of a job's headers may be a credential, whether or not it was given as a secret.
+  if (!is_same_server(hop.url, location)) {
+    std::erase_if(hop.headers,
+                  [](const auto& header) { return !is_named(header, "Content-Type"); });
+  }
+  if (status == 303 ? hop.method != "HEAD" : status < 303 && hop.method == "POST") {
+    hop.method = "GET";
+    hop.body = {};
+    std::erase_if(hop.headers, [](const auto& header) { return is_named(header, "Content-Type"); });
+  }
+  hop.url = location;
+  return hop;
+}
+
 class HttpTransfer {
  public:
-  HttpTransfer(Execution& run, const Options& options) : run_(run) {
-    static const CURLcode ready = ::curl_global_init(CURL_GLOBAL_DEFAULT);
-    easy_.reset(::curl_easy_init());
-    multi_.reset(::curl_multi_init());
-    if (ready != CURLE_OK || !easy_ || !multi_) throw std::runtime_error("cannot set up libcurl");
-
-    const HttpTask::Request& call = *std::get<HttpTask>(run.start.task).request;
-    set(CURLOPT_URL, call.url.c_str());
-    set(CURLOPT_PROTOCOLS_STR, "http,https");
-    set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_CONNECTTIMEOUT, 30L);
-    set(CURLOPT_TCP_KEEPALIVE, 1L);
-    set(CURLOPT_USERAGENT, "rota-executor/" ROTA_VERSION);
-    set(CURLOPT_ERRORBUFFER, failure_.data());
-    set(CURLOPT_WRITEFUNCTION, &HttpTransfer::receive);
-    set(CURLOPT_WRITEDATA, this);
-    if (!options.task_ca_file.empty()) {
-      set(CURLOPT_CAINFO, options.task_ca_file.c_str());
-      set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
-    }
-    set_method(call);
-    for (const auto& [name, value] : request_headers(run.start, options.id)) {
-      add_header(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
-    }
-    add_header("Expect:");
-    set(CURLOPT_HTTPHEADER, headers_.get());
-  }
+  HttpTransfer(Execution& run, const Options& options)
+      : run_(run), options_(options), call_(*std::get<HttpTask>(run.start.task).request) {}
 
   void perform() {
-    const std::stop_token stop = run_.stop_token();
-    const std::stop_callback on_stop(stop, [this] { ::curl_multi_wakeup(multi_.get()); });
-    ::curl_multi_add_handle(multi_.get(), easy_.get());
-    int going = 1;
-    while (!stop.stop_requested() && ::curl_multi_perform(multi_.get(), &going) == CURLM_OK &&
-           going > 0) {
-      ::curl_multi_poll(multi_.get(), nullptr, 0, 10'000, nullptr);
-    }
-    int unread = 0;
-    const CURLMsg* const done = ::curl_multi_info_read(multi_.get(), &unread);
-    const CURLcode code = done != nullptr ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
-    ::curl_multi_remove_handle(multi_.get(), easy_.get());
-    if (code != CURLE_OK) {
-      throw std::runtime_error(failure_[0] != 0 ? failure_.data() : ::curl_easy_strerror(code));
+    Hop hop{call_.url, call_.method, call_.body, request_headers(run_.start, options_.id)};
+    for (int redirects = 0;; ++redirects) {
+      send(hop);
+      const char* const location = session_.info<const char*>(CURLINFO_REDIRECT_URL);
+      if (location == nullptr || !will_follow()) break;
+      if (redirects == max_redirects)
+        throw std::runtime_error(fmt::format("gave up after {} redirects", max_redirects));
+      hop = redirected(std::move(hop), status(), location);
     }
     run_.settle();
     judge();
   }
 
  private:
-  template <class Value>
-  void set(CURLoption option, Value value) {
-    if (const CURLcode code = ::curl_easy_setopt(easy_.get(), option, value); code != CURLE_OK) {
-      throw std::runtime_error(fmt::format("libcurl: {}", ::curl_easy_strerror(code)));
+  long status() const { return session_.info<long>(CURLINFO_RESPONSE_CODE); }
+  bool will_follow() const { return call_.follow_redirects && is_redirect(status()); }
+
+  void send(const Hop& hop) {
+    session_.reset();
+    session_.set(CURLOPT_URL, with_ascii_target(hop.url).c_str());
+    session_.set(CURLOPT_USERAGENT, "rota-executor/" ROTA_VERSION);
+    session_.set(CURLOPT_WRITEFUNCTION, &HttpTransfer::receive);
+    session_.set(CURLOPT_WRITEDATA, this);
+    if (!options_.task_ca_file.empty()) {
+      session_.set(CURLOPT_CAINFO, options_.task_ca_file.c_str());
+      session_.set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     }
+    set_method(hop);
+    for (const auto& [name, value] : hop.headers) {
+      session_.add_header(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
+    }
+    session_.add_header("Expect:");
+    session_.perform(run_.stop_token());
   }
 
-  void set_method(const HttpTask::Request& call) {
-    if (call.method == "HEAD") return set(CURLOPT_NOBODY, 1L);
-    if (!call.body.empty() || call.method == "POST" || call.method == "PUT" ||
-        call.method == "PATCH") {
-      set(CURLOPT_POSTFIELDS, call.body.c_str());
+  void set_method(const Hop& hop) {
+    if (hop.method == "HEAD") return session_.set(CURLOPT_NOBODY, 1L);
+    if (!hop.body.empty() || hop.method == "POST" || hop.method == "PUT" || hop.method == "PATCH") {
+      session_.set(CURLOPT_POSTFIELDS, hop.body.empty() ? "" : call_.body.c_str());
     }
-    set(CURLOPT_CUSTOMREQUEST, call.method.c_str());
-  }
-
-  void add_header(const std::string& line) {
-    curl_slist* const longer = ::curl_slist_append(headers_.get(), line.c_str());
-    if (longer == nullptr) throw std::bad_alloc();
-    if (!headers_) headers_.reset(longer);
+    session_.set(CURLOPT_CUSTOMREQUEST, hop.method.c_str());
   }
 
   static std::size_t receive(char* bytes, std::size_t, std::size_t count, void* transfer) {
     auto& self = *static_cast<HttpTransfer*>(transfer);
+    if (self.will_follow()) return count;
     self.run_.log->append({bytes, count});
     if (self.body_.size() <= max_output_bytes) self.body_.append(bytes, count);
     return count;
   }
 
   void judge() {
-    long status = 0;
-    const char* location = nullptr;
-    ::curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
-    ::curl_easy_getinfo(easy_.get(), CURLINFO_REDIRECT_URL, &location);
-    if (location != nullptr) {
-      throw std::runtime_error(
-          fmt::format("HTTP {}: redirects are not followed; it points to {}", status, location));
+    const std::vector<int>& wanted = call_.success_statuses;
+    if (wanted.empty() ? status() / 100 != 2 : std::ranges::count(wanted, status()) == 0) {
+      const char* const location = session_.info<const char*>(CURLINFO_REDIRECT_URL);
+      if (location == nullptr) run_.fail_with_log(fmt::format("HTTP {}", status()));
+      throw std::runtime_error(fmt::format(
+          "HTTP {}: redirects are not followed without follow_redirects; it points to {}", status(),
+          location));
     }
-    if (status < 200 || status > 299) run_.fail_with_log(fmt::format("HTTP {}", status));
-    const bool fits = body_.size() <= max_output_bytes && as_text(body_) == body_ &&
-                      run_.log->clean(body_).size() <= max_output_bytes;
-    if (fits) run_.set_output(body_);
+    if (body_.size() > max_output_bytes) return;
+    const std::string text = run_.log->decode(body_);
+    const bool fits = std::max(text.size(), run_.log->clean(text).size()) <= max_output_bytes;
+    if (fits && with_escaped_bytes(text) == text) run_.set_output(text);
   }
 
   Execution& run_;
-  std::array<char, CURL_ERROR_SIZE> failure_{};
+  const Options& options_;
+  const HttpTask::Request& call_;
+  CurlSession session_;
   std::string body_;
-  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, ::curl_slist_free_all};
-  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi_{nullptr, ::curl_multi_cleanup};
-  std::unique_ptr<CURL, void (*)(CURL*)> easy_{nullptr, ::curl_easy_cleanup};
 };
 
 }  // namespace

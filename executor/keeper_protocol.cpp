@@ -47,8 +47,9 @@ KeeperSettings decode_settings(std::string_view text) {
                            .variables = words("variables"),
                            .task_ca_file = word("task_ca_file"),
                            .kill_timeout = Duration(json.at("kill_timeout").integer())}};
-  json.at("commands").each_member(
-      [&](std::string_view name, JsonValue command) { settings.commands.emplace(name, command.view()); });
+  json.at("commands").each_member([&](std::string_view name, JsonValue command) {
+    settings.commands.emplace(name, command.view());
+  });
   settings.cgroup = word("cgroup");
   return settings;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-// What an agent and its keepers say to each other. A keeper may be many releases older than the agent
-// that adopts it, so messages and fields may be added, and are ignored when unknown, but never changed.
+// What an agent and its keepers say to each other. A keeper may be many releases older than the
+// agent that adopts it, so messages and fields may be added, and are ignored when unknown, but
+// never changed.
 
 #include <filesystem>
 #include <map>
@@ -30,7 +31,8 @@ enum ToKeeper : char {
 };
 
 enum FromKeeper : char {
-  /// A Heartbeat, first on each connection: its installation, `holding`, and all running as `lasting`.
+  /// A Heartbeat, first on each connection: its installation, `holding`, and all running as
+  /// `lasting`.
   hello_message = 'H',
   report_message = 'R',
   idle_message = 'I',

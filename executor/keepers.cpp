@@ -10,6 +10,7 @@
 
 #include "common/log.hpp"
 #include "executor/process_task.hpp"
+#include "executor/runner.hpp"
 
 namespace rota::executor {
 namespace {
@@ -50,7 +51,8 @@ File spawn_keeper(const Options& options) {
                                     arguments.data(), environment.data());
   ::posix_spawn_file_actions_destroy(&actions);
   ::posix_spawnattr_destroy(&attributes);
-  if (failure != 0) throw std::system_error(failure, std::generic_category(), "cannot start a keeper");
+  if (failure != 0)
+    throw std::system_error(failure, std::generic_category(), "cannot start a keeper");
   while (::waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
   }
   return own;
@@ -58,13 +60,15 @@ File spawn_keeper(const Options& options) {
 
 }  // namespace
 
-Keepers::Keepers(KeeperSettings settings, http::Loop& loop, std::function<void()> on_news)
-    : settings_(std::move(settings)), loop_(loop), on_news_(std::move(on_news)) {
+Keepers::Keepers(KeeperSettings settings, http::Loop& loop, Outbox& outbox,
+                 std::function<void()> on_news)
+    : settings_(std::move(settings)), loop_(loop), outbox_(outbox), on_news_(std::move(on_news)) {
   settings_.options.data = std::filesystem::absolute(settings_.options.data) / "keepers";
 }
 
 void Keepers::adopt(std::function<void()> done) {
   on_adopted_ = std::move(done);
+  if (settings_.options.keeper.empty()) return tidy();
   std::error_code failure;
   for (const auto& entry : std::filesystem::directory_iterator(settings_.options.data, failure)) {
     Kept& kept = kept_.emplace_back();
@@ -89,13 +93,23 @@ void Keepers::launch(Kept& kept) {
 
 void Keepers::attach(Kept& kept, File socket) {
   kept.channel.emplace(
-      loop_, std::move(socket), [this, &kept](char kind, std::string_view text) { hear(kept, kind, text); },
+      loop_, std::move(socket),
+      [this, &kept](char kind, std::string_view text) { hear(kept, kind, text); },
       [this, &kept] {
+        // A keeper greets before it reads any start.
+        if (own_ == &kept && !kept.has_greeted)
+          refuse_runs_of(kept, "the executor cannot start a keeper for tasks; see its log");
         if (own_ == &kept) own_ = nullptr;
         succeed(kept);
         tidy();
         on_news_();
       });
+}
+
+void Keepers::refuse_runs_of(Kept& kept, const std::string& reason) {
+  for (const auto& [run, held] : std::exchange(kept.runs, {}))
+    outbox_.add(refusal_of({.sequence = held.sequence, .run = run}, reason));
+  kept.running = 0;
 }
 
 /// A keeper has ended. Another takes its folder, to end what it left running and to give up what it
@@ -118,7 +132,8 @@ void Keepers::tidy() {
   kept_.remove_if([this](const Kept& kept) {
     return &kept != own_ && (!kept.channel || (kept.has_greeted && kept.runs.empty()));
   });
-  if (on_adopted_ && std::ranges::all_of(kept_, &Kept::has_greeted)) std::exchange(on_adopted_, {})();
+  if (on_adopted_ && std::ranges::all_of(kept_, &Kept::has_greeted))
+    std::exchange(on_adopted_, {})();
 }
 
 Keepers::Kept& Keepers::own_keeper() {
@@ -160,7 +175,8 @@ void Keepers::take_report(Kept& kept, Report report) {
   if (report.installation != kept.installation) return pull(kept);
   for (const Result& result : report.results) {
     const auto held = kept.runs.find(result.run);
-    if (held == kept.runs.end() || held->second.ended || held->second.sequence > result.sequence) continue;
+    if (held == kept.runs.end() || held->second.ended || held->second.sequence > result.sequence)
+      continue;
     held->second.ended = true;
     --kept.running;
   }
@@ -173,13 +189,13 @@ void Keepers::pull(Kept& kept) {
   kept.channel->send(pull_message, fmt::format("{} {}", size_.bytes, size_.log_bytes));
 }
 
-std::vector<Result> Keepers::obey(const std::string& installation, std::vector<Start> starts,
-                                  const std::vector<Stop>& stops) {
-  std::vector<Result> refusals;
+void Keepers::obey(const std::string& installation, std::vector<Start> starts,
+                   const std::vector<Stop>& stops) {
   try {
     if (!starts.empty()) own_keeper();
   } catch (const std::exception& error) {
-    for (const Start& start : std::exchange(starts, {})) refusals.push_back(refusal_of(start, error.what()));
+    for (const Start& start : std::exchange(starts, {}))
+      outbox_.add(refusal_of(start, error.what()));
   }
   for (Kept& kept : kept_) {
     if (!kept.channel || (&kept != own_ && !kept.has_greeted)) continue;
@@ -201,7 +217,6 @@ std::vector<Result> Keepers::obey(const std::string& installation, std::vector<S
     if (is_another && kept.report) pull(kept);
   }
   tidy();
-  return refusals;
 }
 
 void Keepers::drain() {
@@ -218,7 +233,9 @@ void Keepers::stop_all(const std::string& message) {
 }
 
 bool Keepers::prepare(Report& report) {
-  const auto append = [](auto& list, const auto& more) { list.insert(list.end(), more.begin(), more.end()); };
+  const auto append = [](auto& list, const auto& more) {
+    list.insert(list.end(), more.begin(), more.end());
+  };
   bool any = false;
   for (Kept& kept : kept_) {
     if (!kept.report || kept.report->installation != report.installation) continue;
@@ -279,8 +296,13 @@ std::size_t Keepers::running() const {
   return count;
 }
 
+bool Keepers::has_report() const {
+  return std::ranges::any_of(kept_, [](const Kept& kept) { return kept.report.has_value(); });
+}
+
 bool Keepers::has_results() const {
-  return std::ranges::any_of(kept_, [](const Kept& kept) { return kept.runs.size() > kept.running; });
+  return std::ranges::any_of(kept_,
+                             [](const Kept& kept) { return kept.runs.size() > kept.running; });
 }
 
 }  // namespace rota::executor

@@ -11,19 +11,19 @@
 
 namespace rota::executor {
 
-/// An agent's keepers: one for its own tasks, started with the first of them, and those that earlier
-/// agents have left. See keeper.hpp. Only the loop's thread may use it.
+/// An agent's keepers: one for its own tasks, started with the first of them, and those that
+/// earlier agents have left. See keeper.hpp. Only the loop's thread may use it.
 class Keepers {
  public:
   /// `on_news` is called when there may be something to report, or a task less.
-  Keepers(KeeperSettings settings, http::Loop& loop, std::function<void()> on_news);
+  /// `outbox` gets the refusals of the starts that no keeper could be given.
+  Keepers(KeeperSettings settings, http::Loop& loop, Outbox& outbox, std::function<void()> on_news);
 
   /// Finds those of earlier agents, and calls `done` once they have said what they hold.
   void adopt(std::function<void()> done);
-  /// Passes on the starts, and the stops of the runs that they hold. Returns the refusals of the
-  /// starts that no keeper could be given.
-  std::vector<Result> obey(const std::string& installation, std::vector<Start> starts,
-                           const std::vector<Stop>& stops);
+  /// Passes on the starts, and the stops of the runs that they hold.
+  void obey(const std::string& installation, std::vector<Start> starts,
+            const std::vector<Stop>& stops);
   /// From now on, running() falls even while results cannot be delivered.
   void drain();
   void stop_all(const std::string& message);
@@ -38,6 +38,7 @@ class Keepers {
   bool is_running(RunId run) const;
   std::size_t running() const;
   bool has_results() const;
+  bool has_report() const;
 
  private:
   /// A run that a keeper has, until the scheduler has committed its result.
@@ -69,11 +70,13 @@ class Keepers {
   void take_hello(Kept& kept, const Heartbeat& hello);
   void take_report(Kept& kept, Report report);
   void pull(Kept& kept);
+  void refuse_runs_of(Kept& kept, const std::string& reason);
   void succeed(Kept& kept);
   void tidy();
 
   KeeperSettings settings_;
   http::Loop& loop_;
+  Outbox& outbox_;
   std::function<void()> on_news_;
   std::function<void()> on_adopted_;
   std::list<Kept> kept_;

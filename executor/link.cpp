@@ -19,18 +19,34 @@ Link::Link(http::Loop& loop, const Options& options)
   }
 }
 
-http::Client::Cancel Link::post(std::string_view path, std::string body, Duration timeout,
-                                std::function<void(http::Reply)> done) {
-  http::Request request{
-      .method = "POST",
-      .target = std::string(path),
-      .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
-      .body = std::move(body)};
-  return clients_[current_]->send({.request = std::move(request), .timeout = timeout},
-                                  std::move(done));
+http::Request Link::request_for(std::string_view path, std::string body) const {
+  return {.method = "POST",
+          .target = std::string(path),
+          .headers = {{"Authorization", authorization_}, {"Content-Type", "application/json"}},
+          .body = std::move(body)};
 }
 
-// It grows when every URL has timed out, since large orders on a slow line would never arrive.
+http::Client::Cancel Link::post(std::string_view path, std::string body, Duration timeout,
+                                std::function<void(http::Reply)> done) {
+  return clients_[current_]->send({request_for(path, std::move(body)), timeout}, std::move(done));
+}
+
+void Link::post_and_listen(std::string_view path, std::string body, Duration timeout,
+                           std::function<void()> on_piece, std::function<void(http::Reply)> done) {
+  const auto answer = std::make_shared<std::string>();
+  http::OutgoingRequest call{request_for(path, std::move(body)), timeout};
+  call.on_piece = [answer, on_piece = std::move(on_piece)](std::string piece, const auto& more) {
+    answer->empty() ? answer->swap(piece) : void(answer->append(piece));
+    on_piece();
+    more();
+  };
+  clients_[current_]->send(std::move(call), [answer, done = std::move(done)](http::Reply reply) {
+    reply.response.body = std::move(answer->append(reply.response.body));
+    done(std::move(reply));
+  });
+}
+
+// It grows when every URL has timed out, since a line may be slow both ways.
 Duration Link::heartbeat_timeout() const {
   return (url_count() > 1 ? 2500ms : 5000ms) * (1 + std::min<int>(timeouts_ / url_count(), 3));
 }

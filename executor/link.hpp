@@ -19,6 +19,10 @@ class Link {
 
   http::Client::Cancel post(std::string_view path, std::string body, Duration timeout,
                             std::function<void(http::Reply)> done);
+  /// The same for an answer that may be large. `timeout` starts again with each piece of it, and
+  /// `on_piece` is told.
+  void post_and_listen(std::string_view path, std::string body, Duration timeout,
+                       std::function<void()> on_piece, std::function<void(http::Reply)> done);
   const std::string& url() const { return clients_[current_]->base_url(); }
   std::size_t url_count() const { return clients_.size(); }
 
@@ -36,6 +40,8 @@ class Link {
     std::string problem;
     Tick at;
   };
+
+  http::Request request_for(std::string_view path, std::string body) const;
 
   std::string authorization_;
   std::vector<std::unique_ptr<http::Client>> clients_;

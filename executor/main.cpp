@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +11,11 @@
 #include "common/phrases.hpp"
 #include "common/protocol.hpp"
 #include "executor/file.hpp"
+#include "executor/keeper.hpp"
+#include "executor/keeper_protocol.hpp"
+#include "executor/link.hpp"
+#include "executor/reloader.hpp"
+#include "executor/settings.hpp"
 
 namespace {
 
@@ -23,7 +29,7 @@ void act_as_init() {
   sigset_t awaited;
   sigset_t before;
   sigemptyset(&awaited);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT}) sigaddset(&awaited, number);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&awaited, number);
   sigprocmask(SIG_BLOCK, &awaited, &before);
   const pid_t agent = fork();
   if (agent < 0) rota::executor::throw_errno("cannot start a process");
@@ -35,7 +41,7 @@ void act_as_init() {
   }
   for (;;) {
     const int number = sigwaitinfo(&awaited, nullptr);
-    if (number == SIGTERM || number == SIGINT) kill(agent, number);
+    if (number > 0 && number != SIGCHLD) kill(agent, number);
     int status = 0;
     for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (ended == agent) _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
@@ -43,7 +49,22 @@ void act_as_init() {
   }
 }
 
-int run_agent(const Options& options, const Commands& commands) {
+/// Then the container ends with this process, and nobody could adopt its tasks.
+bool is_under_own_init() {
+  const auto name_of = [](const char* file) {
+    return rota::executor::File(file, O_RDONLY).read(64);
+  };
+  return getppid() == 1 && name_of("/proc/1/comm") == name_of("/proc/self/comm");
+}
+
+int check_settings(const Options& options) {
+  rota::http::Loop loop;
+  const rota::executor::Link usable(loop, rota::executor::complete(options));
+  loop.stop();
+  return 0;
+}
+
+int run_agent(Options options, const Commands& commands, char** arguments) {
   // Keeps the token, in this process's environment and memory, from tasks of the same user.
   prctl(PR_SET_DUMPABLE, 0);
   std::signal(SIGPIPE, SIG_IGN);
@@ -51,9 +72,14 @@ int run_agent(const Options& options, const Commands& commands) {
   std::signal(SIGCHLD, SIG_DFL);
   if (getpid() == 1) act_as_init();
 
+  options.keeper = "/proc/self/exe";  // This very version, even after an upgrade.
+  options.leave_tasks = !is_under_own_init();
+
   rota::executor::Executor executor(options);
   for (const auto& [name, command] : commands) executor.handle_command(name, command);
+  const rota::executor::Reloader reloader(arguments, [&executor] { executor.hand_over(); });
   executor.run();
+  if (executor.has_handed_over()) reloader.start_again();
   return 0;
 }
 
@@ -93,6 +119,10 @@ void describe_tasks(flags::Command& program, Options& options) {
   program.option("only-handlers", options.only_handlers,
                  "Run nothing but the handlers that the configuration file names");
   program.option("allow-user", options.users, "A user that jobs may run as").value_name("NAME");
+  program
+      .option("default-user", options.default_user,
+              "Who runs a job that names no user (default: for root, the first allowed user)")
+      .value_name("NAME");
   program.option("allow-workdir", options.workdirs, "Keep jobs' workdir within this folder")
       .value_name("DIR");
   program
@@ -100,7 +130,8 @@ void describe_tasks(flags::Command& program, Options& options) {
       .value_name("NAME");
   program.option("task-ca-file", options.task_ca_file, "Certificates to trust for HTTP tasks")
       .value_name("FILE");
-  program.option("drain-timeout", options.drain_timeout, "How long tasks may go on after SIGTERM");
+  program.option("drain-timeout", options.drain_timeout,
+                 "How long SIGTERM waits for tasks, before it leaves them for the next start");
   program.option("kill-timeout", options.kill_timeout,
                  "The time between SIGTERM and SIGKILL for a task that has to stop");
   program.option("spool-size", flags::size_in_bytes(options.max_spool_bytes),
@@ -110,16 +141,21 @@ void describe_tasks(flags::Command& program, Options& options) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc == 2 && argv[1] == rota::executor::keeper_argument) return rota::executor::run_keeper();
+  bool only_checks = false;
   Options options{.handler_slots = 65'536, .only_handlers = false};
   Commands commands;
   flags::Command program("rota-executor", "Runs the jobs of one group for a Rota scheduler");
   describe_connection(program, options);
   describe_tasks(program, options);
+  program.option("check", only_checks, "Check the settings, and exit");
   program.configurable()
       .section("handlers", [&](rota::JsonValue handlers) { read_handlers(handlers, commands); })
       .log_options()
       .example("ROTA_TOKEN=... rota-executor --scheduler http://127.0.0.1:8080 --group billing")
       .example("rota-executor --config /etc/rota/executor.yaml")
-      .action([&] { return run_agent(options, commands); });
+      .action([&] {
+        return only_checks ? check_settings(options) : run_agent(options, commands, argv);
+      });
   return flags::run(program, argc, argv);
 }

@@ -86,11 +86,4 @@ std::vector<std::string> secrets_of(const Start& start) {
   return secrets;
 }
 
-std::string as_text(std::string_view bytes) {
-  if (bytes.find('\0') == std::string_view::npos) return valid_utf8(bytes);
-  std::string without_nul(bytes);
-  std::ranges::replace(without_nul, '\0', '\xFF');
-  return valid_utf8(without_nul);
-}
-
 }  // namespace rota::executor

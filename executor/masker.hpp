@@ -34,7 +34,4 @@ class Masker {
 /// The start's secrets, with the parts of them that programs tend to print alone.
 std::vector<std::string> secrets_of(const Start& start);
 
-/// `bytes` as valid UTF-8 without NUL: U+FFFD stands for whatever is not.
-std::string as_text(std::string_view bytes);
-
 }  // namespace rota::executor

@@ -16,7 +16,10 @@ Duration duration_of(const timeval& time) {
 }  // namespace
 
 Meter::Meter(const TreeRoot& root, const Limits& limits, TaskCgroup* cgroup)
-    : tree_({root}), limits_(limits), cgroup_(cgroup), next_look_(read_clocks().steady + interval()) {}
+    : tree_({root}),
+      limits_(limits),
+      cgroup_(cgroup),
+      next_look_(read_clocks().steady + interval()) {}
 
 Duration Meter::interval() const {
   return limits_ == Limits() ? look_interval_for_usage : look_interval_with_limits;
@@ -51,8 +54,8 @@ std::optional<std::string> Meter::look_at_processes() {
     threads += process.threads;
   }
   // The quick figures count files, and shared pages once for each process.
-  const std::int64_t worth_knowing = std::min(
-      seen_.peak_memory + seen_.peak_memory / 16, limits_.memory != 0 ? limits_.memory : INT64_MAX);
+  const std::int64_t worth_knowing = std::min(seen_.peak_memory + seen_.peak_memory / 16,
+                                              limits_.memory != 0 ? limits_.memory : INT64_MAX);
   if (present.peak_memory <= worth_knowing) present.peak_memory = 0;
   for (const pid_t pid : members) {
     if (present.peak_memory == 0) break;

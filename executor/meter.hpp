@@ -10,8 +10,8 @@
 
 namespace rota::executor {
 
-/// Follows what one task's processes use, and says when that passes a limit. The kernel enforces the
-/// limits of a task that has a cgroup. Otherwise they are only noticed here.
+/// Follows what one task's processes use, and says when that passes a limit. The kernel enforces
+/// the limits of a task that has a cgroup. Otherwise they are only noticed here.
 class Meter {
  public:
   /// `cgroup` may be null.

@@ -112,15 +112,16 @@ void Outbox::add(Result result) {
   ready_.push_back({std::move(result)});
 }
 
-bool Outbox::prepare(Report& report, std::size_t max_bytes) {
+bool Outbox::prepare(Report& report, Size size) {
   report.installation = installation_;
   std::size_t bytes = 0;
   // A report waits for a commit, so a backlog of results must go in few reports or it never clears.
-  const std::size_t max_result_bytes = 8 * max_bytes;
+  const std::size_t max_result_bytes = 8 * size.bytes;
   for (sent_ready_ = 0; sent_ready_ < ready_.size() && bytes < max_result_bytes; ++sent_ready_) {
     bytes += wire_size(report.results.emplace_back(ready_[sent_ready_].result));
   }
-  prepare_logs(report, std::max(max_bytes - std::min(bytes, max_bytes), max_bytes / 4));
+  const std::size_t room = std::max(size.bytes - std::min(bytes, size.bytes), size.bytes / 4);
+  prepare_logs(report, std::min(room, size.log_bytes));
   return !report.results.empty() || !report.logs.empty() || !report.progress.empty();
 }
 

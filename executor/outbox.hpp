@@ -18,6 +18,14 @@ namespace rota::executor {
 /// for large logs and while delivery fails. One thread at a time may use it.
 class Outbox {
  public:
+  /// How large a report may be.
+  struct Size {
+    /// Under the megabyte that nginx takes by default. Only a long backlog of results makes more.
+    std::size_t bytes = 512 << 10;
+    /// How much of that may be logs.
+    std::size_t log_bytes = 64 << 10;
+  };
+
   /// Loads what an earlier incarnation saved in the spool's folder.
   explicit Outbox(Spool& spool);
 
@@ -31,10 +39,10 @@ class Outbox {
   /// The result leaves with the last of the run's log, if it is watched.
   void add(Result result);
 
-  /// Fills a report of about `max_bytes`, sharing them fairly among the logs. A backlog of results
+  /// Fills a report of about that size, sharing it fairly among the logs. A backlog of results
   /// may take several times that. Returns false if there is nothing to say. Everything stays until
   /// confirm(), but for progress.
-  bool prepare(Report& report, std::size_t max_bytes);
+  bool prepare(Report& report, Size size);
   /// The report that was prepared last has been acknowledged.
   void confirm();
 

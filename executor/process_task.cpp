@@ -8,6 +8,7 @@
 
 #include "common/json_writer.hpp"
 #include "executor/script.hpp"
+#include "executor/settings.hpp"
 #include "executor/supervisor.hpp"
 
 namespace rota::executor {
@@ -45,15 +46,22 @@ void add_run_variables(TextMap& variables, const Start& start, TaskFiles& files)
 
 }  // namespace
 
-ProcessTasks::ProcessTasks(const Options& options, DataFolder& folder)
-    : options_(options), folder_(folder) {
+TextMap inheritable_variables(const std::string& token) {
+  TextMap variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     const std::string_view name = variable.substr(0, variable.find('='));
-    const bool is_token = variable.substr(name.size()) == "=" + options.token;
-    if (!name.starts_with("ROTA_") && !is_token) inherited_.emplace_back(name, variable);
+    const bool is_token = !token.empty() && variable.substr(name.size()) == "=" + token;
+    if (!name.starts_with("ROTA_") && !is_token) variables.emplace_back(name, variable);
   }
+  return variables;
 }
+
+ProcessTasks::ProcessTasks(const Options& options, DataFolder& folder, std::filesystem::path cgroup)
+    : options_(options),
+      folder_(folder),
+      cgroup_(std::move(cgroup)),
+      inherited_(inheritable_variables(options.token)) {}
 
 void ProcessTasks::run_command(Execution& run, std::string_view command) const {
   run_process(run, [command](TaskFiles&) {
@@ -78,9 +86,18 @@ void ProcessTasks::run_process(Execution& run, const Arguments& arguments) const
   TextMap variables = job_variables(start, account);
 
   DataFolder::Entry entry(folder_);
-  TaskFiles files(folder_, entry.root().mark, launch.account);
-  launch.arguments = arguments(files);
-  add_run_variables(variables, start, files);
+  std::optional<TaskFiles> files;
+  std::optional<TaskCgroup> cgroup;
+  try {
+    launch.arguments = arguments(files.emplace(folder_, entry.root().mark, launch.account));
+    add_run_variables(variables, start, *files);
+    if (start.limits != Limits() && !cgroup_.empty())
+      launch.cgroup = cgroup.emplace(cgroup_, entry.root().mark, start.limits).entrance();
+  } catch (const std::system_error& error) {
+    throw NeverBegan(error.what());
+  }
+  if (start.limits.millicpus != 0 && !cgroup)
+    throw NeverBegan("this executor has no cgroup in which to limit cpus");
   set_value(variables, "ROTA_EXECUTOR_ID", options_.id);
   set_value(variables, std::string(tree_variable), entry.root().mark);
 
@@ -95,18 +112,19 @@ void ProcessTasks::run_process(Execution& run, const Arguments& arguments) const
   for (auto& [name, value] : variables) {
     launch.environment.push_back(value.insert(0, name + '=').c_str());
   }
-  supervise(run, launch, entry, files, options_.kill_timeout);
+  supervise(run, launch, entry, *files, cgroup ? &*cgroup : nullptr, options_.kill_timeout);
 }
 
-std::optional<Account> ProcessTasks::choose_account(const std::string& user) const {
+std::optional<Account> ProcessTasks::choose_account(std::string user) const {
+  if (user.empty()) user = options_.default_user;
   if (user.empty()) return {};
   std::optional<Account> account = find_account(user);
-  if (account && account->uid == ::geteuid()) return account;
+  if (account && account->uid == ::geteuid() && offers_own_user(options_)) return account;
   if (std::ranges::count(options_.users, user) == 0) {
-    throw std::runtime_error(fmt::format(
+    throw NeverBegan(fmt::format(
         "this executor does not run jobs as the user {0}; start it with --allow-user {0}", user));
   }
-  if (!account) throw std::runtime_error(fmt::format("this host has no user {}", user));
+  if (!account) throw NeverBegan(fmt::format("this host has no user {}", user));
   return account;
 }
 
@@ -122,7 +140,7 @@ std::string ProcessTasks::choose_workdir(std::string workdir,
   if (failure || std::ranges::none_of(options_.workdirs, [&real](const std::string& folder) {
         return lies_within(real, folder);
       })) {
-    throw std::runtime_error(fmt::format(
+    throw NeverBegan(fmt::format(
         "this executor does not allow the workdir {}; start it with --allow-workdir", workdir));
   }
   return real;
@@ -140,7 +158,7 @@ TextMap ProcessTasks::job_variables(const Start& start,
       }
       // PATH, LD_PRELOAD and many more would let a job run code of its own choice.
       if (options_.only_handlers && std::ranges::count(options_.variables, name) == 0) {
-        throw std::runtime_error(fmt::format(
+        throw NeverBegan(fmt::format(
             "this executor does not let jobs set {0}; start it with --allow-env {0}", name));
       }
       set_value(variables, name, value);

@@ -49,7 +49,8 @@ std::optional<ProcessTable::Process> read_process(pid_t pid) {
   process.zombie = state == 'Z' && threads <= 1;
   process.threads = threads;
   process.resident_bytes = pages * ::getpagesize();
-  process.cpu_time = Duration((ticks[0] + ticks[1] + ticks[2] + ticks[3]) * 1000 / ticks_in_second());
+  process.cpu_time =
+      Duration((ticks[0] + ticks[1] + ticks[2] + ticks[3]) * 1000 / ticks_in_second());
   return process;
 }
 
@@ -150,7 +151,8 @@ std::vector<pid_t> ProcessTree::find_members(const ProcessTable& table) {
     // A session is trusted only through a member: an id alone may have been reused.
     const pid_t session = process.session;
     const bool is_own = session == pid || std::ranges::count(roots_, session, &TreeRoot::pid) > 0;
-    if (is_own && session != 0 && sessions.insert(session).second) enqueue(table.by_session, session);
+    if (is_own && session != 0 && sessions.insert(session).second)
+      enqueue(table.by_session, session);
   }
   for (const auto& [pid, began] : members_) queue.push_back(pid);
   return queue;

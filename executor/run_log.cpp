@@ -28,8 +28,12 @@ std::int64_t keep_last(std::string& text, std::size_t max_bytes) {
 
 }  // namespace
 
-RunLog::RunLog(Spool& spool, RunId run, std::vector<std::string> secrets)
-    : spool_(spool), run_(run), masker_(std::move(secrets)) {}
+RunLog::RunLog(Spool& spool, RunId run, std::vector<std::string> secrets,
+               const std::string& encoding)
+    : spool_(spool),
+      run_(run),
+      decoding_(encoding.empty() ? nullptr : new Decoding{encoding, Masker(secrets)}),
+      masker_(std::move(secrets)) {}
 
 RunLog::~RunLog() { drop_from_memory(memory_.size()); }
 
@@ -43,7 +47,8 @@ void RunLog::adopt(std::int64_t offset, std::int64_t size) {
 
 void RunLog::append(std::string_view bytes) {
   const std::lock_guard lock(mutex_);
-  add(masker_.feed(bytes));
+  add(decoding_ ? masker_.feed(decoding_->decoder.feed(decoding_->masker.feed(bytes)))
+                : masker_.feed(bytes));
 }
 
 void RunLog::add(std::string_view masked) {
@@ -57,7 +62,7 @@ void RunLog::add(std::string_view masked) {
     if (tail_.size() > 2 * tail_bytes) left_out_ += keep_last(tail_, tail_bytes);
     return;
   }
-  const std::string text = as_text(masked);
+  const std::string text = with_escaped_bytes(masked);
   const std::int64_t room = spool_.max_run_bytes - spool_.tail_bytes - cut_notice_room - end();
   const std::string_view head = utf8_prefix(text, static_cast<std::size_t>(room));
   keep_in_memory(head);
@@ -72,11 +77,12 @@ void RunLog::add(std::string_view masked) {
 
 void RunLog::close() {
   const std::lock_guard lock(mutex_);
+  if (decoding_) add(masker_.feed(decoding_->decoder.feed(decoding_->masker.finish(), true)));
   add(masker_.finish());
   if (tail_.empty() || discarded_) return;
   const auto tail_bytes = static_cast<std::size_t>(spool_.tail_bytes);
   left_out_ += keep_last(tail_, tail_bytes);
-  std::string text = as_text(std::exchange(tail_, {}));
+  std::string text = with_escaped_bytes(std::exchange(tail_, {}));
   left_out_ += keep_last(text, tail_bytes);
   if (left_out_ > 0) {
     keep_in_memory(
@@ -97,12 +103,18 @@ std::string RunLog::last_line() const {
   const std::lock_guard lock(mutex_);
   std::string_view line = trim_blanks(ending_);
   line = trim_blanks(line.substr(line.find_last_of("\r\n") + 1));
-  return std::string(utf8_prefix(as_text(line), max_last_line_bytes));
+  return std::string(utf8_prefix(with_escaped_bytes(line), max_last_line_bytes));
 }
 
 std::string RunLog::clean(std::string_view text) const {
   const std::lock_guard lock(mutex_);
-  return as_text(masker_.mask(text));
+  return with_escaped_bytes(masker_.mask(text));
+}
+
+std::string RunLog::decode(std::string_view bytes) const {
+  const std::lock_guard lock(mutex_);
+  if (!decoding_) return std::string(bytes);
+  return Decoder(decoding_->encoding).feed(masker_.mask(bytes), true);
 }
 
 LogChunk RunLog::peek(std::size_t max_bytes) {

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "common/decoder.hpp"
 #include "common/protocol.hpp"
 #include "executor/masker.hpp"
 
@@ -30,7 +32,9 @@ struct Spool {
 /// the spool is full, only a tail is kept. Every member may be called from any thread.
 class RunLog {
  public:
-  RunLog(Spool& spool, RunId run, std::vector<std::string> secrets);
+  /// `encoding` is that of what is appended, or empty for UTF-8. Throws Error if it is unknown.
+  RunLog(Spool& spool, RunId run, std::vector<std::string> secrets,
+         const std::string& encoding = {});
   ~RunLog();
 
   /// Takes over a file that save() left, whose first byte is at `offset` in the log.
@@ -44,6 +48,8 @@ class RunLog {
   std::string last_line() const;
   /// A message or an output, with the secrets masked, as valid text.
   std::string clean(std::string_view text) const;
+  /// What the task wrote elsewhere than in the log, from its encoding to UTF-8.
+  std::string decode(std::string_view bytes) const;
 
   /// The next piece to deliver, which is empty if there is none.
   LogChunk peek(std::size_t max_bytes);
@@ -60,6 +66,12 @@ class RunLog {
   void discard();
 
  private:
+  /// A secret may be printed as the task got it or in the task's encoding, so it is sought twice.
+  struct Decoding {
+    std::string encoding;
+    Masker masker;
+    Decoder decoder{encoding};
+  };
   std::filesystem::path file_path() const;
   std::int64_t end() const { return memory_offset_ + std::ssize(memory_); }
   void add(std::string_view masked);
@@ -71,6 +83,7 @@ class RunLog {
   Spool& spool_;
   const RunId run_;
   mutable std::mutex mutex_;
+  std::unique_ptr<Decoding> decoding_;
   Masker masker_;
 
   // The log is: what is confirmed, then the rest of the file, then `memory_`.

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "common/error.hpp"
 #include "executor/http_task.hpp"
+#include "executor/settings.hpp"
 
 namespace rota::executor {
 namespace {
@@ -13,7 +15,9 @@ constexpr Duration check_interval = 50ms;
 }  // namespace
 
 Runner::Runner(const Parts& parts, std::function<void()> on_news)
-    : parts_(parts), on_news_(std::move(on_news)), processes_(parts.options, parts.folder) {}
+    : parts_(parts),
+      on_news_(std::move(on_news)),
+      processes_(parts.options, parts.folder, parts.cgroup) {}
 
 ExecutorProfile Runner::profile() const {
   const Options& options = parts_.options;
@@ -24,19 +28,37 @@ ExecutorProfile Runner::profile() const {
   for (const auto& [name, value] : options.labels) set_value(profile.labels, name, value);
   if (!options.only_handlers) profile.tasks = {TaskKind::command, TaskKind::script, TaskKind::http};
   for (const auto& [name, handler] : parts_.handlers) {
-    const bool takes_slot = handler.kind == NamedHandler::Kind::command;
-    (takes_slot ? profile.handlers : profile.inline_handlers).push_back(name);
+    const bool is_command = handler.kind == NamedHandler::Kind::command;
+    (is_command ? profile.handlers : profile.inline_handlers).push_back(name);
   }
+  profile.abilities.insert(profile.abilities.end(), {Ability::memory_limit, Ability::process_limit,
+                                                     Ability::log_encoding, Ability::http_options});
+  if (!parts_.cgroup.empty()) profile.abilities.push_back(Ability::cpu_limit);
+  std::vector<std::string>& users = profile.users.emplace(options.users);
+  const std::optional<Account> own = offers_own_user(options) ? own_account() : std::nullopt;
+  if (own && std::ranges::count(users, own->name) == 0) users.push_back(own->name);
   return profile;
+}
+
+bool Runner::takes_slot(const Task& task) const {
+  const auto* named = std::get_if<HandlerTask>(&task);
+  if (named == nullptr) return !parts_.options.only_handlers;
+  const auto found = parts_.handlers.find(named->name);
+  return found != parts_.handlers.end() && found->second.kind == NamedHandler::Kind::command;
 }
 
 void Runner::start(Start start) {
   const Options& options = parts_.options;
-  if (by_id_.contains(start.run)) return;
-  if (draining_) return refuse(start, "the executor is draining");
+  if (is_running(start.run)) return;
   if (!start.unreadable.empty()) {
     return refuse(start, "the executor cannot read the start, and may be too old for it: " +
                              start.unreadable);
+  }
+
+  try {
+    if (!start.log_encoding.empty()) const Decoder usable(start.log_encoding);
+  } catch (const Error& error) {
+    return refuse(start, error.what());
   }
 
   const NamedHandler* handler = nullptr;
@@ -86,10 +108,7 @@ Execution::Work Runner::work_for(const Task& task, const NamedHandler* handler) 
 }
 
 void Runner::refuse(const Start& start, std::string reason) {
-  parts_.outbox.add({.run = start.run,
-                     .sequence = start.sequence,
-                     .outcome = Outcome::refused,
-                     .message = std::move(reason)});
+  parts_.outbox.add(refusal_of(start, std::move(reason)));
 }
 
 void Runner::run_inline(Start start, const Execution::Work& work) {
@@ -157,10 +176,10 @@ void Runner::disown_all() {
   by_id_.clear();
 }
 
-void Runner::list_runs(Heartbeat& heartbeat) const {
+void Runner::list_runs(Heartbeat& heartbeat, Duration min_age) const {
   heartbeat.holding.clear();
   heartbeat.lasting.clear();
-  const Tick lasting_since = read_clocks().steady - 1s;
+  const Tick lasting_since = read_clocks().steady - min_age;
   for (const auto& [run, place] : by_id_) {
     heartbeat.holding.push_back(run);
     if (place->since <= lasting_since) heartbeat.lasting.push_back({run, place->run->start.job});

@@ -26,6 +26,9 @@ struct NamedHandler {
 };
 using NamedHandlers = std::map<std::string, NamedHandler, std::less<>>;
 
+/// A run that has gone on for this long is named in a heartbeat's `lasting`.
+inline constexpr Duration lasting_age = 1s;
+
 /// Takes or refuses starts, keeps them within the slots and their timeouts, and puts their results
 /// in the outbox. Only the loop's thread may use it.
 class Runner {
@@ -37,22 +40,25 @@ class Runner {
     DataFolder& folder;
     Spool& spool;
     Outbox& outbox;
+    /// From claim_cgroup().
+    std::filesystem::path cgroup;
   };
 
   /// `on_news` is called when the outbox may have something new, other than from start().
   Runner(const Parts& parts, std::function<void()> on_news);
 
   ExecutorProfile profile() const;
+  /// Whether it is a process or an HTTP call that this executor offers.
+  bool takes_slot(const Task& task) const;
   void start(Start start);
   void cancel(RunId run);
-  /// From now on every start is refused.
-  void drain() { draining_ = true; }
   void stop_all(Outcome outcome, const std::string& message);
   /// Lets the runs go on, but forgets their ids and drops their results.
   void disown_all();
 
   /// Sets its `holding` and `lasting`.
-  void list_runs(Heartbeat& heartbeat) const;
+  void list_runs(Heartbeat& heartbeat, Duration min_age = lasting_age) const;
+  bool is_running(RunId run) const { return by_id_.contains(run); }
   std::size_t running() const { return active_.size(); }
 
  private:
@@ -79,7 +85,6 @@ class Runner {
   std::unordered_map<RunId, Place> by_id_;
   int slots_used_ = 0;
   int handler_slots_used_ = 0;
-  bool draining_ = false;
   bool check_scheduled_ = false;
   ThreadPool threads_;  // Last, so that its threads end before what they use.
 };

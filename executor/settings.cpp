@@ -47,7 +47,23 @@ void check_permissions(const Options& options) {
                  "task-ca-file", "cannot read " + options.task_ca_file);
 }
 
+/// Empty stands for this process's own, with all its variables and its folder.
+std::string choose_default_user(const Options& options) {
+  const std::string& given = options.default_user;
+  if (given.empty()) return offers_own_user(options) ? "" : options.users.front();
+  const auto account = find_account(given);
+  require_option(account.has_value(), "default-user", "this host has no user " + given);
+  if (account->uid == ::geteuid() && offers_own_user(options)) return "";
+  require_option(std::ranges::count(options.users, given) > 0, "default-user",
+                 "must be allowed too; add --allow-user " + given);
+  return given;
+}
+
 }  // namespace
+
+bool offers_own_user(const Options& options) {
+  return ::geteuid() != 0 || options.users.empty() || std::ranges::count(options.users, "root") > 0;
+}
 
 Options complete(Options options) {
   options.token = std::string(trim_blanks(options.token));
@@ -65,6 +81,7 @@ Options complete(Options options) {
   require_option(std::ranges::count(options.labels, "id", &Pairs::value_type::first) == 0, "label",
                  "the label id is always the executor's id; use --id");
   check_permissions(options);
+  options.default_user = choose_default_user(options);
 
   if (options.id.empty()) options.id = host_name();
   try {

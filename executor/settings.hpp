@@ -6,5 +6,7 @@ namespace rota::executor {
 
 /// The options with their defaults filled in. Throws an Error that names one that is wrong.
 Options complete(Options options);
+/// Whether jobs may run as this process's user. Root that lists its users has to list itself.
+bool offers_own_user(const Options& options);
 
 }  // namespace rota::executor

@@ -69,6 +69,9 @@ void close_others_in_child() {
     ::syscall(SYS_dup3, output, stream, 0);
     ::syscall(SYS_fcntl, stream, F_SETFD, 0);
   }
+  if (launch.cgroup >= 0 && ::syscall(SYS_write, launch.cgroup, "0", 1) != 1) {
+    give_up_in_child("cannot enter the cgroup of ", arguments[0]);
+  }
   ::syscall(SYS_close, STDIN_FILENO);
   ::syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY);
   close_others_in_child();
@@ -124,6 +127,8 @@ pid_t spawn(const Launch& launch, int output) {
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   errno = cause;
   if (pid < 0) throw_errno("cannot start a process");
+  // When the host runs out of memory, the kernel should end a task rather than the executor.
+  File("/proc/" + std::to_string(pid) + "/oom_score_adj", O_WRONLY).write("500");
   return pid;
 }
 

@@ -29,6 +29,8 @@ struct Launch {
   std::string workdir;
   /// Null means this process's user.
   const Account* account = nullptr;
+  /// See TaskCgroup::entrance(). Negative means this process's cgroup.
+  int cgroup = -1;
 };
 
 /// Starts a process in a new session, with default signals, no input, and `output` as its only

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "common/text.hpp"
+#include "executor/meter.hpp"
 
 namespace rota::executor {
 namespace {
@@ -23,13 +24,19 @@ constexpr Duration straggler_time = 250ms;
 /// A child process and the pipe that it writes to.
 class Child {
  public:
-  Child(Execution& run, const Launch& launch) : run_(run) {
+  Child(Execution& run, const Launch& launch) try : run_(run) {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot open a pipe");
     output_ = File(ends[0]);
     const File childs_end(ends[1]);
+    // Only the pipe's owner can open it again, as /dev/stderr.
+    if (launch.account != nullptr &&
+        ::fchown(ends[1], launch.account->uid, launch.account->gid) != 0)
+      throw_errno("cannot give a pipe to the user " + launch.account->name);
     pid_ = spawn(launch, childs_end.descriptor());
     exit_ = File(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
+  } catch (const std::system_error& error) {
+    throw NeverBegan(error.what());
   }
 
   pid_t pid() const { return pid_; }
@@ -53,9 +60,9 @@ class Child {
   }
 
   /// Until this, the process keeps its id, so the id of its session is nobody else's.
-  int reap() const {
+  int reap(rusage& usage) const {
     int status = 0;
-    while (::waitpid(pid_, &status, 0) < 0) {
+    while (::wait4(pid_, &status, 0, &usage) < 0) {
       if (errno != EINTR) throw_errno("cannot learn how the process ended");
     }
     return status;
@@ -98,7 +105,9 @@ class Child {
 
 /// The last line of the file is a percentage, and perhaps a message: "40 copying".
 void read_progress_file(Execution& run, const TaskFiles& files, std::string& last_seen) {
-  const std::string content = files.read(progress_file, 2 * max_message_bytes).value_or("");
+  const std::optional<std::string> written = files.read(progress_file, 2 * max_message_bytes);
+  if (!written) return;
+  const std::string content = run.log->decode(*written);
   std::string_view line = trim_blanks(content);
   line = trim_blanks(line.substr(line.rfind('\n') + 1));
   int percent = 0;
@@ -116,11 +125,12 @@ void read_output_file(Execution& run, const TaskFiles& files) {
   for (const char line_end : {'\n', '\r'}) {
     if (output->ends_with(line_end)) output->pop_back();
   }
-  run.set_output(*output);
+  // Decoding could shorten one that is too long, whose beginning has not been read.
+  run.set_output(output->size() > max_output_bytes ? *output : run.log->decode(*output));
 }
 
-void end_tree(Child& child, const TreeRoot& root, Duration kill_timeout) {
-  TreeKiller killer({root}, kill_timeout);
+void end_tree(Child& child, const ProcessTree& tree, Duration kill_timeout) {
+  TreeKiller killer(tree, kill_timeout);
   for (Duration pause; (pause = killer.step()) > 0ms;) {
     child.copy_output(read_clocks().steady + pause);
   }
@@ -131,21 +141,30 @@ void end_tree(Child& child, const TreeRoot& root, Duration kill_timeout) {
 }  // namespace
 
 void supervise(Execution& run, const Launch& launch, DataFolder::Entry& entry,
-               const TaskFiles& files, Duration kill_timeout) {
+               const TaskFiles& files, TaskCgroup* cgroup, Duration kill_timeout) {
   const Wakeup wakeup;
   const std::stop_token stop = run.stop_token();
   const std::stop_callback on_stop(stop, [&wakeup] { wakeup.signal(); });
   Child child(run, launch);
   entry.started(child.pid());
 
-  for (std::string progress; !child.exited() && !stop.stop_requested();) {
-    child.copy_output(read_clocks().steady + progress_interval, wakeup.descriptor());
+  Meter meter(entry.root(), run.start.limits, cgroup);
+  const Duration interval = std::min(progress_interval, meter.interval());
+  std::optional<std::string> excess;
+  for (std::string progress; !child.exited() && !stop.stop_requested() && !excess;) {
+    child.copy_output(read_clocks().steady + interval, wakeup.descriptor());
+    excess = child.exited() ? meter.last_look() : meter.look();
     if (!child.exited()) read_progress_file(run, files, progress);
   }
+  if (excess) run.stop(Outcome::failed, *excess);
   if (child.exited()) run.settle();
-  if (stop.stop_requested()) end_tree(child, entry.root(), kill_timeout);
+  // What has passed a limit would only go on eating while it is given time.
+  if (stop.stop_requested()) end_tree(child, meter.tree(), excess ? 0ms : kill_timeout);
+  if (stop.stop_requested() && cgroup != nullptr) cgroup->kill();
   child.finish_output();
-  const int status = child.reap();
+  rusage waited{};
+  const int status = child.reap(waited);
+  run.set_usage(meter.total(waited));
   read_output_file(run, files);
 
   if (WIFSIGNALED(status)) {

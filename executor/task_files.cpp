@@ -11,6 +11,7 @@ namespace rota::executor {
 TaskFiles::TaskFiles(const DataFolder& folder, const std::string& key, const Account* account)
     : account_(account) {
   if (account_ == nullptr) {
+    std::filesystem::create_directories(folder.scratch());  // A cleaner may have removed it.
     prefix_ = folder.scratch().string() + '/' + key + '-';
     return;
   }

@@ -26,10 +26,27 @@ bool is_typed_field(YamlFile::Keys keys) {
       is_among(keys[keys.size() - 2], {"env", "labels", "executor_labels", "headers"})) {
     return false;
   }
-  return is_among(keys.back(),
-                  {"paused", "max_queued", "max", "on_lost", "virtual_nodes", "max_load_factor",
-                   "after", "job", "id", "import_id", "port", "priority", "concurrency", "slots",
-                   "count", "max_waiting", "max_waiting_bytes"});
+  return is_among(keys.back(), {"paused",
+                                "max_queued",
+                                "max",
+                                "on_lost",
+                                "virtual_nodes",
+                                "max_load_factor",
+                                "after",
+                                "job",
+                                "id",
+                                "import_id",
+                                "port",
+                                "priority",
+                                "concurrency",
+                                "slots",
+                                "count",
+                                "max_waiting",
+                                "max_waiting_bytes",
+                                "cpus",
+                                "processes",
+                                "success_statuses",
+                                "follow_redirects"});
 }
 
 bool goes_without_saying(std::string_view key, JsonValue value) {

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <thread>
+
 #include "scheduler/cli/commands.hpp"
 #include "scheduler/cli/resource.hpp"
 
@@ -25,16 +27,50 @@ std::function<Answer(Client&)> executor_argument(flags::Command& command) {
   };
 }
 
+Answer post_executor_verb(Client& client, const std::string& verb, JsonValue executor) {
+  JsonWriter json;
+  json.begin_object().field("group", text_at(executor, "group"));
+  return client.post("/executors/" + verb,
+                     json.field("id", text_at(executor, "id")).end_object().take());
+}
+
+int report_executor(const Client& client, JsonValue found, JsonValue changed) {
+  return report(client, changed,
+                fmt::format("{} is {}", text_at(found, "id"),
+                            changed.is_null() ? "forgotten" : text_at(changed, "state")));
+}
+
 void add_executor_verb(flags::Command& executor, const std::string& verb, std::string summary) {
   auto& command = executor.command(verb, std::move(summary));
   client_action(command, [verb, find = executor_argument(command)](Client& client) {
     const Answer found = find(client);
-    JsonWriter json;
-    json.begin_object().field("group", text_at(found, "group")).field("id", text_at(found, "id"));
-    const Answer changed = client.post("/executors/" + verb, json.end_object().take());
-    return report(client, changed,
-                  fmt::format("{} is {}", text_at(found, "id"),
-                              changed.is_null() ? "forgotten" : text_at(changed, "state")));
+    return report_executor(client, found, post_executor_verb(client, verb, found));
+  });
+}
+
+bool has_work(JsonValue executor) {
+  return text_at(executor, "state") == "draining" || executor.at("running").integer() > 0;
+}
+
+void add_executor_drain(flags::Command& executor) {
+  auto& command = executor.command("drain", "Send an executor no new runs");
+  auto& waits = command.keep<bool>();
+  command.option("wait", waits, "Return once nothing is running there");
+  client_action(command, [&waits, find = executor_argument(command)](Client& client) {
+    Answer present = post_executor_verb(client, "drain", find(client));
+    if (waits && has_work(present)) {
+      note(fmt::format(
+          "Waiting for {} run(s) to end{}", present.at("running").integer(),
+          text_at(present, "state") == "offline" ? ", which takes the executor's return" : ""));
+      client.be_patient(10min);
+    }
+    while (waits && has_work(present)) {
+      std::this_thread::sleep_for(250ms);
+      present = find(client);
+      if (!present.at("drained").boolean())
+        throw Error(Cause::conflict, "someone has undrained " + text_at(present, "id"));
+    }
+    return report_executor(client, present, present);
   });
 }
 
@@ -43,7 +79,7 @@ void add_executor_commands(flags::Command& rota) {
   auto& list = executor.alias("executors").command("list", "List executors").alias("ls");
   auto& filters = list.keep<Filters>();
   filters.add_group(list);
-  filters.add(list, "state", "online, draining or offline").letter('s');
+  filters.add(list, "state", "online, draining, drained or offline").letter('s');
   list_action(list,
               {{"GROUP", "group"},
                {"ID", "id"},
@@ -52,16 +88,17 @@ void add_executor_commands(flags::Command& rota) {
                {"WAITING", "waiting"},
                {"SLOTS", "slots"},
                {"VERSION", "version"},
-               {"HEARD", "last_heartbeat_at"}},
+               {"HEARD", "last_heartbeat_at"},
+               {"PROBLEM", "problem"}},
               0, "/executors", filters);
   auto& view = executor.command("view", "Show an executor").alias("get");
   client_action(view, [find = executor_argument(view)](Client& client) {
     return show(client, find(client));
   });
-  add_executor_verb(executor, "drain", "Send an executor no new runs");
+  add_executor_drain(executor);
   add_executor_verb(executor, "undrain", "Put a drained executor back in routing");
   add_executor_verb(executor, "forget", "Forget an offline executor");
-  executor.example("rota executor drain worker-3");
+  executor.example("rota executor drain worker-3 --wait");
 }
 
 int report_group_token(const Client& client, JsonValue group) {
@@ -147,6 +184,7 @@ void add_fleet_commands(flags::Command& rota) {
                {"WAITING", "status.waiting"},
                {"ONLINE", "status.executors.online"},
                {"DRAINING", "status.executors.draining"},
+               {"DRAINED", "status.executors.drained"},
                {"OFFLINE", "status.executors.offline"},
                {"DESCRIPTION", "description"}},
               0, [](Client&) { return "/groups"; });

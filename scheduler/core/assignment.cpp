@@ -92,6 +92,14 @@ std::vector<Ability> abilities_needed(const JobSpec& spec) {
   if (options.secrets != Secrets{}) needed.push_back(Ability::secrets);
   if (!options.workdir.empty()) needed.push_back(Ability::workdir);
   if (!options.user.empty()) needed.push_back(Ability::user);
+  if (options.limits.memory != 0) needed.push_back(Ability::memory_limit);
+  if (options.limits.millicpus != 0) needed.push_back(Ability::cpu_limit);
+  if (options.limits.processes != 0) needed.push_back(Ability::process_limit);
+  if (!options.log_encoding.empty()) needed.push_back(Ability::log_encoding);
+  const auto* http = std::get_if<HttpTask>(&spec.task);
+  if (http != nullptr &&
+      (http->request->follow_redirects || !http->request->success_statuses.empty()))
+    needed.push_back(Ability::http_options);
   return needed;
 }
 
@@ -103,6 +111,7 @@ std::string needs_of(const JobSpec& spec) {
       [](const HttpTask&) {}, [&](const HandlerTask& each) { add(each.name); });
   for (const Ability ability : abilities_needed(spec)) add(name_of(ability));
   add("");
+  add(spec.options->user);
   for (const auto& [name, value] : spec.options->executor_labels) {
     add(name);
     add(value);
@@ -119,7 +128,15 @@ bool can_run(const Executor& executor, const JobSpec& spec) {
         name == "id" ? &executor.id : find_value(executor.profile->labels, name);
     if (value == nullptr || *value != wanted) return false;
   }
-  return offers_task(*executor.profile, spec.task);
+  const ExecutorProfile& profile = *executor.profile;
+  const auto* handler = std::get_if<HandlerTask>(&spec.task);
+  const bool has_process = handler != nullptr
+                               ? !std::ranges::binary_search(profile.inline_handlers, handler->name)
+                               : kind_of(spec.task) != TaskKind::http;
+  if (!has_process && spec.options->limits != Limits()) return false;
+  const std::string& user = spec.options->user;
+  if (has_process && !user.empty() && profile.users && !lists(*profile.users, user)) return false;
+  return offers_task(profile, spec.task);
 }
 
 std::string hash_key_of(const Job& job) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/decoder.hpp"
 #include "common/phrases.hpp"
 #include "scheduler/core/codec_parts.hpp"
 #include "scheduler/core/members.hpp"
@@ -164,6 +165,12 @@ void read_policies(const JsonMembers& job, JobSpec& spec) {
   if (const auto v = job.find("retry")) spec.retry = read_retry(*v);
 }
 
+std::string read_encoding(JsonValue json) {
+  std::string name(trim_blanks(read_line(json, max_name_bytes)));
+  if (!name.empty()) json.checked([&name] { const Decoder usable(name); });
+  return name;
+}
+
 void read_options(const JsonMembers& job, Sparse<JobOptions>& options) {
   if (const auto v = job.find("description")) {
     options.edit().description = v->text(max_description_bytes);
@@ -176,6 +183,8 @@ void read_options(const JsonMembers& job, Sparse<JobOptions>& options) {
   if (const auto v = job.find("hash_key")) options.edit().hash_key = v->text(max_hash_key_bytes);
   if (const auto v = job.find("workdir")) options.edit().workdir = read_line(*v, max_path_bytes);
   if (const auto v = job.find("user")) options.edit().user = read_line(*v, max_name_bytes);
+  if (const auto v = job.find("limits")) options.edit().limits = read_limits(*v);
+  if (const auto v = job.find("log_encoding")) options.edit().log_encoding = read_encoding(*v);
   if (const auto v = job.find("alerts")) options.edit().alerts = read_alert_rules(*v);
   if (const auto v = job.find("expires_after")) options.edit().expires_after = read_expiry(*v);
   if (const auto v = job.find("pools"))
@@ -204,6 +213,8 @@ void write_options(JsonWriter& json, const JobOptions& options, JobForm form) {
   field("hash_key", options.hash_key);
   field("workdir", options.workdir);
   field("user", options.user);
+  if (wanted(options.limits)) write_limits(json.key("limits"), options.limits);
+  field("log_encoding", options.log_encoding);
   field("pools", options.pools);
   field("expires_after", options.expires_after);
   if (wanted(options.after)) write_upstreams(json.key("after"), options.after);
@@ -219,6 +230,7 @@ JobDraft read_job(JsonValue json) {
       "max_queued", "misfire", "misfire_grace", "timeout", "retry", "paused", "description",
       "owner", "labels", "env", "secrets", "executor_labels", "hash_key", "workdir", "user",
       "after", "alerts", "priority", "concurrency", "pools", "expires_after", "import_id",
+      "limits", "log_encoding",
       "id", "revision", "created_at", "updated_at", "next_fire_at", "status"});
   // clang-format on
   JobDraft draft;
@@ -234,6 +246,9 @@ JobDraft read_job(JsonValue json) {
   }
   read_policies(job, spec);
   read_options(job, spec.options);
+  if (spec.options->limits != Limits() && kind_of(spec.task) == TaskKind::http) {
+    job.at("limits").fail(Phrase("limits_need_process", "an HTTP task has no process to limit"));
+  }
   draft.secrets_given = job.find("secrets").has_value();
   if (const auto id = job.find("import_id")) draft.id = id->integer(1, max_import_id);
   return draft;

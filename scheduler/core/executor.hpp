@@ -11,9 +11,10 @@
 
 namespace rota {
 
-enum class ExecutorState : std::uint8_t { online, draining, offline };
+/// `drained` is only shown, for one that an operator has drained and that runs nothing any more.
+enum class ExecutorState : std::uint8_t { online, draining, offline, drained };
 constexpr auto names_of(ExecutorState) {
-  return std::to_array<std::string_view>({"online", "draining", "offline"});
+  return std::to_array<std::string_view>({"online", "draining", "offline", "drained"});
 }
 
 /// How runs reach an executor: a `rota` one fetches them, and an `xxl-job` one is called.

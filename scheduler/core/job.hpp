@@ -86,6 +86,8 @@ struct JobOptions {
   std::optional<std::string> hash_key;
   std::string workdir;
   std::string user;
+  Limits limits;
+  std::string log_encoding;
   std::vector<Upstream> after;
   std::vector<std::string> pools;
   std::optional<Duration> expires_after;

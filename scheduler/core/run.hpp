@@ -154,6 +154,7 @@ struct RunDetails {
   Inputs inputs;
   std::string output;
   std::optional<int> progress;
+  std::optional<Usage> usage;
   /// Set when the run's `message` is Rota's own. See Phrase.
   std::string message_code;
   TextMap message_arguments;

@@ -312,6 +312,13 @@ void Scheduler::cancel(RunId fire, const std::string& actor) {
   settle(*state_);
 }
 
+void Scheduler::cancel(const Run& run, const std::string& actor) {
+  core::LiveRun* live = state_->find_open_run(run.id);
+  const bool is_stopped = live != nullptr && stop_lost(*state_, *live);
+  if (!is_stopped || find_fire(*state_, run.fire) != nullptr) return cancel(run.fire, actor);
+  settle(*state_);
+}
+
 Run Scheduler::release(RunId id) {
   core::LiveRun* live = state_->find_open_run(id);
   if (live == nullptr || !live->run.details->held) {
@@ -474,6 +481,7 @@ std::vector<ExecutorStatus> Scheduler::executors(std::string_view group) const {
     for (const auto& [id, live] : each.executors) {
       statuses.push_back({live.executor, live.used[0] + live.used[1],
                           std::ssize(live.waiting[0]) + std::ssize(live.waiting[1]), live.started});
+      statuses.back().executor.state = live.shown_state();
     }
   }
   return statuses;
@@ -528,7 +536,7 @@ Metrics Scheduler::metrics() const {
     metrics.pool_waiters += std::ssize(group.waiting_for_pools);
   for (const auto& [name, group] : state_->groups) {
     for (const auto& [id, live] : group.executors) {
-      ++metrics.executors[static_cast<std::size_t>(live.executor.state)];
+      ++metrics.executors[static_cast<std::size_t>(live.shown_state())];
     }
   }
   return metrics;

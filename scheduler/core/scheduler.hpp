@@ -185,6 +185,8 @@ class Scheduler {
   std::optional<Run> show_run(RunId id) const;
   /// Cancels every unfinished run of a fire. Refused if there is none. Needs look_up().
   void cancel(RunId fire, const std::string& actor);
+  /// The same for this run's fire. If the run is lost and may still be going, it is stopped too.
+  void cancel(const Run& run, const std::string& actor);
   /// Stops a run that may still be going from counting for `overlap`.
   Run release(RunId id);
   /// Makes every later run id higher than `floor`.

@@ -46,6 +46,10 @@ RunDetails decode_details(std::string_view text) try {
     if (name == "actor") details.actor = value.view();
     if (name == "output") details.output = value.view();
     if (name == "progress") details.progress = static_cast<int>(number());
+    if (name == "cpu")
+      details.usage = {Duration(number()), details.usage.value_or(rota::Usage()).peak_memory};
+    if (name == "memory")
+      details.usage = {details.usage.value_or(rota::Usage()).cpu_time, number()};
     if (name == "not_before") details.not_before = from_millis(number());
     if (name == "count") details.count = number();
     if (name == "last_scheduled_at") details.last_scheduled_at = from_millis(number());
@@ -100,6 +104,8 @@ std::string encode_details(const Sparse<RunDetails>& details) {
   } else {
     json.field_if_set("inputs", inputs.texts());
   }
+  if (const auto& usage = details->usage)
+    json.field("cpu", usage->cpu_time.count()).field("memory", usage->peak_memory);
   if (details->not_before) json.field("not_before", to_millis(*details->not_before));
   if (details->expires_at) json.field("expires_at", to_millis(*details->expires_at));
   if (details->count != 1) json.field("count", details->count);

@@ -25,8 +25,15 @@ function family(file) {
 }
 const familySize = 6;
 
-function peakMegabytes({ child }) {
-  return readFileSync(`/proc/${child.pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)[1] / 1024;
+const peakMegabytes = (pid) => readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)[1] / 1024;
+const keeperOf = async (cluster, fields) => Number((await perform(cluster, { command: 'echo $PPID' }, fields)).log);
+
+/** Returns what tells by how much the agent and its keeper have grown together. */
+async function watchMemory(cluster) {
+  const pids = [cluster.executors[0].child.pid, await keeperOf(cluster)];
+  const peak = () => peakMegabytes(pids[0]) + peakMegabytes(pids[1]);
+  const before = peak();
+  return () => peak() - before;
 }
 
 // A sanitizer keeps freed memory aside.
@@ -36,7 +43,7 @@ describe('the executor', { concurrency: 3 }, () => {
   test('cuts a gigabyte of binary output, while other results flow', async (t) => {
     const cluster = await startCluster(t, ['a']);
     const [executor] = cluster.executors;
-    const before = peakMegabytes(executor);
+    const growth = await watchMemory(cluster);
     const id = await trigger(cluster, {
       command: `printf 'head \\0\\377\\n'; yes ${'x'.repeat(999)} | head -c 70000000
         head -c 1000000000 /dev/zero; ${waitFor(cluster.path('go'))}; echo tail`,
@@ -49,10 +56,10 @@ describe('the executor', { concurrency: 3 }, () => {
     await until('the flood has ended', ended, 180_000);
     const { state, log } = await finished(cluster, id);
     assert.equal(state, 'succeeded');
-    assert.ok(log.startsWith('head \ufffd\ufffd\nxxx') && log.endsWith('\ufffdtail\n'));
+    assert.ok(log.startsWith('head \\x00\\xff\nxxx') && log.endsWith('\\x00tail\n'));
     assert.ok(/\n\[rota: about 100\d{7} bytes were cut here: the log reached its limit]/.test(log));
     assert.ok(Buffer.byteLength(log) <= 64 << 20);
-    assert.ok(isSanitized(executor) || peakMegabytes(executor) - before < 30);
+    assert.ok(isSanitized(executor) || growth() < 30);
   });
 
   test('leaves no descendant after a cancel or a timeout', async (t) => {
@@ -75,10 +82,10 @@ describe('the executor', { concurrency: 3 }, () => {
     assert.deepEqual((await linesIn(two, familySize)).filter(isAlive), []);
   });
 
-  test('clears after kill -9 what its runs left, and nothing else', async (t) => {
+  test('clears what a killed keeper has left, and nothing else', async (t) => {
     const cluster = await startCluster(t);
     const args = ['--kill-timeout', '300ms'];
-    const executor = await cluster.startExecutor('a', { args });
+    await cluster.startExecutor('a', { args });
     await cluster.startExecutor('b');
     const on = (id) => ({ executor_labels: { id } });
     const linger = `sh -c 'echo $$ >> ${cluster.path('others')}; ${waitFor(cluster.path('go'))}'`;
@@ -88,9 +95,7 @@ describe('the executor', { concurrency: 3 }, () => {
     const pids = await linesIn(cluster.path('pids'), familySize);
     const others = await linesIn(cluster.path('others'), 2);
 
-    await executor.kill();
-    assert.ok(pids.every(isAlive));
-    executor.start();
+    process.kill(await keeperOf(cluster, on('a')), 'SIGKILL');
     assert.equal((await cluster.api.runIn(id)).state, 'lost');
     assert.deepEqual(pids.filter(isAlive), []);
     assert.ok(others.every(isAlive));
@@ -104,12 +109,12 @@ describe('the executor', { concurrency: 3 }, () => {
     const ids = [];
     while (ids.length < 12) ids.push(await trigger(cluster, { command }));
     await linesIn(cluster.path('began'), ids.length);
-    const before = peakMegabytes(executor);
+    const growth = await watchMemory(cluster);
 
     await cluster.scheduler.kill();
     writeFileSync(cluster.path('go'), '');
     await linesIn(cluster.path('ended'), ids.length);
-    assert.ok(isSanitized(executor) || peakMegabytes(executor) - before < 24);
+    assert.ok(isSanitized(executor) || growth() < 24);
     assert.equal(await executor.stop(), 0);
     executor.start();
     await cluster.scheduler.start().ready();
@@ -121,12 +126,12 @@ describe('the executor', { concurrency: 3 }, () => {
     }
   });
 
-  test('drains on SIGTERM, and stops what outlasts the grace period', async (t) => {
+  test('drains on SIGTERM, and leaves what outlasts the grace period', async (t) => {
     const cluster = await startCluster(t);
     const executor = await cluster.startExecutor('a', { args: ['--drain-timeout', '5s'] });
     const began = `echo $$ >> ${cluster.path('pids')}`;
     const quick = await trigger(cluster, { command: `${began}; ${waitFor(cluster.path('go'))}` });
-    const slow = await trigger(cluster, { command: `${began}; sleep 60` });
+    const slow = await trigger(cluster, { command: `${began}; ${waitFor(cluster.path('never'))}` });
     const pids = await linesIn(cluster.path('pids'), 2);
 
     executor.signal('SIGTERM');
@@ -137,10 +142,9 @@ describe('the executor', { concurrency: 3 }, () => {
 
     const run = (id) => cluster.api.get(`/runs/${id}`);
     assert.equal((await run(quick)).state, 'succeeded');
-    assert.equal((await run(slow)).state, 'failed');
-    assert.match((await run(slow)).message, /shutting down/);
+    assert.equal((await run(slow)).state, 'running');
     assert.equal((await run(next)).state, 'pending');
-    assert.deepEqual(pids.filter(isAlive), []);
+    assert.equal(pids.filter(isAlive).length, 1);
     await cluster.executorIn('a', 'offline');
   });
 

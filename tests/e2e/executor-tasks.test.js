@@ -55,7 +55,6 @@ test('commands and scripts', async (t) => {
       [{ command: 'echo one; echo two >&2; echo; exit 3' }, {}, /^exit code 3: two$/],
       [{ command: 'kill -KILL $$' }, {}, /^killed by SIGKILL$/],
       [{ command: 'true' }, { workdir: '/absent' }, /cannot enter the workdir \/absent: No such/],
-      [{ command: 'true' }, { user: 'daemon' }, /--allow-user daemon/],
       [
         { script: 'x', interpreter: 'absent' },
         { env: { PATH: '/bin' } },
@@ -73,6 +72,7 @@ test('commands and scripts', async (t) => {
     for (const task of [
       { script: 'echo hi' },
       { script: '\ufeff#!/usr/bin/env bash\r\nwords=(hi)\r\necho "${words[0]}"\r\n' },
+      { script: '#!/usr/bin/env -S sh -c "echo  hi"' },
       { script: 'print("hi")', interpreter: 'python3 -u' },
       { script: 'console.log("hi")', interpreter: process.execPath },
     ]) {
@@ -98,6 +98,16 @@ test('commands and scripts', async (t) => {
     assert.deepEqual([run.log, run.message], ['key: ***\ndenied ***\n', 'exit code 1: denied ***']);
   });
 
+  await t.test('keep output in other encodings', async () => {
+    const gbk = String.raw`printf '\304'; sleep 0.1; printf '\343\272\303 \303\334\302\353 %s\n' $KEY`;
+    const command = `${gbk}; printf '\\304\\343' > "$ROTA_OUTPUT"`;
+    const run = await perform(cluster, { command }, { log_encoding: 'gbk', secrets: { env: { KEY: '密码' } } });
+    assert.deepEqual([run.log, run.output], ['你好 *** ***\n', '你']);
+    const latin = { command: String.raw`printf 'caf\351'` };
+    assert.equal((await perform(cluster, latin, { log_encoding: 'Latin-1' })).log, 'café');
+    assert.equal((await perform(cluster, latin)).log, String.raw`caf\xe9`);
+  });
+
   await t.test('hand their output to dependants as data', async () => {
     const up = await cluster.createJob('up', {
       task: { command: `echo '"$(id)"' > "$ROTA_OUTPUT"` },
@@ -114,7 +124,8 @@ test('commands and scripts', async (t) => {
     assert.deepEqual(JSON.parse(log), [{ up: '"$(id)"' }, { up: '"$(id)"' }]);
   });
 
-  assert.deepEqual(readdirSync(join(executor.data, 'scratch')), []);
+  const [keeper] = readdirSync(join(executor.data, 'keepers'));
+  assert.deepEqual(readdirSync(join(executor.data, 'keepers', keeper, 'scratch')), []);
 });
 
 test('HTTP tasks', async (t) => {
@@ -124,11 +135,14 @@ test('HTTP tasks', async (t) => {
   await cluster.startExecutor('trusting', { args: ['--task-ca-file', cert] });
 
   const calls = [];
-  const handle = ({ url, method, headers }, response, body) => {
-    calls.push({ url, method, headers, body });
+  const handle = ({ url, method, headers, socket }, response, body) => {
+    calls.push({ url, method, headers, body, socket });
+    const [, status, location] = url.match(/^\/(\d+)\?to=(.*)/) ?? [];
+    if (location) return response.writeHead(Number(status), { location }).end('moved');
+    if (url === '/loop') return response.writeHead(302, { location: url }).end();
     if (url === '/drop') return response.destroy();
     if (url === '/hang') return;
-    response.writeHead(Number(url.slice(1)), url === '/302' ? { location: '/200' } : {});
+    response.writeHead(parseInt(url.slice(1)), url === '/302' ? { location: '/200' } : {});
     response.end(`you are ${headers.authorization}`);
   };
   const url = await serve(t, handle);
@@ -150,7 +164,7 @@ test('HTTP tasks', async (t) => {
     for (const [path, state, message] of [
       ['/500', 'failed', /^HTTP 500: you are/],
       ['/302', 'failed', /^HTTP 302: redirects are not followed/],
-      ['/drop', 'failed', /reply|reset/],
+      ['/drop', 'failed', /reply|reset|without an answer/],
       ['/hang', 'timed_out', /timed out after 2s/],
     ]) {
       calls.length = 0;
@@ -166,6 +180,48 @@ test('HTTP tasks', async (t) => {
     const on = (id) => perform(cluster, { http }, { executor_labels: { id } });
     assert.match((await on('plain')).message, /certificate/);
     assert.equal((await on('trusting')).state, 'succeeded');
+  });
+
+  const secureUrl = `https://127.0.0.1:${server.address().port}`;
+  const secrets = { headers: { 'X-Key': 'hunter2' } };
+  const trusting = { executor_labels: { id: 'trusting' }, secrets };
+  const call = (http) => {
+    calls.length = 0;
+    return perform(cluster, { http }, trusting);
+  };
+
+  await t.test('encode their URL, and take the statuses that they list', async () => {
+    const http = { url: `${secureUrl}/404?q=你好%20`, success_statuses: [404] };
+    assert.equal((await call(http)).state, 'succeeded');
+    assert.equal(calls[0].url, '/404?q=%E4%BD%A0%E5%A5%BD%20');
+    assert.match((await call({ ...http, url: `${secureUrl}/200` })).message, /^HTTP 200/);
+  });
+
+  await t.test('follow redirects, and keep their headers from other servers', async () => {
+    const http = { method: 'POST', body: 'a=1', headers: { 'X-A': 'b' }, follow_redirects: true };
+    const run = await call({ ...http, url: `${secureUrl}/307?to=/303?to=${url}/200` });
+    assert.deepEqual([run.state, run.log], ['succeeded', 'you are undefined']);
+    assert.deepEqual(
+      calls.map(({ method, body, headers }) => [method, body, headers['x-key'], headers['x-a']]),
+      [
+        ['POST', 'a=1', 'hunter2', 'b'],
+        ['POST', 'a=1', 'hunter2', 'b'],
+        ['GET', '', undefined, undefined],
+      ],
+    );
+    assert.match((await call({ ...http, url: `${secureUrl}/loop` })).message, /after 10 redirects/);
+  });
+
+  await t.test('reuse a connection, but send nothing twice when it dies', async () => {
+    const run = await call({ url: `${secureUrl}/307?to=/drop`, follow_redirects: true });
+    assert.deepEqual([run.state, calls.length], ['failed', 2]);
+    assert.match(run.message, /may have got the request/);
+
+    calls.length = 0;
+    const job = await cluster.createJob('often', { task: { http: { url: `${secureUrl}/200` } }, ...trusting });
+    const { items } = await cluster.api.post('/triggers', { triggers: Array(10).fill({ job: job.id }) });
+    for (const { id } of items) await cluster.api.runIn(id, 'succeeded');
+    assert.ok(new Set(calls.map(({ socket }) => socket)).size < 10);
   });
 });
 
@@ -219,6 +275,14 @@ test(
       [run.state, run.log, run.output],
       ['succeeded', 'daemon daemon daemon\n', '7'],
     );
+    const whoami = { command: 'id -un > /dev/stderr; echo too > /dev/stdout' };
+    assert.equal((await perform(cluster, whoami)).log, 'daemon\ntoo\n');
+
+    const asRoot = await trigger(cluster, whoami, { user: 'root' });
+    await until('it waits', async () => /job's user/.test((await cluster.api.get(`/runs/${asRoot}`)).message));
+    await cluster.startExecutor('b', { args: ['--allow-user', 'root,bin', '--default-user', 'bin'] });
+    assert.equal((await finished(cluster, asRoot)).log, 'root\ntoo\n');
+    assert.equal((await perform(cluster, whoami, { executor_labels: { id: 'b' } })).log, 'bin\ntoo\n');
   },
 );
 

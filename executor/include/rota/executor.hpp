@@ -48,8 +48,12 @@ struct Options {
 
   /// Whether to turn down jobs that bring their own command, script or HTTP call.
   bool only_handlers = true;
-  /// The users, besides this process's own, that a job may run as.
+  /// The users, besides this process's own, that a job may run as. If root lists any, jobs run as
+  /// root only if it is among them.
   std::vector<std::string> users;
+  /// Who runs a job that names no user. Empty means this process's own, or where that is not
+  /// allowed, the first of `users`.
+  std::string default_user;
   /// The folders that a job's `workdir` must lie in. Empty means any, or none with only_handlers.
   std::vector<std::string> workdirs;
   /// With only_handlers, the variables that a job may set for a handler's command.
@@ -63,6 +67,12 @@ struct Options {
   std::chrono::milliseconds kill_timeout = std::chrono::seconds(5);
   /// Whether run() turns SIGTERM and SIGINT into drain(). At most one executor of a process may.
   bool drain_on_signals = true;
+
+  /// The path of `rota-executor`. If it is given, commands, scripts and HTTP calls run under that
+  /// program and outlive this one, and the next executor with the same `data` adopts them.
+  std::filesystem::path keeper;
+  /// With a `keeper`: whether those that outlast `drain_timeout` are left running, or stopped.
+  bool leave_tasks = true;
 };
 
 class Execution;
@@ -125,6 +135,10 @@ class Executor {
   /// Takes no new runs, and gives running ones `drain_timeout`. A second call stops them now.
   /// Safe from any thread and from a signal handler.
   void drain();
+  /// With a `keeper`: drains without waiting for its tasks. It is as safe as drain().
+  void hand_over();
+  /// Whether run() returned because of hand_over(), with no drain() before or after it.
+  bool has_handed_over() const;
 
  private:
   struct State;

@@ -18,7 +18,8 @@ void write_executor(JsonWriter& json, const ExecutorStatus& status) {
   json.field("waiting", status.waiting).field("started", status.started);
   json.field("labels", profile.labels).field("tasks", profile.tasks);
   json.field("interpreters", profile.interpreters).field("handlers", profile.handlers);
-  json.field("abilities", profile.abilities);
+  json.field("abilities", profile.abilities).field("users", profile.users).key("problem");
+  profile.problem.empty() ? json.null() : json.value(profile.problem);
   json.field("inline_handlers", profile.inline_handlers).field("joined_at", executor.joined_at);
   json.field("last_heartbeat_at", executor.last_heartbeat_at);
 }

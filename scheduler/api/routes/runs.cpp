@@ -30,7 +30,7 @@ void require_rights_on_open_run(const Call& call, const Scheduler& core, const R
 
 Run cancel_run(const Call& call, Change& change, const store::ListedRun& stored) {
   require_rights_on_open_run(call, change.core, stored.run);
-  change.core.cancel(stored.run.fire, call.caller().actor());
+  change.core.cancel(stored.run, call.caller().actor());
   change.audit(run_action("run.cancel", stored));
   return change.core.show_run(stored.run.id).value_or(stored.run);
 }

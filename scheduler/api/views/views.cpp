@@ -88,6 +88,12 @@ void write_run(JsonWriter& json, const store::ListedRun& listed) {
   json.field("routing_code", unless_empty(routing.code));
   json.field("progress", details.progress).field("count", details.count);
   json.field("held", details.held).field("log_size", run.log_size);
+  if (json.key("usage"); const auto& usage = details.usage) {
+    json.begin_object().field("cpu_time", usage->cpu_time);
+    json.field("peak_memory", usage->peak_memory).end_object();
+  } else {
+    json.null();
+  }
   json.field_if_set("last_scheduled_at", details.last_scheduled_at);
   json.field_if_set("not_before", details.not_before).field_if_set("params", details.params);
   json.field_if_set("hash_key", details.hash_key);

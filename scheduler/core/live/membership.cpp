@@ -55,8 +55,16 @@ void change_state(State& state, LiveExecutor& live, ExecutorState to, const Phra
 }
 
 ExecutorState present_state(const LiveExecutor& live) {
-  return live.executor.drained || live.presence == Presence::draining ? ExecutorState::draining
-                                                                      : ExecutorState::online;
+  const bool takes_runs = !live.executor.drained && live.presence != Presence::draining &&
+                          live.executor.profile->problem.empty();
+  return takes_runs ? ExecutorState::online : ExecutorState::draining;
+}
+
+Phrase cause_of_present_state(const LiveExecutor& live) {
+  if (const std::string& problem = live.executor.profile->problem; !problem.empty())
+    return {"unfit", "cannot run tasks: {problem}", problem};
+  return present_state(live) == ExecutorState::online ? Phrase("connected", "connected")
+                                                      : Phrase("draining", "draining");
 }
 
 enum class Doubt : std::uint8_t {
@@ -76,6 +84,7 @@ void reconcile(State& state, LiveExecutor& executor, std::vector<RunId> holding,
     if (std::ranges::binary_search(holding, live->run.id)) {
       live->attachment->stop_sent = false;  // A stop can get lost like any answer.
       // It is known to be going, so its hold does not run out.
+      if (live->run.state == RunState::lost && !executor.connected) hold_again(state, *live);
       if (live->run.state == RunState::lost && live->run.details->held)
         retain_or_close(state, *live);
       if (finished || live->attachment->delivery == Delivery::acknowledged) continue;
@@ -234,9 +243,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
   }
   const ExecutorState to = present_state(live);
   if (restarted || reshaped || to != executor.state) {
-    change_state(state, live, to,
-                 to == ExecutorState::online ? Phrase("connected", "connected")
-                                             : Phrase("draining", "draining"));
+    change_state(state, live, to, cause_of_present_state(live));
   }
 }
 
@@ -246,6 +253,11 @@ bool take_report(State& state, Report& report, std::size_t& done, bool in_parts)
   LiveGroup* group = state.find_group(report.group);
   const bool is_foreign = !report.installation.empty() && report.installation != state.installation;
   if (group == nullptr || is_foreign) return true;
+  if (LiveExecutor* sender =
+          report.receiving ? state.find_executor(report.group, report.id) : nullptr;
+      sender != nullptr && sender->connected) {
+    sender->last_seen = state.now.steady;
+  }
   const std::size_t logs = report.logs.size();
   const std::size_t before_results = logs + report.progress.size();
   for (const std::size_t first = done; done < before_results + report.results.size(); ++done) {

@@ -5,8 +5,8 @@
 namespace rota::core {
 namespace {
 
-// Scripts can be large, and an answer must stay quick to build and to read.
-constexpr std::size_t max_task_bytes_per_answer = 4 << 20;
+// Scripts can be large, and an answer must stay quick to build, and to send on a slow line.
+constexpr std::size_t max_task_bytes_per_answer = 1 << 20;
 
 Start describe_start(const LiveRun& live) {
   const Run& run = live.run;
@@ -30,6 +30,8 @@ Start describe_start(const LiveRun& live) {
     start.secret_headers = options.secrets.headers;
     start.workdir = options.workdir;
     start.user = options.user;
+    start.limits = options.limits;
+    start.log_encoding = options.log_encoding;
   }
   return start;
 }

@@ -122,6 +122,7 @@ RunState record_result(const State& state, Run& run, Result& result) {
                          : latest;
   run.finished_at = std::clamp(ended, *run.started_at, latest);
   run.exit_code = result.exit_code;
+  if (result.usage) run.details.edit().usage = result.usage;
   if (!result.output.empty()) run.details.edit().output = std::move(result.output);
   if (result.outcome == Outcome::succeeded) return RunState::succeeded;
   // Nobody here cancelled it, so an executor that cut it short has failed it.
@@ -236,6 +237,24 @@ void cancel_fire(State& state, Fire& fire, const Phrase& message) {
   for (LiveRun* live : fire.runs) {
     if (!is_finished(live->run.state)) cancel_run(state, *live, message);
   }
+}
+
+bool stop_lost(State& state, LiveRun& live) {
+  if (live.run.state != RunState::lost || !live.attachment ||
+      !live.attachment->executor.capabilities().stops_single_run) {
+    return false;
+  }
+  touch(state, live);
+  queue_order(state, live, live.attachment->executor.stopping);
+  return true;
+}
+
+void hold_again(State& state, LiveRun& live) {
+  LiveJob* job = state.find_job(live.run.job);
+  if (live.run.details->held || job == nullptr) return;
+  live.run.details.edit().held = true;
+  ++job->held_runs;
+  touch(state, live);
 }
 
 void confirm_gone(State& state, LiveRun& live, Phrase message) {

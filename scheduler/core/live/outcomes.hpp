@@ -19,6 +19,10 @@ void cancel_fire(State& state, Fire& fire, const Phrase& message);
 /// Puts the fire back into the backlog as its retry, unless more of it than that is still needed.
 /// Returns whether it did. See put_in_backlog() for `despite_pause`.
 bool shelve_retry(State& state, Fire& fire, bool despite_pause);
+/// Tells its executor to stop a lost run. Returns false if it is not lost, or cannot be going.
+bool stop_lost(State& state, LiveRun& live);
+/// A lost run has turned out to be going, perhaps after its hold ran out.
+void hold_again(State& state, LiveRun& live);
 /// The executor certainly does not have the run any more. If it was running, it is lost.
 void confirm_gone(State& state, LiveRun& live, Phrase message);
 /// Takes what the run's own executor says of it.

@@ -198,6 +198,11 @@ struct LiveExecutor {
   }
   Capabilities capabilities() const { return capabilities_of(executor.protocol); }
   bool in_routing() const { return executor.state == ExecutorState::online; }
+  ExecutorState shown_state() const {
+    const bool is_done = executor.drained && runs.empty() && strays.empty();
+    return is_done && executor.state == ExecutorState::draining ? ExecutorState::drained
+                                                                : executor.state;
+  }
   bool has_room(SlotKind slot_kind) const { return used[slot_kind] < slots(slot_kind); }
   ExecutorKey key() const { return {executor.group, executor.id}; }
 };

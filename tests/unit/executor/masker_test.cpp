@@ -1,5 +1,7 @@
 #include "executor/masker.hpp"
 
+#include "common/decoder.hpp"
+
 #include <random>
 
 #include "executor/script.hpp"
@@ -51,7 +53,7 @@ TEST_CASE("the lines of a key and the credential of a header are secrets too") {
 }
 
 TEST_CASE("NUL and invalid UTF-8 become replacement characters") {
-  CHECK(as_text(std::string("a\0b\xFF\xE4", 5)) == "a\uFFFDb\uFFFD\uFFFD");
+  CHECK(with_escaped_bytes(std::string("a\0b\xFF\xE4", 5)) == R"(a\x00b\xff\xe4)");
 }
 
 TEST_CASE("a script saved on Windows runs like any other") {

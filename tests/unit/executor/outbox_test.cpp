@@ -17,7 +17,7 @@ std::shared_ptr<RunLog> watch_log(Outbox& outbox, Spool& spool, RunId run, std::
 
 Report next_report(Outbox& outbox, std::size_t max_bytes = 1 << 20) {
   Report report;
-  outbox.prepare(report, max_bytes);
+  outbox.prepare(report, {max_bytes, max_bytes});
   return report;
 }
 

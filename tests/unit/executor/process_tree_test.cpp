@@ -17,7 +17,7 @@ TEST_CASE("a process that has taken over a task's id is left alone") {
   const std::uint64_t before = boot_ticks();
   const pid_t pid = spawn({.arguments = {"/bin/sleep", "60"}}, nowhere.descriptor());
   const auto end_tree_of = [](const TreeRoot& root) {
-    TreeKiller killer({root}, 1min);
+    TreeKiller killer(ProcessTree({root}), 1min);
     for (Duration pause; (pause = killer.step()) > 0ms;) std::this_thread::sleep_for(pause);
     return killer.found();
   };

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <thread>
+
+namespace rota::executor {
+
+/// Awaits SIGHUP. Make it before any other thread, which then leave that signal to it.
+class Reloader {
+ public:
+  /// At each SIGHUP it has the program that is now installed check its settings, and if those are
+  /// usable, calls `reload` on a thread of its own. `arguments` are main()'s.
+  Reloader(char** arguments, std::function<void()> reload);
+  ~Reloader();
+
+  /// Becomes that program, under the same process id. Throws if it cannot.
+  [[noreturn]] void start_again() const;
+
+ private:
+  bool is_usable() const;
+
+  char** arguments_;
+  /// Read at the start, since an upgrade leaves the link pointing at a deleted file.
+  std::filesystem::path program_ = std::filesystem::read_symlink("/proc/self/exe");
+  std::atomic<bool> closing_ = false;
+  std::thread listener_;
+};
+
+}  // namespace rota::executor
