@@ -46,6 +46,7 @@ class Keeper {
                 [this] { on_news(); }) {}
 
   void meet(File socket) {
+    ++meetings_;
     agent_.emplace(
         loop_, std::move(socket), [this](char kind, std::string_view text) { obey(kind, text); },
         [this] { part(); });
@@ -91,15 +92,20 @@ class Keeper {
     }
     if (runner_.running() == 0 && std::exchange(awaits_idle_, false)) agent_->send(idle_message);
     if (agent_) return save_if_stalled();
-    outbox_.save();
-    if (runner_.running() == 0) end();
+    const bool is_saved = outbox_.save();
+    if (runner_.running() > 0) return;
+    // What the disk does not take stays here, for as long as an agent could find it.
+    if (is_saved || ::access(options_.data.c_str(), F_OK) != 0) return end();
+    loop_.after(save_interval, [this, meetings = meetings_] {
+      if (meetings == meetings_) on_news();
+    });
   }
 
   void save_if_stalled() {
     if (!outbox_.has_results() || std::exchange(save_planned_, true)) return;
     loop_.after(save_interval, [this, pulls = pulls_] {
       save_planned_ = false;
-      pulls == pulls_ ? outbox_.save() : save_if_stalled();
+      pulls == pulls_ ? void(outbox_.save()) : save_if_stalled();
     });
   }
 
@@ -107,12 +113,10 @@ class Keeper {
     agent_.reset();
     wanted_.reset();
     awaits_idle_ = false;
-    if (runner_.running() > 0) {
-      let_go_of_output();
-      doorway_.await([this](File socket) {
-        if (!ended_) meet(std::move(socket));
-      });
-    }
+    let_go_of_output();
+    doorway_.await([this](File socket) {
+      if (!ended_) meet(std::move(socket));
+    });
     on_news();
   }
 
@@ -136,6 +140,7 @@ class Keeper {
   std::optional<Channel> agent_;
   /// Set while the agent waits for a report.
   std::optional<Outbox::Size> wanted_;
+  std::uint64_t meetings_ = 0;
   std::uint64_t pulls_ = 0;
   bool was_large_ = true;
   bool awaits_idle_ = false;

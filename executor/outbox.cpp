@@ -184,7 +184,8 @@ bool Outbox::has_results() const {
          std::ranges::any_of(logged_, [](const auto& entry) { return !!entry.second.ended; });
 }
 
-void Outbox::save() {
+bool Outbox::save() {
+  bool has_all_logs = true;
   std::vector<Waiting*> unsaved;
   // A refusal answers one start of this incarnation. Replayed by the next, it could be taken for
   // the answer to a start that did begin.
@@ -194,10 +195,10 @@ void Outbox::save() {
   std::ranges::for_each(ready_, collect);
   for (auto& [run, logged] : logged_) {
     if (!logged.ended) continue;
-    logged.log->save();
+    has_all_logs = logged.log->save() && has_all_logs;
     collect(*logged.ended);
   }
-  if (unsaved.empty()) return;
+  if (unsaved.empty()) return has_all_logs;
 
   Report report{.group = "saved", .id = "saved"};
   for (const Waiting* waiting : unsaved) report.results.push_back(waiting->result);
@@ -208,12 +209,13 @@ void Outbox::save() {
     if (!std::exchange(save_failed_, true)) {
       log::error("cannot save results in {}: {}", spool_.folder.string(), cause);
     }
-    return;
+    return false;
   }
   save_failed_ = false;
   journal_size_ += std::ssize(line);
   for (Waiting* waiting : unsaved) waiting->saved = true;
   saved_results_ += unsaved.size();
+  return has_all_logs;
 }
 
 }  // namespace rota::executor

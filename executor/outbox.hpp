@@ -49,8 +49,8 @@ class Outbox {
   /// Adds the runs whose results are here.
   void list_results(std::vector<RunId>& runs) const;
   bool has_results() const;
-  /// Writes what is not on disk yet, for the next incarnation.
-  void save();
+  /// Writes what is not on disk yet, for the next incarnation. Returns whether all of it fitted.
+  bool save();
 
  private:
   struct Waiting {

@@ -153,9 +153,9 @@ std::optional<Progress> RunLog::take_progress() {
   return std::exchange(progress_, {});
 }
 
-void RunLog::save() {
+bool RunLog::save() {
   const std::lock_guard lock(mutex_);
-  spill();
+  return spill();
 }
 
 void RunLog::discard() {

@@ -60,8 +60,8 @@ class RunLog {
   /// The progress, if it has changed since the last call.
   std::optional<Progress> take_progress();
 
-  /// Moves what is in memory to the file, if there is room.
-  void save();
+  /// Moves what is in memory to the file. Returns whether there was room.
+  bool save();
   /// Drops everything, now and from now on.
   void discard();
 

@@ -49,7 +49,10 @@ describe('an executor', { concurrency: 3 }, () => {
     const pids = cluster.path('pids');
     const eater = `(setsid sh -c "echo \\$\\$ >> ${pids}; exec $(cat <<'END'\n${holding(60, 60)}\nEND\n)" &)`;
     const greedy = await perform(cluster, { script: `${eater}\n${eater}\nsleep 60` }, { limits });
-    assert.deepEqual([greedy.state, greedy.message], ['failed', 'exceeded its memory limit of 100MiB']);
+    assert.deepEqual(
+      [greedy.state, greedy.message],
+      ['failed', 'exceeded its memory limit of 100MiB'],
+    );
     assert.ok(greedy.usage.peak_memory > 100 << 20);
     assert.deepEqual((await linesIn(pids, 2)).filter(isAlive), []);
 
@@ -84,7 +87,9 @@ describe('an executor', { concurrency: 3 }, () => {
       [{ http: { url: scheduler.url, follow_redirects: true } }, onOld, /http_options/],
     ]) {
       const id = await trigger(cluster, task, fields);
-      await until(`run ${id} says why it waits`, async () => named.test((await api.get(`/runs/${id}`)).message));
+      await until(`run ${id} says why it waits`, async () =>
+        named.test((await api.get(`/runs/${id}`)).message),
+      );
     }
   });
 
@@ -95,7 +100,16 @@ describe('an executor', { concurrency: 3 }, () => {
     const data = cluster.path('small');
     mkdirSync(data);
     const script = `mount -t tmpfs -o size=8m none ${data} && exec "$@"`;
-    const flags = ['--scheduler', cluster.scheduler.url, '--group', 'main', '--id', 'a', '--data', data];
+    const flags = [
+      '--scheduler',
+      cluster.scheduler.url,
+      '--group',
+      'main',
+      '--id',
+      'a',
+      '--data',
+      data,
+    ];
     const args = [...namespace, 'sh', '-c', script, 'sh', bin('rota-executor'), ...flags];
     const { child } = cluster.own(new Process('unshare', args, { ROTA_TOKEN: groupToken('main') }));
     await cluster.executorIn('a', 'online');
@@ -124,13 +138,15 @@ describe('an executor', { concurrency: 3 }, () => {
     await cluster.startExecutor('a', { url });
     const run = await perform(cluster, { script: `echo hi\n#${'x'.repeat(900_000)}` });
     assert.deepEqual([run.state, run.log], ['succeeded', 'hi\n']);
-    assert.equal((await cluster.api.list('/membership')).length, 1);
+    assert.equal((await cluster.api.get('/groups/main/membership')).items.length, 1);
   });
 
   test('sends results past a large log on a slow uplink', async (t) => {
     const cluster = await startCluster(t);
     const { api } = cluster;
-    await cluster.startExecutor('a', { url: await slowLine(t, cluster.scheduler.url, { up: 125_000 }) });
+    await cluster.startExecutor('a', {
+      url: await slowLine(t, cluster.scheduler.url, { up: 125_000 }),
+    });
     const flood = await trigger(cluster, { command: 'yes 123456789 | head -c 20000000' });
     const sent = async () => (await api.get(`/runs/${flood}`)).log_size;
     const before = await until('the log flows', sent);
@@ -159,7 +175,7 @@ test('limits and the other fields are checked, and go through export and apply',
   const { id } = await cluster.createJob('limited', { limits, log_encoding: 'Latin-1' });
   await cluster.createJob('calling', { task: { http } });
   const cli = new Cli(cluster);
-  const applied = await cli.json(`apply ${cli.write('jobs.yaml', await cli.ok('export'))}`);
+  const applied = await cli.json(`apply -f ${cli.write('jobs.yaml', await cli.ok('export'))}`);
   assert.equal(applied.unchanged, 2);
   await cluster.scheduler.restart();
   assert.deepEqual((await api.get(`/jobs/${id}`)).limits, limits);

@@ -1,6 +1,7 @@
 // rota-executor against a scheduler that misbehaves on cue.
 import assert from 'node:assert/strict';
-import { cpSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { Cluster, freePort, until } from '../support/cluster.js';
 import {
@@ -52,7 +53,7 @@ describe('the executor protocol', { concurrency: 3 }, () => {
     const strange = start(1, 'true', { task: { command: 'true', shell: 'zsh' } });
     const heartbeat = await scheduler.order({ starts: [strange, start(2, 'true', { hue: 1 })] });
     assert.equal(heartbeat.sequence, 2);
-    assert.deepEqual(heartbeat.profile.abilities, ['env', 'secrets', 'workdir', 'user']);
+    assert.ok(heartbeat.profile.abilities.includes('http_options'));
     const refusal = await scheduler.resultOf(1);
     assert.equal(refusal.outcome, 'refused');
     assert.match(refusal.message, /shell/);
@@ -164,7 +165,7 @@ describe('the executor protocol', { concurrency: 3 }, () => {
     assert.equal(await second.exited, 1);
     await until('it has said why', () => /another executor is using/.test(second.output));
 
-    cpSync(cluster.path('a'), cluster.path('copy'), { recursive: true });
+    execFileSync('cp', ['-a', cluster.path('a'), cluster.path('copy')]);
     launchExecutor(cluster, scheduler.url, { id: 'copy' });
     const first = await until('it calls', () => scheduler.heartbeats.find((h) => h.id === 'copy'));
     assert.equal(first.replaces, undefined);

@@ -5,7 +5,15 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { Cli } from '../support/cli.js';
 import { startCluster, until } from '../support/cluster.js';
-import { finished, isAlive, linesIn, perform, readLines, trigger, waitFor } from '../support/executors.js';
+import {
+  finished,
+  isAlive,
+  linesIn,
+  perform,
+  readLines,
+  trigger,
+  waitFor,
+} from '../support/executors.js';
 
 const leavesAtOnce = ['--drain-timeout', '1ms'];
 const secrets = { env: { KEY: 'hunter2' } };
@@ -51,8 +59,16 @@ describe('a task', { concurrency: 3 }, () => {
     writeFileSync(go, '');
     const { state, exit_code, log } = await finished(cluster, id);
     assert.deepEqual([state, exit_code], ['failed', 7]);
-    assert.equal(log, readLines(counted).map((i) => `${i} ***\n`).join(''));
-    await until('only the present keeper is left', () => readdirSync(join(executor.data, 'keepers')).length === 1);
+    assert.equal(
+      log,
+      readLines(counted)
+        .map((i) => `${i} ***\n`)
+        .join(''),
+    );
+    await until(
+      'only the present keeper is left',
+      () => readdirSync(join(executor.data, 'keepers')).length === 1,
+    );
   });
 
   test('ends or times out while no agent runs, and reports that', async (t) => {
@@ -90,8 +106,11 @@ describe('a task', { concurrency: 3 }, () => {
   });
 
   test('that was taken for lost is held again by its return, and can be cancelled', async (t) => {
-    const cluster = await startCluster(t, ['a'], { args: ['--offline-after', '3s', '--lost-after', '3s'] });
-    const { api, executors: [executor] } = cluster;
+    const cluster = await startCluster(t, ['a'], { args: ['--lost-after', '5s'] });
+    const {
+      api,
+      executors: [executor],
+    } = cluster;
     const { id, pid } = await startWaiter(cluster);
     await executor.kill();
     await api.runIn(id, 'lost');

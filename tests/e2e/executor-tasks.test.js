@@ -101,7 +101,11 @@ test('commands and scripts', async (t) => {
   await t.test('keep output in other encodings', async () => {
     const gbk = String.raw`printf '\304'; sleep 0.1; printf '\343\272\303 \303\334\302\353 %s\n' $KEY`;
     const command = `${gbk}; printf '\\304\\343' > "$ROTA_OUTPUT"`;
-    const run = await perform(cluster, { command }, { log_encoding: 'gbk', secrets: { env: { KEY: '密码' } } });
+    const run = await perform(
+      cluster,
+      { command },
+      { log_encoding: 'gbk', secrets: { env: { KEY: '密码' } } },
+    );
     assert.deepEqual([run.log, run.output], ['你好 *** ***\n', '你']);
     const latin = { command: String.raw`printf 'caf\351'` };
     assert.equal((await perform(cluster, latin, { log_encoding: 'Latin-1' })).log, 'café');
@@ -218,8 +222,13 @@ test('HTTP tasks', async (t) => {
     assert.match(run.message, /may have got the request/);
 
     calls.length = 0;
-    const job = await cluster.createJob('often', { task: { http: { url: `${secureUrl}/200` } }, ...trusting });
-    const { items } = await cluster.api.post('/triggers', { triggers: Array(10).fill({ job: job.id }) });
+    const job = await cluster.createJob('often', {
+      task: { http: { url: `${secureUrl}/200` } },
+      ...trusting,
+    });
+    const { items } = await cluster.api.post('/triggers', {
+      triggers: Array(10).fill({ job: job.id }),
+    });
     for (const { id } of items) await cluster.api.runIn(id, 'succeeded');
     assert.ok(new Set(calls.map(({ socket }) => socket)).size < 10);
   });
@@ -279,10 +288,17 @@ test(
     assert.equal((await perform(cluster, whoami)).log, 'daemon\ntoo\n');
 
     const asRoot = await trigger(cluster, whoami, { user: 'root' });
-    await until('it waits', async () => /job's user/.test((await cluster.api.get(`/runs/${asRoot}`)).message));
-    await cluster.startExecutor('b', { args: ['--allow-user', 'root,bin', '--default-user', 'bin'] });
+    await until('it waits', async () =>
+      /job's user/.test((await cluster.api.get(`/runs/${asRoot}`)).message),
+    );
+    await cluster.startExecutor('b', {
+      args: ['--allow-user', 'root,bin', '--default-user', 'bin'],
+    });
     assert.equal((await finished(cluster, asRoot)).log, 'root\ntoo\n');
-    assert.equal((await perform(cluster, whoami, { executor_labels: { id: 'b' } })).log, 'bin\ntoo\n');
+    assert.equal(
+      (await perform(cluster, whoami, { executor_labels: { id: 'b' } })).log,
+      'bin\ntoo\n',
+    );
   },
 );
 
