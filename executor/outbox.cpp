@@ -112,15 +112,16 @@ void Outbox::add(Result result) {
   ready_.push_back({std::move(result)});
 }
 
-bool Outbox::prepare(Report& report, std::size_t max_bytes) {
+bool Outbox::prepare(Report& report, Size size) {
   report.installation = installation_;
   std::size_t bytes = 0;
   // A report waits for a commit, so a backlog of results must go in few reports or it never clears.
-  const std::size_t max_result_bytes = 8 * max_bytes;
+  const std::size_t max_result_bytes = 8 * size.bytes;
   for (sent_ready_ = 0; sent_ready_ < ready_.size() && bytes < max_result_bytes; ++sent_ready_) {
     bytes += wire_size(report.results.emplace_back(ready_[sent_ready_].result));
   }
-  prepare_logs(report, std::max(max_bytes - std::min(bytes, max_bytes), max_bytes / 4));
+  const std::size_t room = std::max(size.bytes - std::min(bytes, size.bytes), size.bytes / 4);
+  prepare_logs(report, std::min(room, size.log_bytes));
   return !report.results.empty() || !report.logs.empty() || !report.progress.empty();
 }
 
@@ -183,7 +184,8 @@ bool Outbox::has_results() const {
          std::ranges::any_of(logged_, [](const auto& entry) { return !!entry.second.ended; });
 }
 
-void Outbox::save() {
+bool Outbox::save() {
+  bool has_all_logs = true;
   std::vector<Waiting*> unsaved;
   // A refusal answers one start of this incarnation. Replayed by the next, it could be taken for
   // the answer to a start that did begin.
@@ -193,10 +195,10 @@ void Outbox::save() {
   std::ranges::for_each(ready_, collect);
   for (auto& [run, logged] : logged_) {
     if (!logged.ended) continue;
-    logged.log->save();
+    has_all_logs = logged.log->save() && has_all_logs;
     collect(*logged.ended);
   }
-  if (unsaved.empty()) return;
+  if (unsaved.empty()) return has_all_logs;
 
   Report report{.group = "saved", .id = "saved"};
   for (const Waiting* waiting : unsaved) report.results.push_back(waiting->result);
@@ -207,12 +209,13 @@ void Outbox::save() {
     if (!std::exchange(save_failed_, true)) {
       log::error("cannot save results in {}: {}", spool_.folder.string(), cause);
     }
-    return;
+    return false;
   }
   save_failed_ = false;
   journal_size_ += std::ssize(line);
   for (Waiting* waiting : unsaved) waiting->saved = true;
   saved_results_ += unsaved.size();
+  return has_all_logs;
 }
 
 }  // namespace rota::executor
