@@ -6,7 +6,7 @@ namespace rota {
 
 std::size_t rows_to_store(const JobSpec& spec) {
   constexpr std::size_t job_status_and_revision = 3;
-  constexpr std::size_t bytes_of_upstream = 64;
+  constexpr std::size_t bytes_of_upstream = 128;
   const JobOptions& options = *spec.options;
   std::size_t bytes = size_of(spec.task) + spec.params.size() + options.description.size() +
                       bytes_of_upstream * options.after.size();

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/limits.hpp"
 #include "common/task.hpp"
 #include "common/text.hpp"
 #include "common/time.hpp"

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/limits.hpp"
 #include "common/phrase.hpp"
 #include "common/task.hpp"
 #include "common/text.hpp"

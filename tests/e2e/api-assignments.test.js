@@ -46,7 +46,7 @@ test('assignments', async (t) => {
     const supposed = await assignments('remove=b');
 
     const key = { group: 'main', id: 'b' };
-    assert.equal((await api.post('/executors/drain', key)).state, 'draining');
+    assert.equal((await api.post('/executors/drain', key)).state, 'drained');
     assert.deepEqual(owners(await assignments()), owners(supposed));
     await assertRunsGoTo(moving);
     await api.post('/executors/undrain', key);

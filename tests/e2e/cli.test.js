@@ -154,8 +154,8 @@ describe('the client commands', () => {
       moving.map((item) => [item.job, item.executor]),
       onOne.map((item) => [item.job, 'two']),
     );
-    assert.equal(await rota.ok('executor drain two'), 'two is draining\n');
-    assert.match(await rota.ok('status'), /1 online, 1 draining/);
+    assert.equal(await rota.ok('executor drain two'), 'two is drained\n');
+    assert.match(await rota.ok('status'), /1 online, 0 draining, 1 drained/);
     await rota.ok('executor undrain two');
     assert.equal((await rota.json('executor list --state online')).length, 2);
   });

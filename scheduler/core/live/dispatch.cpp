@@ -259,8 +259,8 @@ void split_into_shards(State& state, LiveRun& first) {
   }
 }
 
-/// Keeps back a fire that would start a flow or a broadcast for which its group has no room, now or
-/// in this batch, or a flow whose graph is half changed.
+/// Keeps back a fire that would start a flow, a broadcast or a search of many executors for which
+/// its group has no room, now or in this batch, or a flow whose graph is half changed.
 bool hold_wide_start(State& state, Fire& fire) {
   LiveJob& job = *fire.job;
   const bool begins_flow = starts_flow(fire);
@@ -269,9 +269,11 @@ bool hold_wide_start(State& state, Fire& fire) {
                         : skip_run(state, fire.first(), Reason::overload);
     return true;
   }
-  const bool is_wide = begins_flow || job.spec().route == Route::broadcast;
+  const std::size_t search = rows_to_find_candidates(job);
+  const bool is_wide = begins_flow || job.spec().route == Route::broadcast || search > 0;
   if ((!is_wide || has_share(state, *job.group, Work::wide_starts)) &&
       (fire.flow != nullptr || !is_being_rewired(state, job))) {
+    if (search > 0) use_share(state, *job.group, Work::wide_starts, search);
     return false;
   }
   wait_in(state, job.blocked, fire.first(), Reason::overload, waits_for_turn(), nullptr);

@@ -249,7 +249,7 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
 
 bool take_report(State& state, Report& report, std::size_t& done, bool in_parts) {
   // However many executors a group has, each gets somewhere.
-  constexpr std::size_t smallest_part = 8;
+  constexpr std::size_t fewest_rows = 4;
   LiveGroup* group = state.find_group(report.group);
   const bool is_foreign = !report.installation.empty() && report.installation != state.installation;
   if (group == nullptr || is_foreign) return true;
@@ -260,16 +260,17 @@ bool take_report(State& state, Report& report, std::size_t& done, bool in_parts)
   }
   const std::size_t logs = report.logs.size();
   const std::size_t before_results = logs + report.progress.size();
-  for (const std::size_t first = done; done < before_results + report.results.size(); ++done) {
-    if (in_parts && done >= first + smallest_part && !has_share(state, *group, Work::reports))
-      return false;
+  for (std::size_t rows = 0; done < before_results + report.results.size(); ++done) {
+    if (in_parts && rows >= fewest_rows && !has_share(state, *group, Work::reports)) return false;
     const auto take = [&](auto& item, std::size_t bytes, auto accept) {
       LiveRun* live = state.find_open_run(item.run);
       if (live == nullptr || live->run.state == RunState::pending ||
           live->run.executor != report.id || live->run.group != report.group) {
         return;
       }
-      use_share(state, *group, Work::reports, rows_to_store(live->run) + bytes / bytes_like_a_row);
+      const std::size_t cost = rows_to_store(live->run) + bytes / bytes_like_a_row;
+      use_share(state, *group, Work::reports, cost);
+      rows += cost;
       accept(state, *live, std::move(item));
     };
     if (done < logs) {

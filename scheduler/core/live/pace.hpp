@@ -38,7 +38,7 @@ class Pace {
  private:
   static constexpr Duration aim = 20ms;
   static constexpr std::size_t fewest_rows = 256;
-  static constexpr std::size_t most_rows = 8192;
+  static constexpr std::size_t most_rows = 4096;
 
   std::size_t rows_ = 1024;
   Duration quickest_ = 1h;

@@ -7,14 +7,18 @@
 namespace rota::core {
 namespace {
 
-// Checking a job or an edge, and storing a job aside, are so many times quicker than a row.
+// Checking a job or an edge is so many times quicker than a row.
 constexpr std::size_t checks_in_row = 8;
-constexpr std::size_t staged_in_row = 3;
 
 std::size_t rows_of(const State& state, const Job& change) {
   const auto stored = state.jobs.find(change.id);
   const std::size_t fires = stored == state.jobs.end() ? 0 : stored->second.open_fires;
   return fires + rows_to_store(change.spec ? *change.spec : JobSpec());
+}
+
+std::size_t rows_of_text(const Job& change) {
+  static const std::size_t without_text = rows_to_store(JobSpec());
+  return change.spec ? rows_to_store(*change.spec) - without_text : 0;
 }
 
 bool needs_staging(const State& state, const Proposal& proposal) {
@@ -27,11 +31,9 @@ bool needs_staging(const State& state, const Proposal& proposal) {
 void require_room_for(const Proposal& proposal) {
   // Its text is in the stored copy, in the job and in the log of commits.
   constexpr std::size_t copies = 3;
-  const std::size_t rows_without_text = rows_to_store(JobSpec());
   std::size_t bytes = 0;
   for (const Job& change : proposal.planner->rollout.changes) {
-    if (change.spec)
-      bytes += bytes_like_a_row * (1 + copies * (rows_to_store(*change.spec) - rows_without_text));
+    if (change.spec) bytes += bytes_like_a_row * (1 + copies * rows_of_text(change));
   }
   if (!proposal.room || std::cmp_less_equal(bytes, *proposal.room)) return;
   throw Error(Cause::unavailable,
@@ -46,9 +48,9 @@ void stage_next(State& state, Proposal& proposal) {
   if (proposal.staged == 0) require_room_for(proposal);
   // An earlier proposal may have been dropped half way.
   if (proposal.staged == 0) staging = {.clears = true};
-  for (std::size_t rows = 0;
-       proposal.staged < changes.size() && rows < staged_in_row * state.pace.rows();) {
-    rows += rows_of(state, staging.adds.emplace_back(changes[proposal.staged++]));
+  for (std::size_t rows = 0; proposal.staged < changes.size() && rows < state.pace.rows();) {
+    // A job's text costs as much here as anywhere, but the rest is no more than one row.
+    rows += 1 + rows_of_text(staging.adds.emplace_back(changes[proposal.staged++]));
   }
   staging.added = proposal.staged;
 }

@@ -250,6 +250,16 @@ const Candidates& candidates_of(LiveJob& job) {
   return entry->second;
 }
 
+std::size_t rows_to_find_candidates(const LiveJob& job) {
+  constexpr std::size_t executors_like_a_row = 8;
+  constexpr std::size_t few_executors = 64;
+  const LiveGroup& group = *job.group;
+  const bool is_quick = group.executors.size() <= few_executors ||
+                        job.routing_version == group.routing_version ||
+                        group.candidates.contains(needs_of(job.spec()));
+  return is_quick ? 0 : group.executors.size() / executors_like_a_row;
+}
+
 bool may_use(const LiveRun& live, const LiveExecutor& executor) {
   const std::string& id = executor.executor.id;
   const std::vector<std::string>& requested = live.run.details->executors;

@@ -21,6 +21,8 @@ void note_routed(State& state, LiveJob& job, const LiveRun& live, const LiveExec
 const Candidates& candidates_of(LiveJob& job);
 /// Whether the run's trigger and its refusals so far leave it this executor.
 bool may_use(const LiveRun& live, const LiveExecutor& executor);
+/// What the next candidates_of() costs, as if it were rows. Zero if that is next to nothing.
+std::size_t rows_to_find_candidates(const LiveJob& job);
 SlotKind slot_kind_of(const Executor& executor, const Task& task);
 /// Whether `other`, which is on some executor, keeps `live` from starting there.
 bool stands_in_way(const LiveRun& other, const LiveRun& live);
