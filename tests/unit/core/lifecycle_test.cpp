@@ -180,8 +180,8 @@ TEST_CASE_METHOD(Harness, "large variables count towards the size of an answer")
   for (int run = 0; run < 64; ++run) core().trigger({.items = {{job}}});
   core().take_batch();
   core().committed({});
-  CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 32);
-  CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 32);
+  CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 8);
+  CHECK(core().take_orders({"g", "a"}, 64).starts.size() == 8);
 }
 
 TEST_CASE_METHOD(Harness, "pausing skips waiting fires and retries, but not triggers") {

@@ -235,6 +235,21 @@ TEST_CASE("max_load_factor shares a labelled job among the executors that can ru
   CHECK(fleet.loads(1) == std::vector{30, 30, 10, 17, 3});
 }
 
+TEST_CASE("an executor that lists its users gets no process of another") {
+  Executor executor;
+  executor.profile = ExecutorProfile{.tasks = {TaskKind::command}};
+  JobSpec spec{.task = CommandTask{"true"}};
+  const std::string needs_without_user = needs_of(spec);
+  spec.options.edit().user = "ann";
+  CHECK(can_run(executor, spec));
+  executor.profile.edit().users = std::vector<std::string>{"bob"};
+  CHECK_FALSE(can_run(executor, spec));
+  const std::string needs_of_ann = needs_of(spec);
+  spec.options.edit().user = "bob";
+  CHECK(can_run(executor, spec));
+  CHECK((needs_of(spec) != needs_of_ann && needs_of(spec) != needs_without_user));
+}
+
 TEST_CASE("an executor can run what its profile offers") {
   Executor executor;
   const auto runs = [&](const Task& task) { return can_run(executor, {.task = task}); };
@@ -243,7 +258,7 @@ TEST_CASE("an executor can run what its profile offers") {
       ExecutorProfile{.tasks = {TaskKind::script}, .handlers = {"a"}, .inline_handlers = {"b"}};
   CHECK(runs(ScriptTask{"", "python3"}));
   CHECK_FALSE(runs(ScriptTask{"", "groovy"}));
-  CHECK_FALSE(runs(HttpTask{}));
+  CHECK_FALSE(runs(HttpTask{std::make_shared<HttpTask::Request>()}));
   CHECK((runs(HandlerTask{"a"}) && runs(HandlerTask{"b"})));
   CHECK_FALSE(runs(HandlerTask{"c"}));
   executor.profile.edit().interpreters = {"groovy"};
