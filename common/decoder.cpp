@@ -55,11 +55,22 @@ std::string Decoder::feed(std::string_view bytes, bool is_last) {
     text.append(block.data(), output);
     if (!stopped || cause == E2BIG) continue;
     if (cause == EINVAL && !is_last) break;
+    // A few of glibc's converters step over what they refuse.
+    if (left == 0) {
+      text += "\uFFFD";
+      break;
+    }
     append_escape(text, *input++);
     --left;
   }
   pending_.erase(0, static_cast<std::size_t>(input - pending_.data()));
-  return text;
+  if (!is_last) return text;
+  // Some hold back a letter, in case an accent follows.
+  std::array<char, 64> rest;
+  char* output = rest.data();
+  std::size_t room = rest.size();
+  ::iconv(converter_, nullptr, nullptr, &output, &room);
+  return text.append(rest.data(), output);
 }
 
 std::string with_escaped_bytes(std::string_view bytes) {

@@ -192,6 +192,7 @@ Heartbeat read_heartbeat(JsonValue json) {
     if (key == "epoch") heartbeat.epoch = value.integer();
     if (key == "sequence") heartbeat.sequence = value.integer();
     if (key == "presence") heartbeat.presence = value.choice<Presence>();
+    if (key == "reloading") heartbeat.reloading = value.boolean();
     if (key == "profile") heartbeat.profile = read_offered_profile(value);
     if (key == "watermark") heartbeat.watermark = read_wire_name(value);
     if (key == "lasting")
@@ -405,6 +406,7 @@ std::string encode(const Heartbeat& heartbeat) {
       .field("epoch", heartbeat.epoch)
       .field("sequence", heartbeat.sequence)
       .field_if_set("presence", heartbeat.presence)
+      .field_if_set("reloading", heartbeat.reloading)
       .field_if_set("holding", heartbeat.holding)
       .field_if_set("watermark", heartbeat.watermark);
   write_wire_list(json, "lasting", heartbeat.lasting, write_run_of_job);

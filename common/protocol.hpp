@@ -108,6 +108,8 @@ struct Heartbeat {
   std::int64_t sequence = 0;
   /// `leaving` is the last heartbeat, and is answered at once.
   Presence presence = Presence::ready;
+  /// With `leaving`: the next incarnation follows at once, so its place in routing is kept.
+  bool reloading = false;
   ExecutorProfile profile;
   /// Every run that it is running, or whose result the scheduler has not acknowledged.
   std::vector<RunId> holding;

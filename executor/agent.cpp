@@ -16,6 +16,7 @@ constexpr Duration farewell_timeout = 1s;
 /// Well within the silence after which the scheduler takes an executor to be offline.
 constexpr Duration sign_of_life_interval = 1s;
 constexpr Duration fitness_check_interval = 1s;
+constexpr Duration watermark_save_interval = 100ms;
 constexpr const char* shutdown_message = "stopped because the executor was shutting down";
 
 KeeperSettings keeper_settings(const Options& options, const NamedHandlers& handlers,
@@ -56,6 +57,7 @@ Agent::Agent(const Options& options, const NamedHandlers& handlers, http::Loop& 
 void Agent::start() {
   log::info("executor {} of the group {} is starting, with its data in {}", options_.id,
             options_.group, options_.data.string());
+  seen_[outbox_.installation()].watermark = saved_watermark_ = outbox_.saved_watermark();
   // The scheduler takes whatever the first heartbeat does not hold to be lost.
   keepers_.adopt([this] {
     has_adopted_ = true;
@@ -69,13 +71,21 @@ void Agent::on_news() {
   leave_when_done();
 }
 
+// With it, the next incarnation can show a scheduler that its database has been put back.
+void Agent::save_watermark() {
+  const std::string& watermark = seen_[outbox_.installation()].watermark;
+  if (watermark == saved_watermark_) return;
+  outbox_.save_watermark(saved_watermark_ = watermark);
+  next_watermark_save_ = read_clocks().steady + watermark_save_interval;
+}
+
 void Agent::check_fitness() {
   ExecutorProfile& profile = heartbeat_.profile;
   const Tick now = read_clocks().steady;
   const bool needs_files = !profile.tasks.empty() || !profile.handlers.empty();
   if (!needs_files || now < next_fitness_check_) return;
   next_fitness_check_ = now + fitness_check_interval;
-  const std::string problem = folder_.problem();
+  const std::string problem = folder_.problem(!options_.users.empty());
   if (std::exchange(profile.problem, problem) == problem) return;
   problem.empty() ? log::info("taking runs again") : log::error("taking no runs: {}", problem);
 }
@@ -171,6 +181,7 @@ void Agent::obey(Orders orders) {
   Seen& seen = seen_[orders.installation];
   seen.epoch = orders.epoch;
   seen.watermark = std::move(orders.watermark);
+  if (read_clocks().steady >= next_watermark_save_) save_watermark();
   std::vector<Start> for_keeper;
   for (Start& start : orders.starts) {
     if (start.sequence <= seen.sequence) continue;
@@ -260,7 +271,7 @@ void Agent::leave_when_done() {
   if (heartbeat_.presence != Presence::draining || !has_adopted_ || runner_.running() > 0) return;
   if (waits_for_keepers_ && keepers_.running() > 0) return;
   const bool has_results = outbox_.has_results() || (waits_for_keepers_ && keepers_.has_results());
-  if (!has_results || !failure_.empty()) return leave();
+  if (!has_results || handing_over_ || !failure_.empty()) return leave();
   const Tick now = read_clocks().steady;
   if (!stalled_since_) {
     stalled_since_ = now;
@@ -271,11 +282,13 @@ void Agent::leave_when_done() {
 
 void Agent::leave() {
   heartbeat_.presence = Presence::leaving;
+  heartbeat_.reloading = handing_over_;
+  save_watermark();
   reporter_.pause();
   outbox_.save();
   if (keepers_.running() > 0)
     log::info("leaving {} running for the next start to adopt", keepers_.running());
-  if (outbox_.has_results() || (waits_for_keepers_ && keepers_.has_results())) {
+  if (!handing_over_ && (outbox_.has_results() || (waits_for_keepers_ && keepers_.has_results()))) {
     log::warning("the scheduler has not taken every result; the next start will deliver them");
   }
   if (!failure_.empty()) return end();

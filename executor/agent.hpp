@@ -44,6 +44,7 @@ class Agent {
   void retry(const std::string& problem);
   void note_piece_of_answer();
   void check_fitness();
+  void save_watermark();
   void obey(Orders orders);
   void admit(Start start, std::vector<Start>& for_keeper);
   void change_installation(const std::string& installation);
@@ -74,6 +75,8 @@ class Agent {
   /// When the answer to the open heartbeat began to arrive, or the scheduler was last told of that.
   std::optional<Tick> receiving_since_;
   Tick next_fitness_check_;
+  std::string saved_watermark_;
+  Tick next_watermark_save_;
   bool has_adopted_ = false;
   bool waits_for_keepers_ = true;
   bool has_stopped_tasks_ = false;

@@ -170,6 +170,10 @@ void Doorway::await(std::function<void(File)> admit) {
   });
 }
 
+bool Doorway::is_in(const std::filesystem::path& folder) {
+  return ::access((folder / socket_file).c_str(), F_OK) == 0;
+}
+
 File Doorway::enter(const std::filesystem::path& folder) { return socket_in(folder, ::connect); }
 
 }  // namespace rota::executor

@@ -41,6 +41,7 @@ class Doorway {
 
   /// Calls `admit` once, on the loop.
   void await(std::function<void(File)> admit);
+  static bool is_in(const std::filesystem::path& folder);
   /// Invalid if nobody is there.
   static File enter(const std::filesystem::path& folder);
 

@@ -43,6 +43,19 @@ std::filesystem::path temporary_folder() {
   return failure ? "/tmp" : folder;
 }
 
+std::string problem_with(const std::filesystem::path& folder) {
+  struct statvfs disk {};
+  if (::access(folder.c_str(), W_OK) != 0 || ::statvfs(folder.c_str(), &disk) != 0) {
+    return fmt::format("cannot write to {}: {}", folder.string(),
+                       std::generic_category().message(errno));
+  }
+  // Some file systems count no blocks, or no files.
+  const std::uint64_t free_blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+  const bool is_full = (disk.f_blocks > 0 && free_blocks * disk.f_frsize < least_free_bytes) ||
+                       (disk.f_files > 0 && disk.f_favail < least_free_files);
+  return is_full ? fmt::format("the disk of {} is full", folder.string()) : "";
+}
+
 }  // namespace
 
 DataFolder::DataFolder(const std::filesystem::path& path, Duration kill_timeout)
@@ -124,17 +137,9 @@ void DataFolder::clear_leftovers(Duration kill_timeout) {
   }
 }
 
-std::string DataFolder::problem() const {
-  struct statvfs disk {};
-  if (::access(path_.c_str(), W_OK) != 0 || ::statvfs(path_.c_str(), &disk) != 0) {
-    return fmt::format("cannot write to the data folder {}: {}", path_.string(),
-                       std::generic_category().message(errno));
-  }
-  // Some file systems count no blocks, or no files.
-  const std::uint64_t free_blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
-  const bool is_full = (disk.f_blocks > 0 && free_blocks * disk.f_frsize < least_free_bytes) ||
-                       (disk.f_files > 0 && disk.f_favail < least_free_files);
-  return is_full ? fmt::format("the disk of the data folder {} is full", path_.string()) : "";
+std::string DataFolder::problem(bool with_other_users) const {
+  const std::string own = problem_with(path_);
+  return own.empty() && with_other_users ? problem_with(temporary_folder()) : own;
 }
 
 std::string DataFolder::foreign_scratch_pattern() const {

@@ -26,8 +26,8 @@ class DataFolder {
   std::filesystem::path scratch() const { return path_ / "scratch"; }
   /// The same for tasks of other users, who cannot enter this folder: a pattern for mkdtemp(3).
   std::string foreign_scratch_pattern() const;
-  /// Why tasks could not keep their files here just now, or empty.
-  std::string problem() const;
+  /// Why tasks could not keep their files just now, or empty.
+  std::string problem(bool with_other_users) const;
 
   /// Notes a task's processes for as long as it lives, in case the executor is killed. It needs no
   /// sync, since processes do not outlive the machine. Any thread may make one.

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <atomic>
 #include <csignal>
@@ -44,21 +43,6 @@ class SignalRelay {
   struct sigaction terminate_ {};
   struct sigaction interrupt_ {};
 };
-
-/// Tasks inherit the limit, and some programs misbehave with a high one, so it rises no further
-/// than the slots need.
-void reserve_descriptors(int slots) {
-  const rlim_t needed = 256 + 6 * static_cast<rlim_t>(slots);
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
-  if (limit.rlim_max < needed) {
-    throw std::runtime_error(
-        fmt::format("{} slots need {} open files, and the limit is {}; lower --slots or raise it",
-                    slots, needed, limit.rlim_max));
-  }
-  limit.rlim_cur = needed;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 }  // namespace
 
@@ -123,12 +107,18 @@ void Executor::run() {
     state_->wakeup.signal();
   });
   loop.post([&agent] { agent.start(); });
+  bool is_drained = false;
   for (state_->wakeup.wait(); !ended; state_->wakeup.wait()) {
     const bool hands_over = state_->hand_overs > 0 && state_->hand_overs-- > 0;
+    is_drained = is_drained || !hands_over;
     loop.post([&agent, hands_over] { hands_over ? agent.hand_over() : agent.drain(); });
   }
   loop.stop();
-  state_->has_handed_over = agent.is_handing_over();
+  relay.reset();
+  // A drain that came too late for the agent still means that none is to follow.
+  while (state_->wakeup.take()) is_drained = is_drained || state_->hand_overs-- <= 0;
+  state_->hand_overs = 0;
+  state_->has_handed_over = agent.is_handing_over() && !is_drained;
   if (!failure.empty()) throw std::runtime_error(failure);
 }
 

@@ -69,6 +69,13 @@ void Wakeup::wait() const {
   }
 }
 
+bool Wakeup::take() const {
+  pollfd readable{.fd = descriptor(), .events = POLLIN};
+  if (::poll(&readable, 1, 0) <= 0) return false;
+  wait();
+  return true;
+}
+
 std::string kernel_id(const std::string& name) {
   const std::string path = "/proc/sys/kernel/random/" + name;
   const File file(path, O_RDONLY);

@@ -42,6 +42,8 @@ class Wakeup {
   void signal() const;
   /// Blocks until it has been signalled, once for each signal.
   void wait() const;
+  /// The same, but returns false instead of blocking.
+  bool take() const;
 
  private:
   File file_;

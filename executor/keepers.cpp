@@ -137,7 +137,8 @@ void Keepers::tidy() {
 }
 
 Keepers::Kept& Keepers::own_keeper() {
-  if (own_ != nullptr) return *own_;
+  // One whose folder has been removed could keep no log, and could not be adopted.
+  if (own_ != nullptr && (!own_->has_greeted || Doorway::is_in(own_->folder))) return *own_;
   Kept& kept = kept_.emplace_back();
   kept.folder = settings_.options.data / kernel_id("uuid");
   launch(kept);

@@ -57,9 +57,16 @@ bool is_under_own_init() {
   return getppid() == 1 && name_of("/proc/1/comm") == name_of("/proc/self/comm");
 }
 
-int check_settings(const Options& options) {
+int check_settings(const Options& given) {
+  const Options options = rota::executor::complete(given);
+  rota::executor::reserve_descriptors(options.slots);
+  std::filesystem::path folder = std::filesystem::absolute(options.data);
+  for (std::error_code failure; !std::filesystem::exists(folder, failure);)
+    folder = folder.parent_path();
+  if (access((folder / ".").c_str(), W_OK) != 0)
+    rota::executor::throw_errno("cannot write to the data folder " + options.data.string());
   rota::http::Loop loop;
-  const rota::executor::Link usable(loop, rota::executor::complete(options));
+  const rota::executor::Link usable(loop, options);
   loop.stop();
   return 0;
 }

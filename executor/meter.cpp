@@ -56,12 +56,15 @@ std::optional<std::string> Meter::look_at_processes() {
   // The quick figures count files, and shared pages once for each process.
   const std::int64_t worth_knowing = std::min(seen_.peak_memory + seen_.peak_memory / 16,
                                               limits_.memory != 0 ? limits_.memory : INT64_MAX);
-  if (present.peak_memory <= worth_knowing) present.peak_memory = 0;
-  for (const pid_t pid : members) {
-    if (present.peak_memory == 0) break;
-    const std::int64_t resident = table->processes.at(pid).resident_bytes;
-    present.peak_memory -= resident - own_memory_of(pid).value_or(resident);
+  bool is_exact = false;
+  // Shares shift while they are added up, as processes end, so the lesser of two sums counts.
+  for (int round = 0; round < 2 && present.peak_memory > worth_knowing; ++round) {
+    std::int64_t sum = 0;
+    for (const pid_t pid : members) sum += own_memory_of(pid, table->processes.at(pid));
+    present.peak_memory = std::min(present.peak_memory, sum);
+    is_exact = true;
   }
+  if (!is_exact) present.peak_memory = 0;
   note(present);
   if (limits_.memory != 0 && present.peak_memory > limits_.memory) return too_much_memory();
   if (limits_.processes != 0 && threads > limits_.processes) return too_many_processes();

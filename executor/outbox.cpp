@@ -16,6 +16,7 @@ namespace rota::executor {
 namespace {
 
 constexpr const char* installation_file = "installation";
+constexpr const char* watermark_file = "watermark";
 /// Each line is a report that holds only results.
 constexpr const char* journal_file = "results.jsonl";
 constexpr std::size_t smallest_log_share = 16 << 10;
@@ -94,6 +95,17 @@ void Outbox::start_over(std::string installation) {
   }
   installation_ = std::move(installation);
   File(spool_.folder / installation_file, O_WRONLY | O_CREAT).write(installation_);
+}
+
+std::string Outbox::saved_watermark() const {
+  const std::string line = File(spool_.folder / watermark_file, O_RDONLY).read(256);
+  return with_escaped_bytes(line) == line
+             ? line.substr(0, std::min<std::size_t>(line.find('\n'), 255))
+             : "";
+}
+
+void Outbox::save_watermark(std::string_view watermark) const {
+  File(spool_.folder / watermark_file, O_WRONLY | O_CREAT).write(std::string(watermark) + '\n');
 }
 
 void Outbox::watch(RunId run, std::shared_ptr<RunLog> log) {

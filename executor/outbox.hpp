@@ -34,6 +34,10 @@ class Outbox {
   /// Drops the contents, which mean nothing to the new installation.
   void start_over(std::string installation);
 
+  /// The last that was saved from this installation's orders, or empty.
+  std::string saved_watermark() const;
+  void save_watermark(std::string_view watermark) const;
+
   /// Delivers the log of a run while it is going.
   void watch(RunId run, std::shared_ptr<RunLog> log);
   /// The result leaves with the last of the run's log, if it is watched.

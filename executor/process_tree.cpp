@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -179,11 +181,14 @@ Duration TreeKiller::step() {
   return now >= kill_at_ ? 10ms : std::min(pause_, kill_at_ - now);
 }
 
-std::optional<std::int64_t> own_memory_of(pid_t pid) {
-  const std::string sums = read_proc(pid, "smaps_rollup");
-  const auto anonymous = number_after(sums, "Pss_Anon:");
-  if (!anonymous) return std::nullopt;
-  return 1024 * (*anonymous + number_after(sums, "Pss_Shmem:").value_or(0));
+std::int64_t own_memory_of(pid_t pid, const ProcessTable::Process& process) {
+  // Between vfork and exec it shows its parent's.
+  if (::syscall(SYS_kcmp, pid, process.parent, KCMP_VM, 0, 0) == 0) return 0;
+  const File file(fmt::format("/proc/{}/smaps_rollup", pid), O_RDONLY);
+  if (!file) return errno == EACCES ? process.resident_bytes : 0;
+  const std::string sums = file.read(4096);
+  return 1024 * (number_after(sums, "Pss_Anon:").value_or(0) +
+                 number_after(sums, "Pss_Shmem:").value_or(0));
 }
 
 }  // namespace rota::executor

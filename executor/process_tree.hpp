@@ -90,8 +90,8 @@ class TreeKiller {
   std::set<pid_t> found_;
 };
 
-/// The memory that a process alone must have: its part of what it shares, and no files. Absent if
-/// the process may not be looked into.
-std::optional<std::int64_t> own_memory_of(pid_t pid);
+/// The memory that a process alone must have now: its part of what it shares, and no files. For one
+/// that may not be looked into, all that was resident.
+std::int64_t own_memory_of(pid_t pid, const ProcessTable::Process& process);
 
 }  // namespace rota::executor

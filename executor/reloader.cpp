@@ -1,6 +1,7 @@
 #include "executor/reloader.hpp"
 
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,7 +13,10 @@
 
 namespace rota::executor {
 
-Reloader::Reloader(char** arguments, std::function<void()> reload) : arguments_(arguments) {
+Reloader::Reloader(char** arguments, std::function<void()> reload)
+    : arguments_(arguments),
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      program_(std::filesystem::absolute(reinterpret_cast<const char*>(::getauxval(AT_EXECFN)))) {
   sigset_t hang_up;
   ::sigemptyset(&hang_up);
   ::sigaddset(&hang_up, SIGHUP);

@@ -22,8 +22,8 @@ class Reloader {
   bool is_usable() const;
 
   char** arguments_;
-  /// Read at the start, since an upgrade leaves the link pointing at a deleted file.
-  std::filesystem::path program_ = std::filesystem::read_symlink("/proc/self/exe");
+  /// As it was started, with its links unresolved, since an upgrade may change where they point.
+  std::filesystem::path program_;
   std::atomic<bool> closing_ = false;
   std::thread listener_;
 };

@@ -1,6 +1,7 @@
 #include "executor/settings.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,6 +61,21 @@ std::string choose_default_user(const Options& options) {
 }
 
 }  // namespace
+
+// Tasks inherit the limit, and some programs misbehave with a high one, so it rises no further
+// than the slots need.
+void reserve_descriptors(int slots) {
+  const rlim_t needed = 256 + 6 * static_cast<rlim_t>(slots);
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
+  if (limit.rlim_max < needed) {
+    throw std::runtime_error(
+        fmt::format("{} slots need {} open files, and the limit is {}; lower --slots or raise it",
+                    slots, needed, limit.rlim_max));
+  }
+  limit.rlim_cur = needed;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 bool offers_own_user(const Options& options) {
   return ::geteuid() != 0 || options.users.empty() || std::ranges::count(options.users, "root") > 0;

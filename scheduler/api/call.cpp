@@ -125,7 +125,9 @@ void Call::change(std::function<Lookup(const Scheduler&)> prepare,
                   std::function<Step(Change&)> decide, Engine::Refuse refused) {
   Engine::Refuse refuse = refusal();
   if (refused)
-    refuse = [self = shared_from_this(), refused](const Error& error) { refused(error); };
+    refuse = [self = shared_from_this(), refused = std::move(refused)](const Error& error) {
+      refused(error);
+    };
   context_.services.engine.submit_with_lookup(std::move(prepare), turn_for(std::move(decide)),
                                               std::move(refuse), subject(), needs_);
 }

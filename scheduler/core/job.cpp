@@ -4,8 +4,7 @@
 
 namespace rota {
 
-std::size_t rows_to_store(const JobSpec& spec) {
-  constexpr std::size_t job_status_and_revision = 3;
+std::size_t size_of(const JobSpec& spec) {
   constexpr std::size_t bytes_of_upstream = 128;
   const JobOptions& options = *spec.options;
   std::size_t bytes = size_of(spec.task) + spec.params.size() + options.description.size() +
@@ -14,7 +13,12 @@ std::size_t rows_to_store(const JobSpec& spec) {
                              &options.secrets.env, &options.secrets.headers}) {
     bytes += size_of(*map);
   }
-  return job_status_and_revision + bytes / bytes_like_a_row;
+  return bytes;
+}
+
+std::size_t rows_to_store(const JobSpec& spec) {
+  constexpr std::size_t job_status_and_revision = 3;
+  return job_status_and_revision + size_of(spec) / bytes_like_a_row;
 }
 
 }  // namespace rota

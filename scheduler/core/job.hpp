@@ -123,6 +123,8 @@ struct JobSpec {
   bool operator==(const JobSpec&) const = default;
 };
 
+/// What the parts that can be large add up to, in bytes.
+std::size_t size_of(const JobSpec& spec);
 /// Roughly what storing a revision costs, in rows.
 std::size_t rows_to_store(const JobSpec& spec);
 

@@ -56,7 +56,7 @@ core::LivePool& require_pool(core::State& state, std::string_view name) {
 void edit(core::State& state, Proposal& proposal, core::Planner::Target target) {
   require_no_rollout(state);
   core::Planner planner(state, proposal, target);
-  planner.advance();
+  core::check_at_once(state, planner);
   accept_plan(state, proposal, planner);
   settle(state);
 }
@@ -417,9 +417,9 @@ void Scheduler::cancel_flow(RunId id, const std::string& actor) {
 }
 
 void Scheduler::rerun_flow(FlowGraph stored, const std::string& actor, const Run* root) {
-  RunDetails overrides = root != nullptr ? core::overrides_of(*root) : RunDetails{};
-  overrides.actor = actor;
-  core::rerun_flow(*state_, std::move(stored), std::move(overrides));
+  std::optional<RunDetails> overrides;
+  if (root != nullptr) overrides = core::overrides_of(*root);
+  core::rerun_flow(*state_, std::move(stored), std::move(overrides), actor);
   settle(*state_);
 }
 

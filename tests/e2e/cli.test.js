@@ -155,7 +155,7 @@ describe('the client commands', () => {
       onOne.map((item) => [item.job, 'two']),
     );
     assert.equal(await rota.ok('executor drain two'), 'two is drained\n');
-    assert.match(await rota.ok('status'), /1 online, 0 draining, 1 drained/);
+    assert.match(await rota.ok('status'), /1 online, 0 draining, 0 offline, 1 drained/);
     await rota.ok('executor undrain two');
     assert.equal((await rota.json('executor list --state online')).length, 2);
   });

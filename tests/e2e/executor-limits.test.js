@@ -60,7 +60,10 @@ describe('an executor', { concurrency: 3 }, () => {
     const prolific = await perform(cluster, { command }, { limits });
     assert.equal(prolific.message, 'exceeded its limit of 10 processes');
 
-    const modest = await perform(cluster, { command: holding(60, 0.2) }, { limits });
+    // Its children share its memory until they have started.
+    const script =
+      'import subprocess\nkept = b"x" * (60 << 20)\nfor _ in range(500): subprocess.run("true")';
+    const modest = await perform(cluster, { script, interpreter: 'python3' }, { limits });
     assert.equal(modest.state, 'succeeded');
   });
 
@@ -124,12 +127,14 @@ describe('an executor', { concurrency: 3 }, () => {
     assert.deepEqual([state, attempt, log], ['succeeded', 1, 'hi\n']);
   });
 
-  test('makes its scratch folder again', async (t) => {
+  test('goes on when its folders are removed', async (t) => {
     const cluster = await startCluster(t, ['a']);
     const keepers = join(cluster.executors[0].data, 'keepers');
     await perform(cluster, { script: 'true' });
     rmSync(join(keepers, readdirSync(keepers)[0], 'scratch'), { recursive: true });
     assert.equal((await perform(cluster, { script: 'echo hi' })).log, 'hi\n');
+    rmSync(keepers, { recursive: true });
+    assert.ok((await perform(cluster, { script: 'seq 200000' })).log.includes('\n100000\n'));
   });
 
   test('stays online while a start takes longer to arrive than it may be silent', async (t) => {

@@ -166,7 +166,7 @@ test('SIGHUP takes up new settings, unless they are wrong, and loses no start', 
   const config = cluster.path('executor.yaml');
   writeFileSync(config, 'slots: 3\n');
   const executor = await cluster.startExecutor('a', { args: ['--config', config] });
-  writeFileSync(config, 'slots: many\n');
+  writeFileSync(config, 'slots: 1000000\n');
   executor.signal('SIGHUP');
   await until('it has said why not', () => /slots[^]*not reloading/.test(executor.output));
 
@@ -183,4 +183,6 @@ test('SIGHUP takes up new settings, unless they are wrong, and loses no start', 
   for (const id of ids) assert.equal((await api.runIn(id)).state, 'succeeded');
   assert.deepEqual(readLines(ran).map(Number).sort(), ids.sort());
   assert.equal((await cluster.executorIn('a', 'online')).slots, 4);
+  // It never left routing, so no broadcast passed it over.
+  assert.equal((await api.get('/groups/main/membership')).items.length, 1);
 });

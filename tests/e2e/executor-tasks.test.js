@@ -107,6 +107,10 @@ test('commands and scripts', async (t) => {
       { log_encoding: 'gbk', secrets: { env: { KEY: '密码' } } },
     );
     assert.deepEqual([run.log, run.output], ['你好 *** ***\n', '你']);
+    const decoded = async (text, log_encoding) =>
+      (await perform(cluster, { command: `printf '${text}'` }, { log_encoding })).log;
+    assert.equal(await decoded('abc', 'CP1258'), 'abc');
+    assert.match(await decoded('a\\242\\350', 'CP949'), /^a./);
     const latin = { command: String.raw`printf 'caf\351'` };
     assert.equal((await perform(cluster, latin, { log_encoding: 'Latin-1' })).log, 'café');
     assert.equal((await perform(cluster, latin)).log, String.raw`caf\xe9`);

@@ -66,6 +66,31 @@ describe('rollbacks', { concurrency: 3 }, () => {
     });
   }
 
+  test('a new run with a used id has its own result, though the agent has restarted', async (t) => {
+    const { cluster, api, scheduler, takeCopy, putBack } = await setUp(t);
+    const [executor] = cluster.executors;
+    const long = gate(cluster);
+    const first = await cluster.createJob('first', {
+      task: { command: `${long.wait}; echo first` },
+    });
+    const second = await cluster.createJob('second', { task: { command: 'echo second; exit 3' } });
+    await takeCopy();
+    const { id } = await api.post(`/jobs/${first.id}/trigger`);
+    await letTimePass(cluster, 1200);
+    await executor.kill();
+    await putBack();
+    assert.equal((await api.post(`/jobs/${second.id}/trigger`)).id, id);
+    executor.start();
+    await until(
+      'it waits',
+      async () => (await api.get(`/runs/${id}`)).message_code === 'waits_for_namesake',
+    );
+    long.open();
+    assert.equal((await api.runIn(id)).exit_code, 3);
+    assert.equal(await api.get(`/runs/${id}/log`), 'second\n');
+    assert.match(scheduler.output, /put back to an earlier state/);
+  });
+
   test('a run that began after the copy still counts for overlap', async (t) => {
     const { cluster, api, takeCopy, putBack } = await setUp(t);
     const long = gate(cluster);

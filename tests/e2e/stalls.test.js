@@ -222,7 +222,7 @@ describe('stalls', { concurrency: true }, () => {
       await scheduler.ready();
       await talk(2);
       assert.equal((await api.list('/jobs')).length, 1);
-      assert.equal((await apply(150)).status, 200);
+      assert.equal((await apply(100)).status, 200);
       await talk(1);
     },
   );

@@ -220,7 +220,7 @@ void write_application(JsonWriter& json, const Application& application) {
 
 /// The apply has been accepted, so it is reported even if this scheduler cannot see it through.
 void report_when_made(Call& call, std::shared_ptr<Application> application) {
-  const Lookup last_change{.proposal = application};
+  auto last_change = [application](const Scheduler&) { return Lookup{.proposal = application}; };
   // The report takes the last reference, so that a worker frees all this.
   const auto held = std::make_shared<std::shared_ptr<Application>>(std::move(application));
   const auto report = [self = call.shared_from_this(), held] {
@@ -230,8 +230,8 @@ void report_when_made(Call& call, std::shared_ptr<Application> application) {
     }));
   };
   call.context().services.engine.submit_with_lookup(
-      [last_change](const Scheduler&) { return last_change; },
-      [report](Turn&) -> Engine::Answer { return report; }, [report](const Error&) { report(); });
+      std::move(last_change), [report](Turn&) -> Engine::Answer { return report; },
+      [report](const Error&) { report(); });
 }
 
 void post_apply(Call& call) {
@@ -246,7 +246,9 @@ void post_apply(Call& call) {
       Application& own = *application;
       own.vet = [&] { vet_all_but_jobs(call, core, own); };
       own.vet_job = [&](const JobDraft& draft) { vet_job(call, core, own, draft); };
-      return Lookup{.proposal = application};
+      Lookup lookup{.proposal = application};
+      for (const JobDraft& draft : own.request.jobs) lookup.rows += rows_to_store(draft.spec);
+      return lookup;
     };
     call.change(propose, [&call, application](Change& change) -> Call::Step {
       change.core.apply(*application);

@@ -318,6 +318,13 @@ void place(State& state, LiveRun& live) {
   if (live.run.group != job.spec().group && !follow_job(state, live)) {
     return skip_run(state, live, Reason::job_changed);
   }
+  if (job.group->foreign_runs.contains(live.run.id)) {
+    return wait_in(
+        state, job.group->without_executor, live, Reason::overlap,
+        {"waits_for_namesake",
+         "Waiting for the end of a run that had this id before the database was put back"},
+        nullptr);
+  }
   if (fire.started()) return follow_route(state, live);
 
   // While it has nowhere to go, new due times do the folding, at no cost in rows.

@@ -316,7 +316,8 @@ void cancel_flow(State& state, LiveFlow& flow, const std::string& actor) {
   resume_steps(state, flow);
 }
 
-void rerun_flow(State& state, FlowGraph stored, RunDetails root) {
+void rerun_flow(State& state, FlowGraph stored, std::optional<RunDetails> root,
+                const std::string& actor) {
   const auto running = state.flows.find(stored.flow.id);
   const bool has_ended = running == state.flows.end();
   if (has_ended && stored.flow.state == RunState::running) {
@@ -328,6 +329,11 @@ void rerun_flow(State& state, FlowGraph stored, RunDetails root) {
     throw Error(Cause::conflict,
                 Phrase("flow_has_no_failure",
                        "no step of the flow has failed, so there is nothing to rerun"));
+  }
+  if (!root && again.front() && stored.flow.kind != FireKind::scheduled) {
+    throw Error(Cause::conflict, Phrase("flow_root_gone",
+                                        "the flow's first run has left the history, and its "
+                                        "parameters with it; trigger the job again"));
   }
   if (has_ended) {
     state.batch.flow_shapes.push_back(stored.shape);
@@ -347,7 +353,9 @@ void rerun_flow(State& state, FlowGraph stored, RunDetails root) {
   summary.finished_at.reset();
   summary.cancelled_by.reset();
   state.batch.flows.push_back(summary);
-  flow.root_overrides = std::move(root);
+  if (!root) root.emplace();
+  root->actor = actor;
+  flow.root_overrides = std::move(*root);
   count_unfinished(flow);
   resume_steps(state, flow);
 }

@@ -34,7 +34,9 @@ void lose_step(State& state, LiveFlow& flow, std::int32_t position);
 /// Skips the steps that have not fired, so that the flow goes no further. It may end by that.
 void abandon_steps(State& state, RunId flow, const Phrase& message);
 void cancel_flow(State& state, LiveFlow& flow, const std::string& actor);
-/// `root` has the overrides of the fire that started it. Throws Error if nothing is to be rerun.
-void rerun_flow(State& state, FlowGraph stored, RunDetails root);
+/// `root` has the overrides of the fire that started it, if they are known. Throws Error if nothing
+/// is to be rerun, or if the root is and may have had some.
+void rerun_flow(State& state, FlowGraph stored, std::optional<RunDetails> root,
+                const std::string& actor);
 
 }  // namespace rota::core

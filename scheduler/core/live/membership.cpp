@@ -115,6 +115,7 @@ bool take_holdings(State& state, LiveExecutor& live, const Heartbeat& heartbeat)
   const std::vector<RunId>& holding = ours ? heartbeat.holding : nothing;
   const bool leaving = heartbeat.presence == Presence::leaving;
   take_strays(state, live, ours && !leaving ? heartbeat.lasting : std::vector<RunOfJob>());
+  note_foreign_runs(state, live, leaving ? nothing : holding);
   if (restarted) {
     reconcile(state, live, holding, Doubt::starts_nothing_more);
     return true;
@@ -237,6 +238,11 @@ void take_heartbeat(State& state, LiveGroup& group, const Heartbeat& heartbeat, 
     // Orders from before a restart of the scheduler have no commit left to announce them.
     state.ready[static_cast<std::size_t>(protocol)].insert(live.key());
   }
+  if (live.left_cleanly && heartbeat.reloading && !restarted && !reshaped && live.in_routing()) {
+    // Its runs wait for it, as they do after a restart of the scheduler.
+    live.connected = live.left_cleanly = false;
+    return recall_unsent(state, live);
+  }
   if (live.left_cleanly) {
     live.connected = false;
     return change_state(state, live, ExecutorState::offline, Phrase("shut_down", "shut down"));
@@ -287,6 +293,7 @@ bool take_report(State& state, Report& report, std::size_t& done, bool in_parts)
 
 void disconnect(State& state, LiveExecutor& executor, const Phrase& cause) {
   executor.connected = false;
+  note_foreign_runs(state, executor, {});
   if (executor.executor.state == ExecutorState::offline) return;
   change_state(state, executor, ExecutorState::offline, cause);
   end_roll_call_if_whole(state, *executor.group);

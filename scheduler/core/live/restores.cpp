@@ -165,6 +165,23 @@ void take_strays(State& state, LiveExecutor& executor, const std::vector<RunOfJo
   for (const auto& [run, job] : std::exchange(executor.strays, strays)) count_stray(state, job, -1);
 }
 
+void note_foreign_runs(State& state, LiveExecutor& executor, const std::vector<RunId>& holding) {
+  LiveGroup& group = *executor.group;
+  if (!group.restored || (executor.connected && executor.foreign_runs.empty())) return;
+  std::vector<RunId> foreign;
+  std::ranges::copy_if(holding, std::back_inserter(foreign), [&](RunId run) {
+    if (executor.connected) return std::ranges::binary_search(executor.foreign_runs, run);
+    const LiveRun* known = state.find_open_run(run);
+    return run >= state.origin.counters.next_run && !(known && known->is_on(executor));
+  });
+  std::ranges::sort(foreign);
+  if (foreign == executor.foreign_runs) return;
+  group.foreign_runs.insert(foreign.begin(), foreign.end());
+  for (const RunId run : std::exchange(executor.foreign_runs, foreign))
+    group.foreign_runs.erase(group.foreign_runs.find(run));
+  membership_changed(state, group);
+}
+
 void end_roll_call_if_whole(State& state, LiveGroup& group) {
   const auto is_awaited = [](const auto& entry) {
     const LiveExecutor& executor = entry.second;

@@ -20,6 +20,9 @@ bool may_have_run(const Lane& lane, const Run& run);
 
 /// Counts for `overlap` the runs that the executor has and the database does not.
 void take_strays(State& state, LiveExecutor& executor, const std::vector<RunOfJob>& lasting);
+/// Before a rollback is noticed, new runs get ids that the original used too. Such a run waits
+/// until its namesake has left the executor, which would otherwise take the two for one.
+void note_foreign_runs(State& state, LiveExecutor& executor, const std::vector<RunId>& holding);
 /// Lets a restored group start runs again once each of its executors has been heard or is offline.
 void end_roll_call_if_whole(State& state, LiveGroup& group);
 

@@ -17,8 +17,7 @@ std::size_t rows_of(const State& state, const Job& change) {
 }
 
 std::size_t rows_of_text(const Job& change) {
-  static const std::size_t without_text = rows_to_store(JobSpec());
-  return change.spec ? rows_to_store(*change.spec) - without_text : 0;
+  return change.spec ? size_of(*change.spec) / bytes_like_a_row : 0;
 }
 
 bool needs_staging(const State& state, const Proposal& proposal) {
@@ -29,11 +28,12 @@ bool needs_staging(const State& state, const Proposal& proposal) {
 
 /// Once accepted it must be seen through, and a disk that it filled would stop every group.
 void require_room_for(const Proposal& proposal) {
-  // Its text is in the stored copy, in the job and in the log of commits.
-  constexpr std::size_t copies = 3;
+  // Its text is in the stored copy, the job and the revision, and a row may waste half of its
+  // pages.
+  constexpr std::size_t copies = 5;
   std::size_t bytes = 0;
   for (const Job& change : proposal.planner->rollout.changes) {
-    if (change.spec) bytes += bytes_like_a_row * (1 + copies * rows_of_text(change));
+    if (change.spec) bytes += bytes_like_a_row + copies * size_of(*change.spec);
   }
   if (!proposal.room || std::cmp_less_equal(bytes, *proposal.room)) return;
   throw Error(Cause::unavailable,
@@ -122,6 +122,11 @@ std::size_t add_change(const State& state, Rollout& rollout, Job change) {
   return rows_of(state, rollout.changes.emplace_back(std::move(change)));
 }
 
+void check_at_once(State& state, Planner& planner) {
+  constexpr std::size_t rows_at_a_time = 64;
+  while (!planner.advance(checks_in_row * rows_at_a_time)) state.shares.edit_rows += rows_at_a_time;
+}
+
 void require_no_rollout(const State& state) {
   if (!state.rollout && state.proposal.expired()) return;
   throw Error(Cause::overloaded,
@@ -132,7 +137,8 @@ bool is_edits_turn(State& state, const Lookup& lookup) {
   const std::shared_ptr<Proposal>& own = lookup.proposal;
   if (own && own->accepted) return !state.rollout || state.rollout->source != own.get();
   const std::shared_ptr<Proposal> holder = state.proposal.lock();
-  bool may_go = !state.rollout && (!holder || holder == own);
+  bool may_go =
+      !state.rollout && (!holder || holder == own) && state.shares.edit_rows <= state.pace.rows();
   if (may_go && own) {
     state.proposal.reset();  // In case it is refused.
     may_go = prepare_proposal(state, *own);

@@ -18,6 +18,9 @@ bool is_edits_turn(State& state, const Lookup& lookup);
 /// Takes a finished plan, and makes its changes or the first of them.
 void accept_plan(State& state, Proposal& proposal, Planner& planner);
 void resume_rollout(State& state, StagedApply staged);
+/// For a single edit. Others wait for the next batch if it took long, as a walk up a long chain
+/// does.
+void check_at_once(State& state, Planner& planner);
 /// Frees the room that an apply took before it was refused.
 void clear_dropped_proposal(State& state);
 /// Has the job's `after` take the present names of its upstream jobs, in its turn.

@@ -33,6 +33,7 @@ void use_share(State& state, LiveGroup& group, Work work, std::size_t rows) {
 bool renew_shares(State& state) {
   Shares& shares = state.shares;
   const std::set<std::string> exhausted = std::exchange(shares.exhausted, {});
+  shares.edit_rows = 0;
   shares.sharers = std::max<std::size_t>(exhausted.size(), 1);
   for (const std::string& name : exhausted) {
     if (LiveGroup* group = state.find_group(name)) list_timetable(state, *group);

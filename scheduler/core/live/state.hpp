@@ -177,6 +177,8 @@ struct LiveExecutor {
   bool has_been_heard = false;
   /// Runs that it has and the database does not, as after a restore, with their jobs.
   std::map<RunId, JobId> strays;
+  /// The ids, in order, under which it holds runs that a restored database may have given anew.
+  std::vector<RunId> foreign_runs;
   Presence presence = Presence::ready;
   Tick last_seen;
   Tick next_reconcile;
@@ -273,6 +275,8 @@ struct LiveGroup {
   bool restored = false;
   /// After that, some of its executors have yet to say what they are running.
   bool in_roll_call = false;
+  /// Its executors' `foreign_runs`.
+  std::multiset<RunId> foreign_runs;
 
   bool any_in_routing() const {
     return std::ranges::any_of(executors,
@@ -332,6 +336,8 @@ struct Shares {
   std::set<JobId> held_jobs;
   /// They have runs in `recalled`.
   std::set<std::string> rerouting_groups;
+  /// What checking small edits has cost in this batch, as if it were rows.
+  std::size_t edit_rows = 0;
   bool renewed = false;
   /// Other bulk work has been cut short in this batch.
   bool limited = false;

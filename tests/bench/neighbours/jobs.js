@@ -49,6 +49,19 @@ export const pauseChain = {
   },
 };
 
+export const editChain = {
+  title: '64 clients hang jobs on the end of a chain of #',
+  full: 100_000,
+  quick: 5000,
+  async prepare({ api, cluster }, size) {
+    await applyJobs(cluster, size, (i) => ({ after: i === 0 ? [] : [`job-${i - 1}`] }));
+    const jobs = await Promise.all(ids(64).map((i) => cluster.createJob(`leaf-${i}`)));
+    const work = () =>
+      Promise.all(jobs.map((job) => api.put(`/jobs/${job.id}`, { ...job, after: [size] })));
+    return { work };
+  },
+};
+
 const onLargestJobs = (action, check) => ({
   title: `a bulk ${action} of # jobs with 1 MiB scripts`,
   full: 1000,

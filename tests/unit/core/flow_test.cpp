@@ -49,6 +49,16 @@ TEST_CASE_METHOD(Diamond, "a failure skips what needs success, and starts what w
   CHECK(state_of(flow) == RunState::failed);
 }
 
+TEST_CASE_METHOD(Diamond, "a triggered root is not rerun without the run that had its params") {
+  const RunId flow = trigger(top);
+  instant_outcome = Outcome::succeeded;
+  finish(flow, Outcome::failed);
+  CHECK_THROWS_WITH(core().rerun_flow(store.flows.at(flow), "ann"), mentions("left the history"));
+  core().rerun_flow(store.flows.at(flow), "ann", &store.runs.at(flow));
+  sync();
+  CHECK(story(top) == "failed, succeeded");
+}
+
 TEST_CASE_METHOD(Diamond, "a rerun of a flow goes on from the failed job") {
   const RunId flow = trigger(top);
   finish(flow);
