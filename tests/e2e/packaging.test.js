@@ -6,6 +6,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
+import { gunzipSync } from 'node:zlib';
 
 import { Cli, succeed } from '../support/cli.js';
 import { Cluster, Process, Scheduler, bin, freePort, root } from '../support/cluster.js';
@@ -52,6 +53,7 @@ test('the packages hold a working Rota', async (t) => {
   const depends = (deb) => succeed('dpkg-deb', ['--field', deb, 'Depends']);
   assert.match(await depends(scheduler), /libpq5.*libsqlite3/);
   assert.match(await depends(executor), /libssl3/);
+  for (const deb of [scheduler, executor]) assert.match(await depends(deb), /procps/);
   assert.doesNotMatch(await depends(executor), /libpq|sqlite|mariadb/);
   assert.match(await succeed('tar', ['-tzf', tarball]), /\/bin\/rota\n.*\/bin\/rota-executor\n/);
 
@@ -63,6 +65,8 @@ test('the packages hold a working Rota', async (t) => {
     ['rota-executor', 'rota'],
   );
   assert.equal(statSync(join(system, 'etc/rota/executor.env')).mode & 0o077, 0);
+  const manual = gunzipSync(readFileSync(join(system, 'usr/share/man/man1/rota-executor.1.gz')));
+  assert.match(manual.toString(), /^\.TP\n\.B \\-\\-group NAME\nThe group to join/m);
   await useInstallation(cluster, join(system, 'usr'), join(system, 'etc/rota'));
 });
 
