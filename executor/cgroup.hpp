@@ -26,7 +26,7 @@ class TaskCgroup {
 
   /// A process joins by writing "0" to this.
   int entrance() const { return entrance_.descriptor(); }
-  /// systemd turns the controllers off while the unit restarts, and they come back blank. This sets
+  /// The unit turns the controllers off while it restarts, and they come back blank. This sets
   /// the limits again, and returns whether they have held all along.
   bool keep_up();
   bool ran_out_of_memory() const;
