@@ -6,6 +6,7 @@ import { startCluster, until } from '../support/cluster.js';
 import {
   finished,
   isAlive,
+  keeperOf,
   launchExecutor,
   linesIn,
   perform,
@@ -27,8 +28,6 @@ const familySize = 6;
 
 const peakMegabytes = (pid) =>
   readFileSync(`/proc/${pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)[1] / 1024;
-const keeperOf = async (cluster, fields) =>
-  Number((await perform(cluster, { command: 'echo $PPID' }, fields)).log);
 
 /** Returns what tells by how much the agent and its keeper have grown together. */
 async function watchMemory(cluster) {

@@ -45,7 +45,7 @@ async function slowLine(t, url, { up = Infinity, down = Infinity }) {
 describe('an executor', { concurrency: 3 }, () => {
   test('holds the whole tree of a task to its limits', async (t) => {
     const cluster = await startCluster(t, ['a']);
-    const limits = { memory: '100MiB', processes: 10 };
+    const limits = { memory: '100MiB', processes: 100 };
     const pids = cluster.path('pids');
     const eater = `(setsid sh -c "echo \\$\\$ >> ${pids}; exec $(cat <<'END'\n${holding(60, 60)}\nEND\n)" &)`;
     const greedy = await perform(cluster, { script: `${eater}\n${eater}\nsleep 60` }, { limits });
@@ -57,7 +57,7 @@ describe('an executor', { concurrency: 3 }, () => {
     assert.deepEqual((await linesIn(pids, 2)).filter(isAlive), []);
 
     const command = 'for i in $(seq 12); do sleep 60 & done; wait';
-    const prolific = await perform(cluster, { command }, { limits });
+    const prolific = await perform(cluster, { command }, { limits: { processes: 10 } });
     assert.equal(prolific.message, 'exceeded its limit of 10 processes');
 
     // Its children share its memory until they have started.

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { startCluster, until } from '../support/cluster.js';
+import { keeperOf } from '../support/executors.js';
 import { finishedRuns, fire, gate } from '../support/faults.js';
 import { Ledger } from '../support/ledger.js';
 
@@ -73,13 +74,13 @@ describe('the life of a run', { concurrency: true }, () => {
   test('a lost run is retried only if the job asks for it', async (t) => {
     const cluster = await startCluster(t, ['a']);
     const ledger = new Ledger(cluster);
+    const keeper = await keeperOf(cluster);
     const fields = ledger.task(`[ $ROTA_ATTEMPT = 2 ] || ${gate(cluster).wait}`);
     const retry = { max: 1, backoff: '100ms' };
     const careful = await fire(cluster, 'careful', { ...fields, retry });
     const eager = await fire(cluster, 'eager', { ...fields, retry: { ...retry, on_lost: true } });
     await until('both have started', () => ledger.entries().length === 2);
-    await cluster.executors[0].kill();
-    cluster.executors[0].start();
+    process.kill(keeper, 'SIGKILL');
     const history = async (run, count) => outcomes(await finishedRuns(cluster.api, run.job, count));
     assert.deepEqual(await history(eager, 2), ['1 lost', '2 succeeded']);
     assert.deepEqual(await history(careful, 1), ['1 lost']);

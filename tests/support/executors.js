@@ -43,6 +43,10 @@ export async function finished(cluster, id) {
 export const perform = async (cluster, task, fields) =>
   finished(cluster, await trigger(cluster, task, fields));
 
+/** The process id of the keeper that a job with these fields runs under. */
+export const keeperOf = async (cluster, fields) =>
+  Number((await perform(cluster, { command: 'echo $PPID' }, fields)).log);
+
 /** Starts an executor of the group "main", without waiting for it. */
 export function launchExecutor(cluster, url, { id = 'a', data = id, args = [], env = {} } = {}) {
   const flags = ['--scheduler', url, '--group', 'main', '--id', id, '--data', cluster.path(data)];
