@@ -56,6 +56,10 @@ describe('large changes', { concurrency: 2 }, () => {
       await until('some jobs are there', total);
       await scheduler.restart();
       await applying;
+      await until(
+        'it leads again',
+        async () => (await api.call('GET', '/executors')).status === 200,
+      );
       // An edit waits for the rest.
       const again = await api.post('/jobs/apply', { jobs, dry_run: true });
       assert.equal(again.unchanged, count);
