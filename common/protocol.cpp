@@ -219,6 +219,12 @@ void read_start_option(Start& start, std::string_view key, JsonValue value) {
   if (key == "limits") start.limits = read_limits(value);
   if (key == "log_encoding") start.log_encoding = read_wire_name(value);
   if (key == "inputs") start.inputs = value.text_map();
+  if (key == "scheduled_date") start.scheduled_date = read_wire_name(value);
+  if (key == "flow") start.flow = value.integer();
+  if (key == "flow_params") start.flow_params = value.view();
+  if (key == "item") start.item = value.view();
+  if (key == "max_output")
+    start.max_output = std::min<std::size_t>(value.integer(), max_output_bytes);
 }
 
 Start read_start(JsonValue json) {
@@ -276,7 +282,12 @@ void write_start(JsonWriter& json, const Start& start) {
       .field_if_set("workdir", start.workdir)
       .field_if_set("user", start.user)
       .field_if_set("log_encoding", start.log_encoding)
-      .field_if_set("inputs", start.inputs);
+      .field_if_set("scheduled_date", start.scheduled_date)
+      .field_if_set("flow", start.flow)
+      .field_if_set("flow_params", start.flow_params)
+      .field_if_set("item", start.item)
+.field_if_set("inputs", start.inputs);
+  if (start.max_output != small_output_bytes) json.field("max_output", start.max_output);
   if (start.limits != Limits()) write_limits(json.key("limits"), start.limits);
 }
 
@@ -315,7 +326,9 @@ Result read_result(JsonValue json) {
       result.message = read_clipped(value, max_message_bytes);
     } else if (key == "output") {
       result.output = read_clipped(value, max_output_bytes);
-    } else if (key == "usage") {
+    } else if (key == "output_size") {
+      result.output_size = value.integer(0);
+} else if (key == "usage") {
       result.usage = {Duration(value.at("cpu_time").integer(0, last_wire_millis)),
                       value.at("peak_memory").integer(0)};
     }
@@ -333,7 +346,8 @@ void write_result(JsonWriter& json, const Result& result) {
   if (result.finished_at) json.field("finished_at", to_millis(*result.finished_at));
   json.field_if_set("exit_code", result.exit_code)
       .field_if_set("message", result.message)
-      .field_if_set("output", result.output);
+      .field_if_set("output", result.output)
+      .field_if_set("output_size", result.output_size);
   if (!result.usage) return;
   json.key("usage").begin_object().field("cpu_time", result.usage->cpu_time.count());
   json.field("peak_memory", result.usage->peak_memory).end_object();
@@ -360,6 +374,7 @@ Report read_report(JsonValue json) {
     if (key == "installation") report.installation = read_wire_name(value);
     if (key == "receiving") report.receiving = value.boolean();
     if (key == "logs") report.logs = read_wire_list(value, max_wire_items, read_log_chunk);
+    if (key == "outputs") report.outputs = read_wire_list(value, max_wire_items, read_log_chunk);
     if (key == "progress") report.progress = read_wire_list(value, max_wire_items, read_progress);
     if (key == "results") report.results = read_wire_list(value, max_wire_items, read_result);
   });
@@ -391,7 +406,8 @@ std::size_t size_of(const Task& task) {
 
 std::size_t size_of(const Start& start) {
   return size_of(start.task) + start.params.size() + size_of(start.env) +
-         size_of(start.secret_env) + size_of(start.secret_headers) + size_of(start.inputs);
+         size_of(start.secret_env) + size_of(start.secret_headers) + size_of(start.inputs) +
+         start.flow_params.size() + (start.item ? start.item->size() : 0);
 }
 
 std::string encode(const Heartbeat& heartbeat) {
@@ -430,9 +446,11 @@ std::string encode(const Report& report) {
       .field("id", report.id)
       .field_if_set("installation", report.installation)
       .field_if_set("receiving", report.receiving);
-  write_wire_list(json, "logs", report.logs, [](JsonWriter& item, const LogChunk& chunk) {
+  const auto write_chunk = [](JsonWriter& item, const LogChunk& chunk) {
     item.field("run", chunk.run).field("offset", chunk.offset).field("text", chunk.text);
-  });
+  };
+  write_wire_list(json, "logs", report.logs, write_chunk);
+  write_wire_list(json, "outputs", report.outputs, write_chunk);
   write_wire_list(json, "progress", report.progress, [](JsonWriter& item, const Progress& step) {
     item.field("run", step.run).field("percent", step.percent);
     item.field_if_set("message", step.message);

@@ -27,7 +27,13 @@ inline constexpr std::string_view report_path = "/api/v1/executor/report";
 inline constexpr std::size_t max_report_bytes = 16 << 20;
 inline constexpr std::int64_t max_log_bytes = 64 << 20;
 inline constexpr std::size_t max_message_bytes = 1024;
-inline constexpr std::size_t max_output_bytes = 4096;
+/// An output up to this size travels in its result, and any run may have one.
+inline constexpr std::size_t small_output_bytes = 4096;
+/// The most that Start::max_output allows.
+inline constexpr std::size_t max_output_bytes = 64 << 20;
+/// What Start::inputs may add up to.
+inline constexpr std::size_t max_inputs_bytes = 2 * max_output_bytes;
+inline constexpr std::size_t max_item_bytes = 64 << 10;
 inline constexpr int max_weight = 100;
 inline constexpr int max_slots = 1'000'000;
 
@@ -45,12 +51,13 @@ enum class Ability : std::uint8_t {
   cpu_limit,
   process_limit,
   log_encoding,
-  http_options
+  http_options,
+  for_each
 };
 constexpr auto names_of(Ability) {
   return std::to_array<std::string_view>({"env", "secrets", "workdir", "user", "memory_limit",
                                           "cpu_limit", "process_limit", "log_encoding",
-                                          "http_options"});
+                                          "http_options", "for_each"});
 }
 
 /// What an executor offers.
@@ -127,6 +134,13 @@ struct Start {
   std::string job_name;
   int attempt = 1;
   Time scheduled_at;
+  /// Such as 2027-03-01, in the schedule's zone. Empty means the date in UTC.
+  std::string scheduled_date;
+  /// Zero outside a flow. The `params` are those of the fire that started it.
+  RunId flow = 0;
+  std::string flow_params;
+  /// Set for a run of a `for_each`, whose shard is its place in the list.
+  std::optional<std::string> item;
   int shard_index = 0;
   int shard_total = 1;
   Task task;
@@ -144,6 +158,8 @@ struct Start {
   std::string log_encoding;
   /// The outputs of upstream jobs, by job name.
   TextMap inputs;
+  /// How long its output may be.
+  std::size_t max_output = small_output_bytes;
   /// Why the start could not be read. If set, only `sequence` and `run` hold, and it is refused.
   std::string unreadable;
 };
@@ -187,6 +203,8 @@ struct Result {
   std::string message;
   /// Handed to the job's dependants.
   std::string output;
+  /// Set in place of `output` when that has been sent in Report::outputs.
+  std::int64_t output_size = 0;
   std::optional<Usage> usage;
 };
 
@@ -197,6 +215,9 @@ struct LogChunk {
   std::int64_t offset = 0;
   std::string text;
 };
+
+/// A piece of a large output. Like those of a log, they come in order and may repeat.
+using OutputChunk = LogChunk;
 
 struct Progress {
   RunId run = 0;
@@ -210,6 +231,7 @@ struct Report {
   /// When given, a report for another installation is acknowledged and dropped.
   std::string installation;
   std::vector<LogChunk> logs;
+  std::vector<OutputChunk> outputs;
   std::vector<Progress> progress;
   std::vector<Result> results;
   /// The answer to its heartbeat is still arriving, so it is alive but cannot send the next.

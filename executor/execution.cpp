@@ -40,7 +40,7 @@ Result Execution::perform(const Work& work) {
   settled_ = true;
   result_.finished_at = wall_now();
   if (output_too_long_ && !failure) {
-    failure = fmt::format("the task's output is longer than {} bytes", max_output_bytes);
+    failure = fmt::format("the task's output is longer than {} bytes", small_output_bytes);
   }
   if (failure && !stopped_) {
     result_.outcome = Outcome::failed;
@@ -68,7 +68,7 @@ void Execution::set_output(std::string_view output) {
   std::string text = log->clean(output);
   const std::lock_guard lock(mutex_);
   // Dependants take it as data, and half of it would be wrong data.
-  output_too_long_ = std::max(output.size(), text.size()) > max_output_bytes;
+  output_too_long_ = std::max(output.size(), text.size()) > small_output_bytes;
   result_.output = output_too_long_ ? std::string() : std::move(text);
 }
 

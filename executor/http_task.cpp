@@ -171,7 +171,7 @@ class HttpTransfer {
     auto& self = *static_cast<HttpTransfer*>(transfer);
     if (self.will_follow()) return count;
     self.run_.log->append({bytes, count});
-    if (self.body_.size() <= max_output_bytes) self.body_.append(bytes, count);
+    if (self.body_.size() <= small_output_bytes) self.body_.append(bytes, count);
     return count;
   }
 
@@ -184,9 +184,9 @@ class HttpTransfer {
           "HTTP {}: redirects are not followed without follow_redirects; it points to {}", status(),
           location));
     }
-    if (body_.size() > max_output_bytes) return;
+    if (body_.size() > small_output_bytes) return;
     const std::string text = run_.log->decode(body_);
-    const bool fits = std::max(text.size(), run_.log->clean(text).size()) <= max_output_bytes;
+    const bool fits = std::max(text.size(), run_.log->clean(text).size()) <= small_output_bytes;
     if (fits && with_escaped_bytes(text) == text) run_.set_output(text);
   }
 

@@ -120,13 +120,13 @@ void read_progress_file(Execution& run, const TaskFiles& files, std::string& las
 }
 
 void read_output_file(Execution& run, const TaskFiles& files) {
-  auto output = files.read(output_file, max_output_bytes + 3);
+  auto output = files.read(output_file, small_output_bytes + 3);
   if (!output) return;
   for (const char line_end : {'\n', '\r'}) {
     if (output->ends_with(line_end)) output->pop_back();
   }
   // Decoding could shorten one that is too long, whose beginning has not been read.
-  run.set_output(output->size() > max_output_bytes ? *output : run.log->decode(*output));
+  run.set_output(output->size() > small_output_bytes ? *output : run.log->decode(*output));
 }
 
 void end_tree(Child& child, const ProcessTree& tree, Duration kill_timeout) {

@@ -15,7 +15,7 @@ namespace rota::core {
 namespace {
 
 // The shards of a broadcast each add a line.
-constexpr std::size_t max_step_output_bytes = 16 * max_output_bytes;
+constexpr std::size_t max_step_output_bytes = 16 * small_output_bytes;
 // Outputs and edges count toward the bound on a group's steps by the memory that they take.
 constexpr std::size_t bytes_of_step = 128;
 constexpr std::size_t edges_in_step = 8;
