@@ -26,11 +26,13 @@ enum class AlertEvent : std::uint8_t {
   no_executors,
   backlog_too_old,
   broken,
+  late,
+  calendar_ending,
 };
 constexpr auto names_of(AlertEvent) {
   return std::to_array<std::string_view>(
       {"failed", "timed_out", "lost", "recovered", "running_too_long", "skipped", "no_success",
-       "executor_offline", "no_executors", "backlog_too_old", "broken"});
+       "executor_offline", "no_executors", "backlog_too_old", "broken", "late", "calendar_ending"});
 }
 
 /// The `alerts` of a group or a job. What a job leaves out comes from its group.
@@ -41,6 +43,7 @@ struct AlertRules {
   std::optional<Duration> running_longer_than;
   std::optional<Duration> no_success_within;
   std::optional<Duration> backlog_older_than;
+  std::optional<Duration> late_after;
   /// One hour by default.
   std::optional<Duration> summary_every;
 
@@ -61,6 +64,9 @@ struct Alert {
   /// For a summary or a recovery: how many events were held back since the last alert.
   std::int64_t repeats = 0;
   std::vector<std::string> channels;
+  /// The due time that it concerns, if any, and its date in the schedule's zone.
+  std::optional<Time> scheduled_at;
+  std::string scheduled_date;
 };
 
 /// A job's spell of trouble, which turns a stream of failures into one alert, summaries and one

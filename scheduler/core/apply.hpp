@@ -23,6 +23,7 @@ struct ApplyRequest {
   std::vector<Group> groups;
   /// Created or replaced next.
   std::vector<Pool> pools;
+  std::vector<Calendar> calendars;
   std::vector<JobDraft> jobs;
   /// Groups whose jobs are deleted unless `jobs` names them.
   std::vector<std::string> prune;
@@ -35,6 +36,8 @@ struct ApplyRequest {
 struct Applied {
   std::optional<Job> before;
   std::optional<Job> after;
+  /// What is legal in it, but probably not meant.
+  Sparse<std::vector<Phrase>> warnings;
 };
 
 /// Changes to jobs, in an order in which each can be made by itself. A job without a spec is to be

@@ -96,6 +96,7 @@ std::vector<Ability> abilities_needed(const JobSpec& spec) {
   if (options.limits.millicpus != 0) needed.push_back(Ability::cpu_limit);
   if (options.limits.processes != 0) needed.push_back(Ability::process_limit);
   if (!options.log_encoding.empty()) needed.push_back(Ability::log_encoding);
+  if (options.has_for_each) needed.push_back(Ability::for_each);
   const auto* http = std::get_if<HttpTask>(&spec.task);
   if (http != nullptr &&
       (http->request->follow_redirects || !http->request->success_statuses.empty()))

@@ -6,7 +6,7 @@ namespace {
 Phrase explain_lane(Reason reason) {
   switch (reason) {
     case Reason::paused:
-      return {"backlog_paused", "Waiting for the job to be resumed"};
+      return waits_for_resumption();
     case Reason::no_slot:
       return {"backlog_waits_for_slot", "Waiting behind other fires of the job for a free slot"};
     case Reason::no_executor:
@@ -17,7 +17,11 @@ Phrase explain_lane(Reason reason) {
     case Reason::overload:
       return {"backlog_overloaded", "Waiting for some of the group's unfinished runs to end"};
     case Reason::flows:
-      return {"backlog_waits_for_flows", "Waiting for some of the job's earlier flows to end"};
+      return waits_for_earlier_flows();
+    case Reason::maintenance:
+      return waits_for_maintenance();
+    case Reason::backfill:
+      return {"backlog_waits_for_backfill", "Waiting for earlier dates of the backfill to end"};
     case Reason::broken:
       return {"backlog_of_broken_job", "Waiting for the job, which is broken, to be edited"};
     default:

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/core/fan_out.hpp"
 #include "scheduler/core/run.hpp"
 
 namespace rota {
@@ -52,6 +53,7 @@ struct Lane {
   std::optional<Time> first_expiry;
   /// The database was restored, so the fires below this run that were due by then may have run.
   std::optional<Position> restored;
+  BackfillRef backfill;
 };
 
 /// All that is left in the lane is cancelled, which the store carries out a step at a time.
@@ -118,9 +120,10 @@ struct Questions {
   std::vector<RunId> fires;
   std::vector<JobKey> keys;
   std::vector<JobKey> idempotency_keys;
+  std::vector<ItemRead> items;
 
   std::size_t size() const {
-    return reads.size() + fires.size() + keys.size() + idempotency_keys.size();
+    return reads.size() + fires.size() + keys.size() + idempotency_keys.size() + items.size();
   }
 };
 
@@ -136,6 +139,7 @@ struct Answers {
   std::vector<Run> runs;
   std::vector<ReadEnd> read_ends;
   std::vector<IdempotentCall> idempotent_calls;
+  std::vector<ItemAnswer> items;
 };
 
 struct Proposal;
@@ -151,6 +155,8 @@ struct Lookup {
   bool edits = false;
   /// It waits for this apply to be ready, or, once that is accepted, for its last change.
   std::shared_ptr<Proposal> proposal;
+  /// It waits until all the fires of this backfill have been made.
+  BackfillId backfill = 0;
   /// The core's own note of the batch that asks.
   std::int64_t asked_in = 0;
 

@@ -7,7 +7,9 @@
 #include "common/protocol.hpp"
 #include "scheduler/core/alert.hpp"
 #include "scheduler/core/apply.hpp"
+#include "scheduler/core/backfill.hpp"
 #include "scheduler/core/backlog.hpp"
+#include "scheduler/core/calendar.hpp"
 #include "scheduler/core/executor.hpp"
 #include "scheduler/core/flow.hpp"
 #include "scheduler/core/group.hpp"
@@ -67,6 +69,7 @@ struct Batch {
   /// Only `group` and `id` are set.
   std::vector<Executor> deleted_executors;
   std::vector<std::string> deleted_pools;
+  std::vector<std::string> deleted_calendars;
   /// They are empty.
   std::vector<LaneId> deleted_lanes;
 
@@ -82,6 +85,9 @@ struct Batch {
   std::vector<std::shared_ptr<const FlowShape>> flow_shapes;
   std::vector<FlowGraph> reopened_flows;
   std::vector<FlowReset> flow_resets;
+  std::vector<ItemResult> item_results;
+  std::vector<StoredCalendar> calendars;
+  std::vector<Backfill> backfills;
 
   /// Each job appears at most once. A new job always has one.
   std::vector<JobStatus> job_statuses;
@@ -91,6 +97,7 @@ struct Batch {
   std::vector<Run> changed_runs;
   /// Never overlapping what is stored.
   std::vector<LogChunk> logs;
+  std::vector<OutputPiece> outputs;
 
   /// Each appears at most once in its list.
   std::vector<StoredPool> pools;
@@ -133,6 +140,9 @@ struct Snapshot {
   std::vector<JobStatus> job_statuses;
   std::vector<Executor> executors;
   std::vector<StoredPool> pools;
+  std::vector<StoredCalendar> calendars;
+  /// Those that have due times without a fire.
+  std::vector<Backfill> unmade_backfills;
   /// In order of id. The runs in lanes are left out.
   std::vector<Run> open_runs;
   /// Those that are not cancelled, in order of id.

@@ -5,6 +5,7 @@
 #include "common/decoder.hpp"
 #include "common/phrases.hpp"
 #include "scheduler/core/codec_parts.hpp"
+#include "scheduler/core/item_list.hpp"
 #include "scheduler/core/members.hpp"
 
 namespace rota {
@@ -16,6 +17,8 @@ constexpr std::size_t max_upstreams = 10'000;
 constexpr std::size_t max_pools_of_job = 16;
 constexpr std::int64_t max_concurrency = 10'000;
 constexpr std::size_t max_key_bytes = 255;
+constexpr std::int64_t max_shards = 10'000;
+constexpr std::int64_t max_flow_concurrency = 1000;
 constexpr std::size_t max_labels = 64;
 constexpr std::size_t max_label_bytes = 512;
 constexpr std::size_t max_variables = 1000;
@@ -132,6 +135,68 @@ void write_upstreams(JsonWriter& json, const std::vector<Upstream>& upstreams) {
   json.end_array();
 }
 
+/// As `for_each` names it, in a job of this group.
+void write_upstream_name(JsonWriter& json, const Upstream& upstream, std::string_view group) {
+  if (upstream.name.empty()) return void(json.value(upstream.job));
+  const bool is_near = upstream.group.empty() || upstream.group == group;
+  json.value(is_near ? upstream.name : upstream.group + "/" + upstream.name);
+}
+
+void read_for_each(JsonValue json, JobSpec& spec) {
+  std::vector<Upstream>& after = spec.options.edit().after;
+  const JobId id = json.is_integer() ? json.integer(1) : 0;
+  const std::string name = json.is_integer() ? "" : json.text(512);
+  const auto has_full_name = [&](const Upstream& each) {
+    if (id != 0) return each.job == id;
+    const std::string& group = each.group.empty() ? spec.group : each.group;
+    return !each.name.empty() &&
+           (name == group + "/" + each.name || (group == spec.group && name == each.name));
+  };
+  auto source = std::ranges::find_if(after, has_full_name);
+  if (source == after.end() && !name.empty() &&
+      std::ranges::count(after, name, &Upstream::name) == 1)
+    source = std::ranges::find(after, name, &Upstream::name);
+  if (source == after.end()) {
+    json.fail(Phrase("for_each_not_in_after",
+                     "must name a job that is in \"after\", by name or by id as it is there"));
+  }
+  source->lists_items = spec.options.edit().has_for_each = true;
+}
+
+void read_pipeline(const JsonMembers& job, JobSpec& spec) {
+  const auto count = [&](std::string_view key, auto member, std::int64_t most) {
+    if (const auto v = job.find(key))
+      spec.options.edit().*member = static_cast<std::int32_t>(v->integer(1, most));
+  };
+  count("shards", &JobOptions::shards, max_shards);
+  count("max_parallel", &JobOptions::max_parallel, max_items_in_list);
+  count("flow_concurrency", &JobOptions::flow_concurrency, max_flow_concurrency);
+  if (const auto v = job.find("flow_timeout"))
+    spec.options.edit().flow_timeout = duration_between(*v, 100ms);
+  if (const auto v = job.find("join")) spec.options.edit().join = v->choice<Join>();
+  if (const auto v = job.find("for_each")) read_for_each(*v, spec);
+
+  const JobOptions& options = *spec.options;
+  if (options.has_for_each && options.shards)
+    job.at("shards").fail(Phrase("shards_and_for_each", "does not go with for_each"));
+  if (options.has_for_each && options.join == Join::all) {
+    job.at("join").fail(Phrase("join_all_and_for_each",
+                               "cannot be all with for_each, whose list must be in the same flow"));
+  }
+  if (options.max_parallel && !options.fans_out())
+    job.at("max_parallel").fail(Phrase("needs_fan_out", "needs for_each or shards"));
+  if (!options.fans_out()) return;
+  if (spec.route == Route::broadcast) {
+    job.at("route").fail(
+        Phrase("broadcast_and_fan_out", "cannot be broadcast with for_each or shards"));
+  }
+  if (spec.overlap_scope == OverlapScope::executor) {
+    job.at("overlap_scope")
+        .fail(Phrase("scope_and_fan_out",
+                     "must be group with for_each or shards, whose runs span executors"));
+  }
+}
+
 Retry read_retry(JsonValue json) {
   const JsonMembers members(json, {"max", "backoff", "on_lost"});
   Retry retry;
@@ -193,11 +258,10 @@ void read_options(const JsonMembers& job, Sparse<JobOptions>& options) {
     each_item_up_to(*v, max_upstreams,
                     [&](JsonValue item) { options.edit().after.push_back(read_upstream(item)); });
   }
-  // A job that is fetched and sent back spells out every default.
-  if (options.edited() && *options == JobOptions()) options = {};
 }
 
-void write_options(JsonWriter& json, const JobOptions& options, JobForm form) {
+void write_options(JsonWriter& json, const JobSpec& spec, JobForm form) {
+  const JobOptions& options = *spec.options;
   const auto wanted = [form]<class T>(const T& value) {
     return form == JobForm::full || value != T();
   };
@@ -218,6 +282,17 @@ void write_options(JsonWriter& json, const JobOptions& options, JobForm form) {
   field("pools", options.pools);
   field("expires_after", options.expires_after);
   if (wanted(options.after)) write_upstreams(json.key("after"), options.after);
+  if (const auto source = std::ranges::find_if(options.after, &Upstream::lists_items);
+      source != options.after.end()) {
+    write_upstream_name(json.key("for_each"), *source, spec.group);
+  } else if (form == JobForm::full) {
+    json.key("for_each").null();
+  }
+  field("shards", options.shards);
+  field("max_parallel", options.max_parallel);
+  field("join", options.join);
+  field("flow_timeout", options.flow_timeout);
+  field("flow_concurrency", options.flow_concurrency);
   if (wanted(options.alerts)) write_alert_rules(json.key("alerts"), options.alerts);
 }
 
@@ -230,7 +305,8 @@ JobDraft read_job(JsonValue json) {
       "max_queued", "misfire", "misfire_grace", "timeout", "retry", "paused", "description",
       "owner", "labels", "env", "secrets", "executor_labels", "hash_key", "workdir", "user",
       "after", "alerts", "priority", "concurrency", "pools", "expires_after", "import_id",
-      "limits", "log_encoding",
+      "limits", "log_encoding", "for_each", "shards", "max_parallel", "join", "flow_timeout",
+      "flow_concurrency",
       "id", "revision", "created_at", "updated_at", "next_fire_at", "status"});
   // clang-format on
   JobDraft draft;
@@ -246,6 +322,9 @@ JobDraft read_job(JsonValue json) {
   }
   read_policies(job, spec);
   read_options(job, spec.options);
+  read_pipeline(job, spec);
+  // A job that is fetched and sent back spells out every default.
+  if (spec.options.edited() && *spec.options == JobOptions()) spec.options = {};
   if (spec.options->limits != Limits() && kind_of(spec.task) == TaskKind::http) {
     job.at("limits").fail(Phrase("limits_need_process", "an HTTP task has no process to limit"));
   }
@@ -311,7 +390,7 @@ void write_job_members(JsonWriter& json, const JobSpec& spec, JobForm form) {
     json.field("backoff", spec.retry.backoff).field("on_lost", spec.retry.on_lost).end_object();
   }
   field("paused", &JobSpec::paused);
-  if (full || spec.options.edited()) write_options(json, *spec.options, form);
+  if (full || spec.options.edited()) write_options(json, spec, form);
 }
 
 }  // namespace rota

@@ -51,6 +51,10 @@ std::string read_group_token(JsonValue json);
 Pool read_pool(JsonValue json);
 void write_pool_members(JsonWriter& json, const Pool& pool);
 
+/// It ignores `status`, which the API adds.
+Calendar read_calendar(JsonValue json);
+void write_calendar_members(JsonWriter& json, const Calendar& calendar);
+
 /// Reads `params`, `hash_key`, `executors`, `key`, `at`, `delay`, `priority` and `expires_after`.
 TriggerRequest read_trigger(const JsonMembers& members);
 std::string read_trigger_key(JsonValue json);

@@ -47,7 +47,7 @@ std::string read_group_name(JsonValue json) {
 
 AlertRules read_alert_rules(JsonValue json) {
   const JsonMembers members(json, {"channels", "events", "running_longer_than", "no_success_within",
-                                   "backlog_older_than", "summary_every"});
+                                   "backlog_older_than", "late_after", "summary_every"});
   AlertRules rules;
   if (const auto list = members.find("channels")) {
     rules.channels = read_distinct(*list, 32, read_name);
@@ -62,6 +62,7 @@ AlertRules read_alert_rules(JsonValue json) {
   rules.running_longer_than = period("running_longer_than");
   rules.no_success_within = period("no_success_within");
   rules.backlog_older_than = period("backlog_older_than");
+  rules.late_after = period("late_after");
   rules.summary_every = period("summary_every");
   return rules;
 }
@@ -71,6 +72,7 @@ void write_alert_rules(JsonWriter& json, const AlertRules& rules) {
   json.field_if_set("running_longer_than", rules.running_longer_than);
   json.field_if_set("no_success_within", rules.no_success_within);
   json.field_if_set("backlog_older_than", rules.backlog_older_than);
+  json.field_if_set("late_after", rules.late_after);
   json.field_if_set("summary_every", rules.summary_every).end_object();
 }
 

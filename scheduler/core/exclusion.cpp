@@ -11,18 +11,7 @@
 namespace rota {
 namespace {
 
-constexpr std::size_t max_excluded_dates = 5000;
 constexpr std::size_t max_excluded_windows = 24;
-
-std::chrono::local_days read_date(JsonValue json) {
-  const std::string_view text = json.view();
-  try {
-    const Time midnight = parse_time(fmt::format("{}T00:00:00Z", utf8_prefix(text, 32)));
-    return std::chrono::floor<std::chrono::days>(LocalTime(midnight.time_since_epoch()));
-  } catch (const Error&) {
-    json.fail(Phrase("bad_date", "must be a date such as 2027-12-25"));
-  }
-}
 
 Duration read_time_of_day(JsonValue json) {
   std::string text(utf8_prefix(json.view(), 32));
@@ -47,13 +36,7 @@ std::string format_time_of_day(Duration time) {
 Exclusion Exclusion::read(JsonValue json) {
   json.allow_only({"dates", "windows"});
   Exclusion exclusion;
-  if (const auto list = json.find("dates")) {
-    auto& dates = exclusion.dates_;
-    each_item_up_to(*list, max_excluded_dates,
-                    [&](JsonValue item) { dates.push_back(read_date(item)); });
-    std::ranges::sort(dates);
-    dates.erase(std::unique(dates.begin(), dates.end()), dates.end());
-  }
+  if (const auto list = json.find("dates")) exclusion.dates_ = read_dates(*list);
   if (const auto list = json.find("windows")) {
     each_item_up_to(*list, max_excluded_windows, [&](JsonValue item) {
       item.allow_only({"from", "to"});
@@ -81,13 +64,7 @@ void Exclusion::close(Duration from, Duration to) {
 
 void Exclusion::write(JsonWriter& json) const {
   json.begin_object();
-  if (!dates_.empty()) {
-    json.key("dates").begin_array();
-    for (const auto date : dates_) {
-      json.value(format_time(Time(date.time_since_epoch())).substr(0, 10));
-    }
-    json.end_array();
-  }
+  if (!dates_.empty()) write_dates(json.key("dates"), dates_);
   if (!windows_.empty()) {
     json.key("windows").begin_array();
     for (const Window& window : windows_) {

@@ -47,7 +47,7 @@ class Exclusion {
   void close(Duration from, Duration to);
 
   /// Sorted.
-  std::vector<std::chrono::local_days> dates_;
+  std::vector<Date> dates_;
   /// As written, so one may run past midnight.
   std::vector<Window> windows_;
   std::vector<Window> open_hours_{{0h, 24h}};

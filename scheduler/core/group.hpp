@@ -26,6 +26,8 @@ struct Group {
   std::optional<std::int64_t> max_waiting;
   std::optional<std::int64_t> max_waiting_bytes;
   Time created_at;
+  /// Set during maintenance, to Time::max() if that has no planned end. A draft's is ignored.
+  std::optional<Time> maintenance_until;
 
   std::int64_t waiting_limit() const { return max_waiting.value_or(10'000'000); }
   std::int64_t waiting_bytes_limit() const {

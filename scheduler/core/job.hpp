@@ -40,6 +40,11 @@ constexpr auto names_of(Condition) {
   return std::to_array<std::string_view>({"success", "failure", "always"});
 }
 
+/// Which of its upstream jobs a job waits for: all that are in the flow, any of those, or all in
+/// whichever flow. The numbers are stored.
+enum class Join : std::uint8_t { flow, any, all };
+constexpr auto names_of(Join) { return std::to_array<std::string_view>({"flow", "any", "all"}); }
+
 /// One entry of `after`. A draft gives `name` (and `group`, if another) or else `job`. The core
 /// fills in all three and keeps them current.
 struct Upstream {
@@ -47,6 +52,8 @@ struct Upstream {
   std::string group;
   std::string name;
   Condition on = Condition::success;
+  /// The job's `for_each` names this entry.
+  bool lists_items = false;
 
   bool operator==(const Upstream&) const = default;
 };
@@ -90,12 +97,20 @@ struct JobOptions {
   Limits limits;
   std::string log_encoding;
   std::vector<Upstream> after;
+  Join join = Join::flow;
+  /// Whether an entry of `after` lists items.
+  bool has_for_each = false;
+  std::optional<std::int32_t> shards;
+  std::optional<std::int32_t> max_parallel;
+  std::optional<std::int32_t> flow_concurrency;
+  std::optional<Duration> flow_timeout;
   std::vector<std::string> pools;
   std::optional<Duration> expires_after;
   AlertRules alerts;
   /// Only the store sets it, so any edit clears it.
   std::shared_ptr<const Damage> damage;
 
+  bool fans_out() const { return has_for_each || shards; }
   bool operator==(const JobOptions&) const = default;
 };
 
@@ -150,6 +165,29 @@ struct Job {
   std::shared_ptr<const JobSpec> spec;
 };
 
+struct Failure {
+  Time scheduled_at;
+  RunId run = 0;
+
+  bool operator==(const Failure&) const = default;
+};
+
+/// What only some jobs must remember.
+struct JobMarks {
+  /// Those that no success has made good, oldest first.
+  std::vector<Failure> failures;
+  /// While it is paused: the due time that was next. It keeps an `every`'s phase and an `at`'s
+  /// time.
+  std::optional<Time> held_due;
+  std::optional<Time> resumed_at;
+  /// For `join: all`: the upstream jobs that have ended as asked since it last started, in order.
+  std::vector<JobId> arrived;
+  /// For `late_after`: the due times that have neither succeeded nor been told of, oldest first.
+  std::vector<Time> awaited;
+
+  bool operator==(const JobMarks&) const = default;
+};
+
 /// What changes as a job runs. It is stored apart from the job, in a narrow row.
 struct JobStatus {
   JobId job = 0;
@@ -163,6 +201,7 @@ struct JobStatus {
   std::int64_t recent = 0;
   std::optional<Time> last_success_at;
   Sparse<Trouble> trouble;
+  Sparse<JobMarks> marks;
 };
 
 }  // namespace rota

@@ -15,7 +15,7 @@ namespace rota {
 /// the document for each of a job's fields in turn would take most of that time.
 class JsonMembers {
  public:
-  /// Refuses a member that is not among `known` (at most 40), or that appears twice.
+  /// Refuses a member that is not among `known` (at most 48), or that appears twice.
   JsonMembers(JsonValue object, std::initializer_list<std::string_view> known);
 
   /// The member, unless it is absent or null.
@@ -35,7 +35,7 @@ class JsonMembers {
  private:
   JsonValue object_;
   std::size_t size_ = 0;
-  std::array<std::pair<std::string_view, JsonValue>, 40> present_;
+  std::array<std::pair<std::string_view, JsonValue>, 48> present_;
 };
 
 /// Reads a duration and holds it to its bounds.

@@ -12,7 +12,7 @@
 namespace rota {
 
 inline constexpr std::size_t max_triggers_of_a_call = 10'000;
-inline constexpr std::size_t max_fires_of_a_backfill = 20'000;
+
 /// Ten years, whichever they are.
 inline constexpr Duration longest_delay = 3653 * 24h;
 

@@ -29,6 +29,7 @@ std::size_t rows_to_store(const Run& run) {
   const RunDetails& details = *run.details;
   constexpr std::size_t bytes_of_executor_id = 32;
   const std::size_t bytes = (details.params ? details.params->size() : 0) +
+                            (details.item ? details.item->size() : 0) +
                             bytes_of_executor_id * details.executors.size();
   return 1 + bytes / bytes_like_a_row;
 }
@@ -40,6 +41,16 @@ Phrase cancelled_by(std::string_view actor) {
 Phrase waits_for_earlier_run() {
   return {"waits_for_run", "Waiting for an earlier run of the job to end"};
 }
+
+Phrase waits_for_earlier_flows() {
+  return {"backlog_waits_for_flows", "Waiting for some of the job's earlier flows to end"};
+}
+
+Phrase waits_for_maintenance() {
+  return {"waits_for_maintenance", "Waiting for the end of the group's maintenance"};
+}
+
+Phrase waits_for_resumption() { return {"backlog_paused", "Waiting for the job to be resumed"}; }
 
 Phrase message_of(const Run& run) {
   Phrase message = Phrase::verbatim(run.message);

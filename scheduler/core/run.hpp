@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -89,12 +90,15 @@ enum class Reason : std::uint8_t {
   expired,
   flows,
   broken,
+  maintenance,
+  backfill,
+  items,
 };
 constexpr auto names_of(Reason) {
-  return std::to_array<std::string_view>({"none", "overlap", "no_slot", "no_executor", "backoff",
-                                          "misfire", "folded", "queue_full", "overload", "paused",
-                                          "job_changed", "upstream", "restored", "delayed", "pool",
-                                          "expired", "flows", "broken"});
+  return std::to_array<std::string_view>(
+      {"none",       "overlap",  "no_slot", "no_executor", "backoff",     "misfire",  "folded",
+       "queue_full", "overload", "paused",  "job_changed", "upstream",    "restored", "delayed",
+       "pool",       "expired",  "flows",   "broken",      "maintenance", "backfill", "items"});
 }
 
 /// Why a run went to its executor: the route's own choice, or the next one after a failure to
@@ -129,12 +133,24 @@ struct Inputs {
   RunId flow = 0;
   std::int32_t step = 0;
   std::int64_t bytes = 0;
-  /// Null until the store has been asked for them. A step of a running flow needs none.
+  /// Null unless they are in the run, or have been read to be shown.
   std::shared_ptr<const Values> values;
 
   static Inputs of(const TextMap& texts);
   TextMap texts() const;
   bool operator==(const Inputs& other) const;
+};
+
+using BackfillId = std::int64_t;
+
+/// What a fire, its lane and its flow know of their backfill.
+struct BackfillRef {
+  /// Zero for none.
+  BackfillId id = 0;
+  /// How many of its dates go at once. Zero leaves that to the jobs.
+  std::int32_t concurrency = 0;
+
+  bool operator==(const BackfillRef&) const = default;
 };
 
 /// The parts of a run that the usual one does not have. Stored as one JSON value.
@@ -152,8 +168,14 @@ struct RunDetails {
   std::vector<std::string> pools;
   /// Who triggered it.
   std::string actor;
+  BackfillRef backfill;
+  /// Of a `for_each`.
+  std::optional<std::string> item;
   Inputs inputs;
   std::string output;
+  /// In place of `output`, if that is large: its size, and how much of it the store has so far.
+  std::int64_t output_size = 0;
+  std::int64_t output_received = 0;
   std::optional<int> progress;
   std::optional<Usage> usage;
   /// Set when the run's `message` is Rota's own. See Phrase.
@@ -218,8 +240,13 @@ inline constexpr std::size_t bytes_like_a_row = 1024;
 /// Roughly what storing it costs, in rows.
 std::size_t rows_to_store(const Run& run);
 
+/// Stands for whoever cancelled a flow that ran out of time.
+inline constexpr std::string_view flow_timeout_actor = "flow_timeout";
 Phrase cancelled_by(std::string_view actor);
 Phrase waits_for_earlier_run();
+Phrase waits_for_earlier_flows();
+Phrase waits_for_maintenance();
+Phrase waits_for_resumption();
 Phrase message_of(const Run& run);
 void set_message(Run& run, Phrase message);
 
@@ -228,6 +255,9 @@ class OutcomeCounts {
  public:
   std::int64_t& operator[](RunState state) { return counts_[index(state)]; }
   std::int64_t operator[](RunState state) const { return counts_[index(state)]; }
+  std::int64_t sum() const {
+    return std::accumulate(counts_.begin(), counts_.end(), std::int64_t{});
+  }
   bool operator==(const OutcomeCounts&) const = default;
 
  private:

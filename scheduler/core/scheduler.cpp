@@ -9,12 +9,16 @@
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/backfills.hpp"
+#include "scheduler/core/live/calendars.hpp"
 #include "scheduler/core/live/catalog.hpp"
 #include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flow_turns.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
+#include "scheduler/core/live/maintenance.hpp"
 #include "scheduler/core/live/membership.hpp"
 #include "scheduler/core/live/orders.hpp"
 #include "scheduler/core/live/outcomes.hpp"
@@ -22,9 +26,11 @@
 #include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/recovery.hpp"
+#include "scheduler/core/live/repairs.hpp"
 #include "scheduler/core/live/restores.hpp"
 #include "scheduler/core/live/rollout.hpp"
 #include "scheduler/core/live/shares.hpp"
+#include "scheduler/core/live/step_outputs.hpp"
 #include "scheduler/core/live/timetable.hpp"
 #include "scheduler/core/live/triggers.hpp"
 
@@ -50,6 +56,12 @@ core::LiveExecutor& require_executor(core::State& state, const ExecutorKey& key)
 core::LivePool& require_pool(core::State& state, std::string_view name) {
   if (core::LivePool* pool = state.find_pool(name)) return *pool;
   throw Error(Cause::not_found, pool_not_found(name));
+}
+
+core::LiveCalendar& require_calendar(core::State& state, std::string_view name) {
+  const auto found = state.calendars.find(name);
+  if (found == state.calendars.end()) throw Error(Cause::not_found, calendar_not_found(name));
+  return found->second;
 }
 
 /// Makes a change that is small enough for one turn.
@@ -106,7 +118,11 @@ void Scheduler::advance(std::size_t max_fires) {
   core::State& state = *state_;
   if (state.now.steady >= state.next_silence_check) check_silence(state);
   resume_with_new_shares(state);
-  if (state.rollout) state.wants_batch = true;
+  if (state.rollout || !state.unmade_backfills.empty()) state.wants_batch = true;
+  const auto has_come = [&](std::optional<Time> at) { return at && *at <= state.now.wall; };
+  if (has_come(state.next_maintenance_check)) end_due_maintenance(state);
+  if (has_come(state.next_calendar_check)) check_calendars(state);
+  time_out_flows(state);
   settle(state);
   while (!state.deadlines.empty() && state.deadlines.begin()->first <= state.now.steady) {
     meet_deadline(state, state.runs.at(state.deadlines.begin()->second));
@@ -134,6 +150,10 @@ Tick Scheduler::next_wake() const {
   if (!state.expiries.empty()) wake_by(state.expiries.begin()->first);
   if (!state.pool_timers.empty()) wake = std::min(wake, state.pool_timers.begin()->first);
   if (!state.alert_checks.empty()) wake_by(state.alert_checks.begin()->at);
+  if (!state.flow_deadlines.empty()) wake_by(state.flow_deadlines.begin()->first);
+  for (const auto& check : {state.next_maintenance_check, state.next_calendar_check}) {
+    if (check) wake_by(*check);
+  }
   return std::max(wake, state.now.steady);
 }
 
@@ -154,6 +174,7 @@ void Scheduler::committed(Answers answers, bool has_room) {
   take_answers(*state_, std::move(answers));
   clear_dropped_proposal(*state_);
   if (has_room) continue_rollout(*state_);
+  if (has_room) continue_backfills(*state_);
   settle(*state_);
 }
 
@@ -177,6 +198,15 @@ const Group& Scheduler::put_group(Group group) {
   const core::LiveGroup& live = core::put_group(*state_, std::move(group));
   settle(*state_);
   return live.group;
+}
+
+const Group& Scheduler::set_maintenance(std::string_view name, std::optional<Time> until) {
+  core::LiveGroup& group = require_group(*state_, name);
+  if (until && *until <= state_->now.wall)
+    throw Error(Cause::invalid, Phrase("in_past", "must be in the future"), "until");
+  core::set_maintenance(*state_, group, until);
+  settle(*state_);
+  return group.group;
 }
 
 void Scheduler::delete_group(std::string_view name) {
@@ -275,19 +305,93 @@ std::vector<RunId> Scheduler::cancel_waiting(const std::vector<JobKey>& keys,
   return cancelled;
 }
 
-std::vector<Run> Scheduler::backfill(JobId id, Time from, Time to, const std::string& actor) {
-  const std::vector<RunId> ids = backfill_job(*state_, require_job(*state_, id), from, to, actor);
+std::optional<Run> Scheduler::rerun(const Rerun& rerun, const std::string& actor, bool may_wait) {
+  const Run& run = rerun.run;
+  core::LiveJob& job = require_job(*state_, run.job);
+  if (!is_finished(run.state))
+    throw Error(Cause::conflict,
+                Phrase("run_unfinished", "run {run} has not finished yet", run.id));
+  if (run.details->unreadable || (run.flow != 0 && !rerun.flow)) {
+    throw Error(
+        Cause::conflict,
+        Phrase("rerun_of_unreadable",
+               "the parameters of run {run} cannot be read; trigger the job instead", run.id));
+  }
+  const RunId id = rerun.flow ? rerun_step(*state_, *rerun.flow, run, actor, may_wait)
+                              : rerun_of(*state_, job, run, actor);
   settle(*state_);
-  std::vector<Run> runs;
-  runs.reserve(ids.size());
-  for (const RunId run : ids) runs.push_back(*show_run(run));
-  return runs;
+  return show_run(id);
 }
 
-Run Scheduler::rerun(const Run& finished, const std::string& actor) {
-  const RunId id = rerun_of(*state_, require_job(*state_, finished.job), finished, actor);
+DueTimeRule Scheduler::due_time_rule(JobId id) const {
+  const core::LiveJob& job = require_job(*state_, id);
+  return {job.spec().schedule,
+          job.calendar() != nullptr ? std::optional(*job.calendar()) : std::nullopt,
+          job.spec().paused ? job.status.marks->held_due : job.status.next_due};
+}
+
+BackfillId Scheduler::backfill(Backfill backfill) {
+  core::LiveJob& job = require_job(*state_, backfill.job);
+  const BackfillId id = start_backfill(*state_, job, std::move(backfill));
   settle(*state_);
-  return *show_run(id);
+  return id;
+}
+
+void Scheduler::cancel_backfill(const Backfill& backfill, const std::string& actor) {
+  if (!core::cancel_backfill(*state_, backfill.job, backfill.ref.id, actor)) {
+    throw Error(Cause::conflict,
+                Phrase("backfill_ended", "backfill {backfill} has already ended", backfill.ref.id));
+  }
+  settle(*state_);
+}
+
+void Scheduler::repair(const Backfill& backfill, const BackfillRepair& date,
+                       const std::string& actor) {
+  repair_backfill_date(*state_, require_job(*state_, backfill.job), backfill.ref, date, actor);
+  settle(*state_);
+}
+
+const Calendar* Scheduler::find_calendar(std::string_view name) const {
+  return state_->find_calendar(name);
+}
+
+CalendarStatus Scheduler::calendar_status(std::string_view name) const {
+  return status_of(*state_, require_calendar(*state_, name));
+}
+
+std::vector<std::string> Scheduler::calendar_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, calendar] : state_->calendars) names.push_back(name);
+  return names;
+}
+
+std::vector<std::string> Scheduler::calendars_running_out() const {
+  std::vector<std::string> names;
+  for (const auto& [name, live] : state_->calendars) {
+    const std::optional<Time> from = live.stored.calendar.running_out_from();
+    if (!live.jobs.empty() && from && *from <= state_->now.wall) names.push_back(name);
+  }
+  return names;
+}
+
+void Scheduler::put_calendar(Calendar calendar) {
+  Proposal proposal{{.calendars = {std::move(calendar)}}};
+  edit(*state_, proposal, {});
+}
+
+void Scheduler::delete_calendar(std::string_view name) {
+  require_no_rollout(*state_);
+  const std::set<JobId>& users = require_calendar(*state_, name).jobs;
+  if (!users.empty()) {
+    const JobSpec& user = *job(*users.begin()).spec;
+    throw Error(
+        Cause::conflict,
+        Phrase("calendar_in_use",
+               "{count} job(s) use the calendar, such as {group}/{job}; take it out of their "
+               "schedules first",
+               users.size(), user.group, user.name));
+  }
+  state_->calendars.erase(state_->batch.deleted_calendars.emplace_back(name));
 }
 
 std::optional<Run> Scheduler::show_run(RunId id) const {
@@ -416,10 +520,10 @@ void Scheduler::cancel_flow(RunId id, const std::string& actor) {
   settle(*state_);
 }
 
-void Scheduler::rerun_flow(FlowGraph stored, const std::string& actor, const Run* root) {
+void Scheduler::rerun_flow(const FlowGraph& stored, const std::string& actor, const Run* root) {
   std::optional<RunDetails> overrides;
   if (root != nullptr) overrides = core::overrides_of(*root);
-  core::rerun_flow(*state_, std::move(stored), std::move(overrides), actor);
+  core::rerun_flow(*state_, stored, std::move(overrides), actor);
   settle(*state_);
 }
 
@@ -458,6 +562,11 @@ Orders Scheduler::take_orders(const ExecutorKey& key, std::size_t max_starts) {
     return {.installation = state_->installation, .epoch = state_->announced_epoch};
   }
   return core::take_orders(*state_, *executor, max_starts);
+}
+
+StoredInputs Scheduler::stored_inputs(RunId id) const {
+  const core::LiveRun* live = state_->find_open_run(id);
+  return live != nullptr ? stored_inputs_of(*live) : StoredInputs();
 }
 
 std::vector<Assigned> Scheduler::assigned_to(const ExecutorKey& key) const {

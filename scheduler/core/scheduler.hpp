@@ -140,6 +140,8 @@ class Scheduler {
   std::size_t job_count(std::string_view group) const;
   /// Creates or replaces. An empty token keeps the stored one, and `created_at` is set here.
   const Group& put_group(Group group);
+  /// Begins maintenance or changes its end, which may be Time::max(). With no time, ends it.
+  const Group& set_maintenance(std::string_view name, std::optional<Time> until);
   /// Refused while it has jobs.
   void delete_group(std::string_view name);
 
@@ -175,10 +177,10 @@ class Scheduler {
   Triggered trigger(TriggerCall call);
   /// Returns for each key the run that it cancelled, or zero if none was waiting. Needs look_up().
   std::vector<RunId> cancel_waiting(const std::vector<JobKey>& keys, const std::string& actor);
-  /// Fires the due times in [from, to], and returns their first runs.
-  std::vector<Run> backfill(JobId id, Time from, Time to, const std::string& actor);
-  /// A new fire with the due time, overrides and inputs of a finished run, whose inputs are loaded.
-  Run rerun(const Run& finished, const std::string& actor);
+  /// A new fire with the due time and the overrides of a finished run. A step runs again in its own
+  /// flow, and then so does all that is downstream of it. If that flow must wait for its turn, the
+  /// rerun is refused, or with `may_wait` has no run yet.
+  std::optional<Run> rerun(const Rerun& rerun, const std::string& actor, bool may_wait = false);
   /// An open run that is in memory. Any other is only in the store.
   const Run* find_run(RunId id) const;
   /// A run that is in memory, as all are that this turn has changed, as the store will show it.
@@ -203,6 +205,28 @@ class Scheduler {
   /// it takes does not depend on that.
   std::int64_t cancel_backlog(JobId id, const std::string& actor);
 
+  // Backfills
+  DueTimeRule due_time_rule(JobId id) const;
+  /// It has its job, range, concurrency and actor, and its past_due_times() in `unmade`. The fires
+  /// of a long one are made over the next batches, which a Lookup can wait for.
+  BackfillId backfill(Backfill backfill);
+  /// Refused if none of its dates is unfinished. Needs look_up() with the backfill.
+  void cancel_backfill(const Backfill& backfill, const std::string& actor);
+  /// Runs one date again, as far as it did not succeed, under the backfill's concurrency.
+  void repair(const Backfill& backfill, const BackfillRepair& date, const std::string& actor);
+
+  // Calendars. What changes them needs look_up() with `edits`.
+  const Calendar* find_calendar(std::string_view name) const;
+  CalendarStatus calendar_status(std::string_view name) const;
+  /// In order.
+  std::vector<std::string> calendar_names() const;
+  /// Those that jobs use, and whose dates are running out.
+  std::vector<std::string> calendars_running_out() const;
+  /// Creates or replaces, and reschedules the jobs that use it.
+  void put_calendar(Calendar calendar);
+  /// Refused while a job uses it.
+  void delete_calendar(std::string_view name);
+
   // Pools
 
   const Pool* find_pool(std::string_view name) const;
@@ -226,33 +250,28 @@ class Scheduler {
   /// Runs the steps that failed or were cancelled again, and then those that they held up.
   /// `stored` is used unless the flow is still running. `root` is the flow's first run, if the
   /// store still has it, and gives a rerun of the root its overrides.
-  void rerun_flow(FlowGraph stored, const std::string& actor, const Run* root = nullptr);
+  void rerun_flow(const FlowGraph& stored, const std::string& actor, const Run* root = nullptr);
 
-  // Executors. The caller has checked the token with
-  // Group::accepts().
+  // Executors. The caller has checked the token with Group::accepts().
 
-  /// Joins the executor or keeps it in routing. Refused as a conflict
-  /// if another live executor has its id. For `xxl-job`, only
-  /// `group`, `id`, `presence` and `profile` are read.
+  /// Joins the executor or keeps it in routing. Refused as a conflict if another live executor has
+  /// its id. For `xxl-job`, only `group`, `id`, `presence` and `profile` are read.
   void heartbeat(const Heartbeat& heartbeat, Protocol protocol, std::string_view address);
-  /// Takes it out of routing at once. Its runs are lost if it stays
-  /// silent.
+  /// Takes it out of routing at once. Its runs are lost if it stays silent.
   void disconnect(const ExecutorKey& key, const Phrase& cause);
   /// Ignores whatever concerns a run that is not this executor's.
   void report(Report report);
-  /// The same for as many of its items, from `done` on, as the group
-  /// has room for in this batch. Returns whether that was all. If
-  /// not, call it again after a commit.
+  /// The same for as many of its items, from `done` on, as the group has room for in this batch.
+  /// Returns whether that was all. If not, call it again after a commit.
   bool report_part(Report& report, std::size_t& done);
-
-  /// The executors of this protocol that have got new committed
-  /// orders since the last call.
+  /// The executors of this protocol that have got new committed orders since the last call.
   std::vector<ExecutorKey> take_ready(Protocol protocol);
-  /// The committed orders for an executor. Call it only when they can
-  /// be written at once: from here on, the starts count as possibly
-  /// delivered. Those that a `rota` executor's next heartbeat does
-  /// not acknowledge are offered again.
+  /// The committed orders for an executor. Call it only when they can be written at once: from here
+  /// on, the starts count as possibly delivered. Those that a `rota` executor's next heartbeat does
+  /// not acknowledge are offered again. Only the last start may have stored_inputs().
   Orders take_orders(const ExecutorKey& key, std::size_t max_starts);
+  /// The inputs that the run's start lacks, since only the store has them.
+  StoredInputs stored_inputs(RunId id) const;
   std::vector<Assigned> assigned_to(const ExecutorKey& key) const;
 
   const Executor* find_executor(const ExecutorKey& key) const;
@@ -265,20 +284,16 @@ class Scheduler {
   // Restores
 
   const Watermark& watermark() const;
-  /// Whether the watermark, if it is genuine, shows that the database
-  /// has been put back.
+  /// Whether the watermark, if it is genuine, shows that the database has been put back.
   bool is_behind(const Watermark& watermark) const;
   /// Treats the database that was loaded as a restored backup.
   void note_rollback();
-  /// Whether that has been done for the group, also on the word of
-  /// one of its executors.
+  /// Whether that has been done for the group, also on the word of one of its executors.
   bool is_restored(std::string_view group) const;
 
-  /// After an exception: the job whose work the core was doing, or
-  /// zero.
+  /// After an exception: the job whose work the core was doing, or zero.
   JobId job_in_hand() const;
-  /// Throws std::logic_error if a run or a fire is in no legal phase.
-  /// It looks at all of them.
+  /// Throws std::logic_error if a run or a fire is in no legal phase. It looks at all of them.
   void check_phases() const;
 
   Metrics metrics() const;

@@ -129,6 +129,17 @@ const Zone& Zone::utc() {
   return zone;
 }
 
+Date Zone::date_of(Time time) const {
+  return std::chrono::floor<std::chrono::days>(span_at(time).local(time));
+}
+
+Time Zone::instant(LocalTime local) const {
+  const ZoneSpan* span = &span_at(Time(local.time_since_epoch()) - 24h);
+  while (span->instant(local) >= span->end && &span_at(span->end) != span)
+    span = &span_at(span->end);
+  return std::max(span->instant(local), span->begin);
+}
+
 const ZoneSpan& Zone::span_at(Time time) const {
   const Spans& spans = *spans_;
   return *std::ranges::upper_bound(spans.begin(), spans.end() - 1, time, {}, &ZoneSpan::end);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/time.hpp"
+#include "scheduler/core/dates.hpp"
 
 namespace rota {
 
@@ -46,6 +47,9 @@ class Zone {
 
   const std::string& name() const { return name_; }
   const ZoneSpan& span_at(Time time) const;
+  Date date_of(Time time) const;
+  /// When the clocks first show this, or the end of the gap that skips it.
+  Time instant(LocalTime local) const;
 
  private:
   using Spans = std::vector<ZoneSpan>;

@@ -1,5 +1,7 @@
 #include "scheduler/server/executor_endpoints.hpp"
 
+#include "scheduler/api/output_stream.hpp"
+
 #include "common/log.hpp"
 #include "common/phrases.hpp"
 #include "scheduler/store/queries.hpp"
@@ -34,6 +36,22 @@ Engine::Refuse refusal_to(const http::Responder& responder) {
 
 bool has_any(const Orders& orders) { return !orders.starts.empty() || !orders.stops.empty(); }
 
+/// The answer, with the places for its last start's stored inputs left open.
+api::OutputStream stream_of(Orders orders, const StoredInputs& inputs) {
+  api::OutputStream stream{.head = http::json_response(""), .escapes = true};
+  const std::string place = random_token();
+  for (const auto& [name, output] : inputs) {
+    set_value(orders.starts.back().inputs, name, place);
+    stream.outputs.push_back(output);
+  }
+  const std::string text = encode(orders);
+  std::size_t from = 0;
+  for (std::size_t at; (at = text.find(place, from)) != std::string::npos; from = at + place.size())
+    stream.texts.push_back(text.substr(from, at - from));
+  stream.texts.push_back(text.substr(from));
+  return stream;
+}
+
 std::string secret_of(store::Store& store) {
   std::string secret;
   store.read([&](store::Connection& db) { secret = store::peer_secret(db); });
@@ -43,7 +61,10 @@ std::string secret_of(store::Store& store) {
 }  // namespace
 
 ExecutorEndpoints::ExecutorEndpoints(Services& services)
-    : engine_(services.engine), workers_(services.workers), watermarks_(secret_of(services.store)) {
+    : services_(services),
+      engine_(services.engine),
+      workers_(services.workers),
+      watermarks_(secret_of(services.store)) {
   engine_.add_listener(*this);
 }
 
@@ -118,7 +139,7 @@ void ExecutorEndpoints::take_heartbeat(Scheduler& core, const Heartbeat& heartbe
   const bool greets =
       heartbeat.epoch == 0 ? heartbeat.beat == 1 : heartbeat.epoch < core.announced_epoch();
   if (has_any(orders) || greets || heartbeat.presence == Presence::leaving) {
-    return send(core, key.group, responder, std::move(orders));
+    return send(core, key, responder, std::move(orders));
   }
   hold(core, key, responder);
 }
@@ -145,20 +166,44 @@ auto ExecutorEndpoints::find_held(const ExecutorKey& key, std::uint64_t serial)
   return held != held_.end() && held->second.serial == serial ? held : held_.end();
 }
 
-void ExecutorEndpoints::send(const Scheduler& core, const std::string& group,
+void ExecutorEndpoints::send_with_inputs(const ExecutorKey& key, const http::Responder& responder,
+                                         Orders orders, const StoredInputs& inputs) {
+  const Start& start = orders.starts.back();
+  const Report failure{.group = key.group,
+                       .id = key.id,
+                       .results = {{.run = start.run,
+                                    .sequence = start.sequence,
+                                    .outcome = Outcome::failed,
+                                    .message = "the database has lost a part of its inputs"}}};
+  api::OutputStream stream = stream_of(std::move(orders), inputs);
+  stream.caller = "executors of " + key.group;
+  stream.on_damage = [this, failure] {
+    engine_.visit([failure](Scheduler& core) { core.report(failure); }, {});
+  };
+  api::send_outputs(services_, responder, std::move(stream));
+}
+
+void ExecutorEndpoints::send(const Scheduler& core, const ExecutorKey& key,
                              const http::Responder& responder, Orders orders) {
   orders.installation = core.installation();
   orders.epoch = core.announced_epoch();
   orders.watermark = watermarks_.write(core.watermark());
+  const std::string& group = key.group;
+  StoredInputs inputs;
+  if (!orders.starts.empty() && orders.starts.back().flow != 0)
+    inputs = core.stored_inputs(orders.starts.back().run);
   std::size_t bytes = 0;
   for (const Start& start : orders.starts) bytes += size_of(start);
-  if (bytes <= quick_answer_bytes) return responder->send(http::json_response(encode(orders)));
+  if (bytes <= quick_answer_bytes && inputs.empty())
+    return responder->send(http::json_response(encode(orders)));
   const auto in_hand = encodings_[group].bytes;
   *in_hand += bytes;
   try {
     workers_.post(
-        [this, responder, in_hand, bytes, orders = std::move(orders)] {
-          responder->send(http::json_response(encode(orders)));
+        [this, key, responder, in_hand, bytes, orders = std::move(orders),
+         inputs = std::move(inputs)]() mutable {
+          inputs.empty() ? responder->send(http::json_response(encode(orders)))
+                         : send_with_inputs(key, responder, std::move(orders), inputs);
           if (in_hand->fetch_sub(bytes) >= most_bytes_being_encoded)
             engine_.visit([](Scheduler&) {}, {});  // For on_round().
         },
@@ -185,7 +230,7 @@ void ExecutorEndpoints::answer_if_any(Scheduler& core, const ExecutorKey& key) {
 }
 
 void ExecutorEndpoints::answer(const Scheduler& core, HeldMap::iterator held, Orders orders) {
-  send(core, held->first.group, held->second.responder, std::move(orders));
+  send(core, held->first, held->second.responder, std::move(orders));
   held_.erase(held);
 }
 

@@ -57,9 +57,13 @@ class ExecutorEndpoints : public Listener {
   Orders take_orders(Scheduler& core, const ExecutorKey& key);
   void answer_if_any(Scheduler& core, const ExecutorKey& key);
   void answer(const Scheduler& core, HeldMap::iterator held, Orders orders = {});
-  void send(const Scheduler& core, const std::string& group, const http::Responder& responder,
+  /// On a worker.
+  void send_with_inputs(const ExecutorKey& key, const http::Responder& responder, Orders orders,
+                        const StoredInputs& inputs);
+  void send(const Scheduler& core, const ExecutorKey& key, const http::Responder& responder,
             Orders orders);
 
+  Services& services_;
   Engine& engine_;
   Workers& workers_;
   // The core's thread alone uses these.

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view lane_columns =
     "id job kind priority group_name:text despite_pause reason fire_count bytes head_at head_run "
-    "first_expiry restored_at restored_below";
+    "first_expiry restored_at restored_below backfill backfill_concurrency";
 
 }  // namespace
 
@@ -34,7 +34,7 @@ void add_row(Rows& rows, const Lane& lane) {
             int{lane.despite_pause}, code_of(lane.reason), lane.count, lane.bytes,
             to_millis(lane.head.at), lane.head.run, millis_or_null(lane.first_expiry),
             lane.restored ? sql::Parameter(to_millis(lane.restored->at)) : nullptr,
-            lane.restored ? lane.restored->run : 0});
+            lane.restored ? lane.restored->run : 0, lane.backfill.id, lane.backfill.concurrency});
 }
 
 Lane lane_from(Fields& row) {
@@ -52,6 +52,7 @@ Lane lane_from(Fields& row) {
   lane.first_expiry = row.maybe_time();
   const std::optional<Time> restored_at = row.maybe_time();
   if (const RunId below = row.number(); restored_at) lane.restored = {*restored_at, below};
+  lane.backfill = {row.number(), row.number<std::int32_t>()};
   return lane;
 }
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "scheduler/store/batches.hpp"
-#include "scheduler/store/flow_store.hpp"
+#include "scheduler/store/outputs.hpp"
 #include "scheduler/store/select.hpp"
 #include "scheduler/store/usage.hpp"
 
@@ -152,8 +152,7 @@ Answers BacklogStore::answer(const Questions& questions) {
         return JobKey{run.job, run.details->key};
       });
   std::erase_if(answers.runs, [](const Run& run) { return run.lane == 0; });
-  FlowReader flows(db_);
-  for (Run& run : answers.runs) flows.load_inputs(run);
+  for (const ItemRead& read : questions.items) answers.items.push_back(answer_item_read(db_, read));
   find_by_keys(
       calls_by_name, questions.idempotency_keys, answers.idempotent_calls,
       [this](std::vector<std::int64_t> wanted) {

@@ -15,5 +15,11 @@ void write_staging(Database& db, const Staging& staging);
 StagedApply read_staging(Database& db);
 /// The part of write_batch() that comes before the flows and their steps.
 void write_flow_graphs(Database& db, const Batch& batch);
+void write_outputs(Database& db, const std::vector<OutputPiece>& pieces);
+/// Follows the batch's runs and flows that are a backfill's.
+void write_backfill_dates(Database& db, const Batch& batch);
+/// Removes a part of a backfill that has ended, once retention has passed all its fires and none of
+/// its flows is left to repair. Returns false if there is none.
+bool remove_old_backfill(Database& db);
 
 }  // namespace rota::store

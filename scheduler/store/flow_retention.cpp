@@ -10,11 +10,16 @@ namespace {
 
 constexpr std::int64_t leftover_steps_in_step = 512;
 
-std::string has_runs(std::string_view fire) {
-  // The subqueries give values, since PostgreSQL may answer an EXISTS by hashing a whole table.
-  return fmt::format(R"(COALESCE((SELECT 1 FROM runs WHERE runs.id = {0}),
-                                 (SELECT 1 FROM runs WHERE runs.fire = {0} LIMIT 1)) IS NOT NULL)",
-                     fire);
+constexpr std::int64_t leftover_pieces_in_step = 64;
+
+/// Deletes the flow's first rows in a table whose key is the flow, `owner` and `place`. Returns
+/// whether it had any.
+bool remove_some_rows(Database& db, std::string_view table, std::string_view owner,
+                      std::string_view place, RunId flow, std::int64_t most) {
+  return db.execute(fmt::format(R"(DELETE FROM {0} WHERE (flow, {1}, {2}) IN
+                       (SELECT flow, {1}, {2} FROM {0} WHERE flow = $1 ORDER BY {1}, {2} LIMIT $2))",
+                                table, owner, place),
+                    {flow, most}) > 0;
 }
 
 }  // namespace
@@ -45,16 +50,8 @@ void count_flows(Database& db, const Batch& batch, Ledger& added) {
            "RETURNING group_name, counted_bytes", add(+1));
 }
 
-void remove_flows(Database& db, std::vector<RunId> flows, const std::vector<RunId>& rerun_fires,
-                  Ledger& change) {
+void remove_flows(Database& db, const std::vector<RunId>& flows, Ledger& change) {
   const auto ignore = [](Fields&) {};
-  if (!rerun_fires.empty()) {
-    Select(db)
-        .where_in("fire", rerun_fires)
-        .where("NOT " + has_runs("flow_readers.fire"))
-        .run("DELETE FROM flow_readers", "RETURNING flow",
-             [&](Fields& row) { flows.push_back(row.number()); });
-  }
   if (flows.empty()) return;
   std::vector<RunId> gone;
   std::vector<RunId> small;
@@ -66,14 +63,16 @@ void remove_flows(Database& db, std::vector<RunId> flows, const std::vector<RunI
       .where_in("id", flows)
       .where(state_is_not(RunState::running))
       .where("(SELECT 1 FROM runs WHERE runs.flow = flows.id LIMIT 1) IS NULL")
-      .where("(SELECT 1 FROM flow_readers WHERE flow = flows.id LIMIT 1) IS NULL")
-      .run("DELETE FROM flows", "RETURNING group_name, counted_bytes, id, shape, step_count",
+
+      .run("DELETE FROM flows", R"(RETURNING group_name, counted_bytes, id, shape, step_count,
+              CASE WHEN details LIKE '%"has_stored_parts"%' THEN 1 ELSE 0 END)",
            [&](Fields& row) {
              GroupUsage& usage = change[row.text()];
              usage.history_bytes -= row.number();
              const RunId id = gone.emplace_back(row.number());
              shapes.push_back(row.number());
-             (row.number() <= leftover_steps_in_step ? small : large).push_back(id);
+             const bool has_many_steps = row.number() > leftover_steps_in_step;
+             (has_many_steps || row.number<bool>() ? large : small).push_back(id);
            });
   if (gone.empty()) return;
   Select(db).where_in("flow", small).run("DELETE FROM flow_steps", "", ignore);
@@ -93,6 +92,11 @@ bool has_leftover_steps(Database& db) {
 
 void remove_leftover_steps(Database& db) {
   const auto flow = query_integer(db, "SELECT MIN(flow) FROM leftover_flows");
+  if (remove_some_rows(db, "outputs", "run", "start", *flow, leftover_pieces_in_step) ||
+      remove_some_rows(db, "item_results", "fan_out", "position", *flow,
+                       4 * leftover_steps_in_step)) {
+    return;
+  }
   const auto first =
       query_integer(db, "SELECT MIN(position) FROM flow_steps WHERE flow = $1", {flow});
   if (!first) return db.post("DELETE FROM leftover_flows WHERE flow = $1", {flow});

@@ -29,7 +29,9 @@ void write_shape(Database& db, const FlowShape& shape) {
       text.append(" ").append(node.group) += ' ';
       for (const FlowEdge& edge : node.after) {
         text.append(fmt::format_int(edge.from).c_str()).append(" ");
-        text.append(fmt::format_int(code_of(edge.on)).c_str()) += ' ';
+        text.append(
+            fmt::format_int(code_of(edge.on) | int{edge.lists_items} << 2 | code_of(node.join) << 3)
+                .c_str()) += ' ';
       }
       text.append(";").append(node.name);
     }
@@ -59,7 +61,9 @@ FlowNode node_from(std::string_view line) {
   FlowNode node{take_number<JobId>(words), std::string(take_until(words, ' ')), std::string(line)};
   while (!words.empty()) {
     const auto from = take_number<std::int32_t>(words);
-    node.after.push_back({from, static_cast<Condition>(take_number<int>(words))});
+    const int codes = take_number<int>(words);
+    node.after.push_back({from, static_cast<Condition>(codes & 3), (codes & 4) != 0});
+    node.join = static_cast<Join>(codes >> 3);
   }
   return node;
 }
@@ -97,14 +101,6 @@ void write_flow_graphs(Database& db, const Batch& batch) {
                ON CONFLICT (flow) DO UPDATE SET pending = excluded.pending)",
             {flow, pending});
   }
-
-  static const Table readers_table = Table::of("flow_readers", "flow fire");
-  Rows readers(db, readers_table);
-  for (const Run& run : batch.new_runs) {
-    const RunId source = run.details->inputs.flow;
-    if (source != 0 && source != run.flow && run.id == run.fire) readers.add({source, run.id});
-  }
-  readers.flush();
 }
 
 std::shared_ptr<const FlowShape> FlowReader::shape(std::int64_t id) {
@@ -152,25 +148,31 @@ std::optional<FlowGraph> FlowReader::find(RunId id, Outputs outputs) {
   return graph;
 }
 
-bool FlowReader::was_replaced(const Run& run) {
-  if (run.flow == 0) return false;
-  const auto [entry, is_new] = fires_after_reruns_.try_emplace(run.flow);
-  if (is_new && query_integer(db_, "SELECT reruns FROM flows WHERE id = $1", {run.flow}) > 0) {
-    if (const std::optional<FlowGraph> graph = find(run.flow, Outputs::none)) {
-      entry->second.emplace();
-      for (const FlowStep& step : graph->steps) entry->second->insert(step.fire);
-    }
-  }
-  return entry->second && !entry->second->contains(run.fire);
+std::string FlowReader::output_of(const FlowStep& step) {
+  std::string output;
+  db_.query("SELECT output FROM flow_steps WHERE flow = $1 AND position = $2",
+            {step.flow, step.position}, [&](const sql::Row& row) { output = row.text(0); });
+  return output;
 }
 
-bool FlowReader::read_inputs(Run& run, bool with_replaced) {
+std::shared_ptr<const FlowGraph> FlowReader::to_rerun(RunId id) {
+  const auto [entry, is_new] = graphs_.try_emplace(id);
+  if (!is_new || id == 0) return entry->second;
+  if (std::optional<FlowGraph> graph = find(id, Outputs::passed_on)) {
+    bytes_to_rerun_ += graph->flow.details->params.size();
+    for (const FlowStep& step : graph->steps)
+      bytes_to_rerun_ += sizeof step + step.output.size() + step.details->fan_out.list_text.size();
+    entry->second = std::make_shared<const FlowGraph>(std::move(*graph));
+  }
+  return entry->second;
+}
+
+void FlowReader::show_inputs(Run& run) {
   const Inputs& inputs = run.details->inputs;
-  if (inputs.flow == 0 || inputs.values) return true;
+  if (inputs.flow == 0 || inputs.values) return;
   const auto id = query_integer(db_, "SELECT shape FROM flows WHERE id = $1", {inputs.flow});
   const auto nodes = id ? shape(*id) : nullptr;
-  if (!nodes || inputs.step >= std::ssize(nodes->nodes)) return false;
-
+  if (!nodes || inputs.step >= std::ssize(nodes->nodes)) return;
   const std::vector<FlowEdge>& after = nodes->at(inputs.step).after;
   std::vector<std::int64_t> unread;
   for (const FlowEdge& edge : after) {
@@ -188,18 +190,11 @@ bool FlowReader::read_inputs(Run& run, bool with_replaced) {
   Inputs::Values values;
   for (const FlowEdge& edge : after) {
     const Output& output = outputs_.at({inputs.flow, edge.from});
-    if (output.text && (with_replaced || output.fire < run.fire))
+    if (output.text && output.fire < run.fire && !(edge.lists_items && run.details->item))
       values.emplace_back(nodes->input_name(inputs.step, edge), output.text);
   }
   std::ranges::sort(values, {}, &Inputs::Values::value_type::first);
   run.details.edit().inputs.values = std::make_shared<const Inputs::Values>(std::move(values));
-  return true;
 }
-
-void FlowReader::load_inputs(Run& run) {
-  if (!read_inputs(run, true)) run.details.edit().unreadable = true;
-}
-
-void FlowReader::show_inputs(Run& run) { read_inputs(run, false); }
 
 }  // namespace rota::store

@@ -27,13 +27,16 @@ class FlowReader {
 
   /// Absent if there is none, or if its graph is damaged.
   std::optional<FlowGraph> find(RunId id, Outputs outputs);
-  /// Gives a run that is to be sent or rerun the inputs that it refers to, or else marks it as
-  /// unreadable.
-  void load_inputs(Run& run);
-  /// The same for a run that is only shown. It leaves out outputs that have since been replaced.
+  /// For a step whose output was omitted.
+  std::string output_of(const FlowStep& step);
+  /// As a rerun needs it. Null for zero, and where find() has none.
+  std::shared_ptr<const FlowGraph> to_rerun(RunId id);
+  std::size_t bytes_to_rerun() const { return bytes_to_rerun_; }
+  /// Whether those take about as much memory as one call should bring to the core at once.
+  bool has_enough_to_rerun() const { return bytes_to_rerun_ >= std::size_t{2} << 20; }
+  /// Gives a run the small inputs that it refers to, apart from those that have since been
+  /// replaced.
   void show_inputs(Run& run);
-  /// Whether a rerun of its flow has taken the place of its fire.
-  bool was_replaced(const Run& run);
 
  private:
   struct Output {
@@ -42,13 +45,12 @@ class FlowReader {
   };
 
   std::shared_ptr<const FlowShape> shape(std::int64_t id);
-  /// Returns false if they are gone.
-  bool read_inputs(Run& run, bool with_replaced);
 
   Connection& db_;
   std::map<std::int64_t, std::shared_ptr<const FlowShape>> shapes_;
   std::map<std::pair<RunId, std::int32_t>, Output> outputs_;
-  std::map<RunId, std::optional<std::set<RunId>>> fires_after_reruns_;
+  std::map<RunId, std::shared_ptr<const FlowGraph>> graphs_;
+  std::size_t bytes_to_rerun_ = 0;
 };
 
 }  // namespace rota::store

@@ -41,9 +41,12 @@ Page<Flow> list_flows(Connection& db, const FlowFilter& filter, const Paging& pa
   Select select(db);
   select.where_groups(filter.groups).where_set("job = {}", filter.job);
   if (filter.state) select.where(flow_state_is(*filter.state));
-  return newest_first(
-      select, fmt::format("SELECT id AS position, {} FROM flows", tables::flows().column_list()),
-      "id", paging, flow_from);
+  select.where_set("backfill IS NOT NULL AND backfill = {}", filter.backfill);
+  const std::string columns = tables::flows().column_list();
+  return newest_first(select,
+                      fmt::format("SELECT id AS position, {}, '' FROM flows",
+                                  columns.substr(0, columns.rfind(','))),
+                      "id", paging, flow_from);
 }
 
 Page<MembershipChange> list_membership_changes(Connection& db, const Groups& groups,

@@ -28,6 +28,8 @@ void apply_filter(Select& select, const JobFilter& filter) {
   }
   if (filter.broken)
     select.where(fmt::format("{}({})", *filter.broken ? "" : "NOT ", job_is_broken));
+  if (filter.failing)
+    select.where(fmt::format("{}({})", *filter.failing ? "" : "NOT ", job_is_failing));
   if (!filter.last_outcomes.empty()) {
     select.where_state_among(last_outcome_of_job, filter.last_outcomes);
   }
@@ -91,7 +93,8 @@ std::optional<ListedJob> find_job(Connection& db, JobId id) {
 Page<ListedJob> list_jobs(Connection& db, const JobFilter& filter, const Paging& paging) {
   // Only the tables that the filter and the order need are scanned.
   const bool by_status = filter.order == JobOrder::next_fire || filter.order == JobOrder::last_run;
-  const bool statuses = by_status || !filter.last_outcomes.empty() || filter.broken;
+  const bool statuses =
+      by_status || !filter.last_outcomes.empty() || filter.broken || filter.failing;
   const bool definitions = !by_status || asks_about_definitions(filter);
   const std::string_view from = !statuses     ? "jobs"
                                 : definitions ? jobs_with_status
@@ -123,21 +126,21 @@ Page<ListedJob> list_jobs(Connection& db, const JobFilter& filter, const Paging&
 }
 
 JobCounts count_jobs(Connection& db, const JobFilter& filter) {
-  constexpr std::int64_t paused = -1;
   Select select(db);
   apply_filter(select, filter);
   JobCounts counts;
   // Counting here saves the database from sorting every job.
-  select.run(fmt::format("SELECT CASE WHEN paused = 1 THEN {} ELSE {} END, {} FROM {}", paused,
-                         last_outcome_of_job, job_is_broken, jobs_with_status),
+  select.run(fmt::format("SELECT paused, {}, {}, {} FROM {}", last_outcome_of_job, job_is_failing,
+                         job_is_broken, jobs_with_status),
              "", [&](Fields& row) {
-               const std::int64_t health = row.number();
-               const auto outcome = static_cast<RunState>(health);
+               const bool paused = row.number<bool>();
+               const bool has_run = row.number<bool>();
+               const bool failing = row.number<bool>();
                ++counts.total;
                counts.broken += row.number();
-               ++(health == paused       ? counts.paused
-                  : is_finished(outcome) ? counts.by_last_outcome[outcome]
-                                         : counts.never_run);
+               counts.paused += int{paused};
+               counts.never_run += int{!paused && !has_run};
+               counts.failing += int{!paused && failing};
              });
   return counts;
 }

@@ -1,4 +1,4 @@
-// Groups, jobs and executors as rows.
+// Groups, calendars, jobs and executors as rows.
 
 #include <fmt/core.h>
 
@@ -55,6 +55,45 @@ sql::Parameter encode_trouble(Rows& rows, const Sparse<Trouble>& trouble) {
   return rows.keep(json.end_object().take());
 }
 
+sql::Parameter encode_marks(Rows& rows, const Sparse<JobMarks>& marks) {
+  if (!marks.edited() || *marks == JobMarks()) return nullptr;
+  JsonWriter json;
+  json.begin_object().field_if_set("arrived", marks->arrived);
+  if (marks->held_due) json.field("held_due", to_millis(*marks->held_due));
+  if (marks->resumed_at) json.field("resumed_at", to_millis(*marks->resumed_at));
+  std::vector<std::int64_t> failures;
+  for (const auto& [due, run] : marks->failures)
+    failures.insert(failures.end(), {to_millis(due), run});
+  std::vector<std::int64_t> awaited;
+  std::ranges::transform(marks->awaited, std::back_inserter(awaited), to_millis);
+  json.field_if_set("failures", failures).field_if_set("awaited", awaited);
+  return rows.keep(json.end_object().take());
+}
+
+JobMarks decode_marks(std::string_view text) try {
+  thread_local JsonDocument parser;
+  const JsonValue json = parser.parse(text);
+  const auto numbers = [&](std::string_view name) {
+    std::vector<std::int64_t> all;
+    const auto add = [&](JsonValue each) {
+      all.push_back(each.integer(std::numeric_limits<std::int64_t>::min()));
+    };
+    if (const auto member = json.find(name))
+      member->is_array() ? member->each_item(add) : add(*member);
+    return all;
+  };
+  JobMarks marks{.arrived = numbers("arrived")};
+  const std::vector<std::int64_t> failures = numbers("failures");
+  for (std::size_t i = 0; i + 1 < failures.size(); i += 2)
+    marks.failures.push_back({from_millis(failures[i]), failures[i + 1]});
+  for (const std::int64_t at : numbers("held_due")) marks.held_due = from_millis(at);
+  for (const std::int64_t at : numbers("resumed_at")) marks.resumed_at = from_millis(at);
+  for (const std::int64_t at : numbers("awaited")) marks.awaited.push_back(from_millis(at));
+  return marks;
+} catch (const Error&) {
+  return {};  // At worst an alert is missed, or a join waits for one more round.
+}
+
 Trouble decode_trouble(std::string_view text) try {
   thread_local JsonDocument parser;
   const JsonValue json = parser.parse(text);
@@ -105,7 +144,8 @@ std::string ascii_lower(std::string text) {
 const Table& tables::groups() {
   static const Table table = Table::of(
       "groups",
-      "name:text definition:text token:text previous_token:text previous_token_until created_at",
+      "name:text definition:text token:text previous_token:text previous_token_until created_at "
+      "maintenance_until",
       "name", "definition");
   return table;
 }
@@ -114,7 +154,8 @@ void add_row(Rows& rows, const Group& group) {
   JsonWriter json;
   write_group_members(json.begin_object(), group);
   rows.add({group.name, rows.keep(json.end_object().take()), group.token, group.previous_token,
-            to_millis(group.previous_token_until), to_millis(group.created_at)});
+            to_millis(group.previous_token_until), to_millis(group.created_at),
+            millis_or_null(group.maintenance_until)});
 }
 
 Group group_from(Fields& row) {
@@ -129,7 +170,34 @@ Group group_from(Fields& row) {
   group.previous_token = row.text();
   group.previous_token_until = row.time();
   group.created_at = row.time();
+  group.maintenance_until = row.maybe_time();
   return group;
+}
+
+const Table& tables::calendars() {
+  static const Table table =
+      Table::of("calendars", "name:text definition:text reported_end", "name", "definition");
+  return table;
+}
+
+void add_row(Rows& rows, const StoredCalendar& stored) {
+  JsonWriter json;
+  write_calendar_members(json.begin_object(), stored.calendar);
+  rows.add({stored.calendar.name, rows.keep(json.end_object().take()),
+            stored.reported_end ? sql::Parameter(stored.reported_end->time_since_epoch().count())
+                                : nullptr});
+}
+
+StoredCalendar calendar_from(Fields& row) {
+  const std::string_view name = row.text();
+  try {
+    StoredCalendar stored{read_calendar(JsonDocument().parse(row.text()))};
+    if (const auto days = row.maybe_number()) stored.reported_end = Date(std::chrono::days(*days));
+    return stored;
+  } catch (const Error& error) {
+    log::error("the calendar {} cannot be read, so create it again: {}", name, error.what());
+    return {};
+  }
 }
 
 const Table& tables::jobs() {
@@ -153,7 +221,7 @@ const Table& tables::job_statuses() {
   static const Table table =
       Table::of("job_statuses",
                 "job next_due last_run run_count recent last_success_at "
-                "succeeded failed timed_out cancelled lost skipped trouble:text",
+                "succeeded failed timed_out cancelled lost skipped trouble:text marks:text",
                 "job", "next_due");
   return table;
 }
@@ -163,8 +231,8 @@ void add_row(Rows& rows, const JobStatus& status) {
   rows.add({status.job, millis_or_null(status.next_due), status.last_run, status.run_count,
             status.recent, millis_or_null(status.last_success_at), counts[RunState::succeeded],
             counts[RunState::failed], counts[RunState::timed_out], counts[RunState::cancelled],
-            counts[RunState::lost], counts[RunState::skipped],
-            encode_trouble(rows, status.trouble)});
+            counts[RunState::lost], counts[RunState::skipped], encode_trouble(rows, status.trouble),
+            encode_marks(rows, status.marks)});
 }
 
 const std::string& select_jobs() {
@@ -186,6 +254,7 @@ JobRow job_from(Fields& row) {
   status.last_success_at = row.maybe_time();
   status.counts = row.counts();
   if (const auto text = row.text(); !text.empty()) status.trouble.edit() = decode_trouble(text);
+  if (const auto text = row.text(); !text.empty()) status.marks.edit() = decode_marks(text);
   read.job.id = row.number();
   read.job.revision = row.number<std::int32_t>();
   read.job.created_at = row.time();

@@ -59,6 +59,8 @@ struct JobFilter {
   JobOrder order = JobOrder::id;
   bool descending = false;
   std::optional<bool> broken;
+  /// It has a failure that no success has made good.
+  std::optional<bool> failing;
 };
 
 /// The spec holds the secrets' values.
@@ -73,7 +75,7 @@ struct JobCounts {
   std::int64_t broken = 0;
   /// These two count the jobs that are not paused.
   std::int64_t never_run = 0;
-  OutcomeCounts by_last_outcome;
+  std::int64_t failing = 0;
 };
 
 struct Revision {
@@ -119,6 +121,8 @@ struct ListedRun {
 
 /// Both leave a run's inputs to a FlowReader, but a page is as short as if it had them.
 std::optional<ListedRun> find_run(Connection& db, RunId id);
+/// Those that the store still has, oldest first.
+std::vector<ListedRun> find_runs(Connection& db, const std::vector<RunId>& ids);
 /// Newest first. A combination of filters that matches little in a very long history is searched
 /// a stretch at a time, so a page may be short or empty and still have a cursor.
 Page<ListedRun> list_runs(Connection& db, const RunFilter& filter, const Paging& paging);
@@ -141,9 +145,10 @@ struct FlowFilter {
   Groups groups;
   std::optional<JobId> job;
   std::optional<RunState> state;
+  std::optional<BackfillId> backfill;
 };
 
-/// Newest first.
+/// Newest first, without their `params`.
 Page<Flow> list_flows(Connection& db, const FlowFilter& filter, const Paging& paging);
 
 /// Newest first.

@@ -70,7 +70,8 @@ void read_running_flows(Database& db, Snapshot& snapshot) {
            graph->at(inputs.step).state == RunState::running;
   };
   for (Run& run : snapshot.open_runs) {
-    if (!is_step_of_running_flow(run)) reader.load_inputs(run);
+    const bool needs_flow = run.details->inputs.flow != 0 && !is_finished(run.state);
+    if (needs_flow && !is_step_of_running_flow(run)) run.details.edit().unreadable = true;
   }
 }
 
@@ -99,6 +100,9 @@ Snapshot read_snapshot(Database& db) {
   read_running_flows(db, snapshot);
   snapshot.pools = read_rows(db, tables::pools(), pool_from, "TRUE ORDER BY name");
   snapshot.lanes = read_rows(db, tables::lanes(), lane_from, "cancelled_at IS NULL ORDER BY id");
+  snapshot.calendars = read_rows(db, tables::calendars(), calendar_from, "TRUE ORDER BY name");
+  std::erase_if(snapshot.calendars, [](const auto& each) { return each.calendar.name.empty(); });
+  snapshot.unmade_backfills = read_rows(db, tables::backfills(), backfill_from, "unmade <> ''");
   snapshot.staged = read_staging(db);
   mend_references(snapshot);
   if (const std::int64_t rules = Zone::fingerprint(); rules != snapshot.notes.zone_rules)

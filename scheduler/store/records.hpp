@@ -65,6 +65,9 @@ const Table& runs();
 const Table& runs_to_write(bool changed, bool with_backlog_columns);
 const Table& flows();
 const Table& flow_steps();
+const Table& item_results();
+const Table& backfills();
+const Table& calendars();
 const Table& lanes();
 /// For stored_lane_from().
 const Table& stored_lanes();
@@ -80,6 +83,9 @@ void add_row(Rows& rows, const Executor& executor);
 void add_row(Rows& rows, const Run& run);
 void add_row(Rows& rows, const Flow& flow);
 void add_row(Rows& rows, const FlowStep& step);
+void add_row(Rows& rows, const ItemResult& result);
+void add_row(Rows& rows, const Backfill& backfill);
+void add_row(Rows& rows, const StoredCalendar& stored);
 void add_row(Rows& rows, const Lane& lane);
 void add_row(Rows& rows, const StoredPool& stored);
 void add_row(Rows& rows, const IdempotentCall& call);
@@ -105,6 +111,9 @@ Executor executor_from(Fields& row);
 Run run_from(Fields& row);
 Flow flow_from(Fields& row);
 FlowStep flow_step_from(Fields& row);
+Backfill backfill_from(Fields& row);
+/// Without a name if it cannot be read.
+StoredCalendar calendar_from(Fields& row);
 Lane lane_from(Fields& row);
 StoredPool pool_from(Fields& row);
 IdempotentCall idempotent_call_from(Fields& row);
@@ -134,6 +143,7 @@ JobRow job_from(Fields& row);
 
 /// The column `details`, or nothing for the usual run. The key has a column of its own.
 std::string encode_details(const Sparse<RunDetails>& details);
+RunDetails decode_details(std::string_view text);
 /// A job as its revisions show it.
 std::string encode_revision(const JobSpec& spec);
 /// One label as the column `labels` holds it. Without a value, it is how any such label begins.

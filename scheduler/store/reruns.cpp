@@ -43,12 +43,13 @@ void on_runs_of_fires(Connection& db, const std::vector<RunId>& fires, const std
 
 }  // namespace
 
-Page<Run> list_fires_to_rerun(Connection& db, const RunFilter& filter, const Paging& paging) {
+Page<Rerun> list_fires_to_rerun(Connection& db, const RunFilter& filter, const Paging& paging) {
   Page<ListedRun> candidates = list_runs(db, filter, paging);
   std::map<RunId, StoredFire> fires;
   std::vector<RunId> ids;
   for (const ListedRun& listed : candidates.items) {
-    if (fires.try_emplace(listed.run.fire).second) ids.push_back(listed.run.fire);
+    if (listed.run.flow == 0 && fires.try_emplace(listed.run.fire).second)
+      ids.push_back(listed.run.fire);
   }
   on_runs_of_fires(db, ids,
                    "SELECT COALESCE(fire, id), id, shard_index, state, was_rerun FROM runs",
@@ -59,12 +60,26 @@ Page<Run> list_fires_to_rerun(Connection& db, const RunFilter& filter, const Pag
                      const auto state = row.number<RunState>();
                      fire.add(run, shard, state, row.maybe_number().has_value());
                    });
-  Page<Run> page{.next_cursor = std::move(candidates.next_cursor)};
+  Page<Rerun> page{.next_cursor = std::move(candidates.next_cursor)};
   FlowReader flows(db);
+  std::set<RunId> seen_steps;
   for (auto& [run, job_name] : candidates.items) {
     if (run.reason == Reason::upstream || run.details->count > 1) continue;
-    if (fires.at(run.fire).deciding_run() != run.id || flows.was_replaced(run)) continue;
-    flows.load_inputs(page.items.emplace_back(std::move(run)));
+    if (run.flow == 0) {
+      if (fires.at(run.fire).deciding_run() == run.id) page.items.push_back({std::move(run)});
+      continue;
+    }
+    if (!seen_steps.insert(run.fire).second) continue;
+    if (flows.has_enough_to_rerun()) {
+      page.next_cursor = std::to_string(run.id);
+      break;
+    }
+    std::shared_ptr<const FlowGraph> flow = flows.to_rerun(run.flow);
+    const auto is_its_step = [&, fire = run.fire](const FlowStep& step) {
+      return step.fire == fire && std::ranges::count(filter.states, step.state) > 0;
+    };
+    if (flow && std::ranges::any_of(flow->steps, is_its_step))
+      page.items.push_back({std::move(run), std::move(flow)});
   }
   return page;
 }

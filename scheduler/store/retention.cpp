@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/log.hpp"
+#include "scheduler/store/batches.hpp"
 #include "scheduler/store/flow_retention.hpp"
 #include "scheduler/store/records.hpp"
 #include "scheduler/store/revision_retention.hpp"
@@ -155,6 +156,7 @@ bool Pruner::remove_old_calls(Time now) {
 
 bool Pruner::remove_old_records(Time now) {
   bool more = remove_old_calls(now);
+  more |= remove_old_backfill(db_);
   const auto remove_oldest = [&](std::string_view table, std::string_view key,
                                  std::string_view condition, Duration age) {
     const auto removed = db_.execute(

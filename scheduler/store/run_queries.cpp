@@ -342,6 +342,12 @@ std::optional<ListedRun> find_run(Connection& db, RunId id) {
   return std::move(runs.front());
 }
 
+std::vector<ListedRun> find_runs(Connection& db, const std::vector<RunId>& ids) {
+  std::vector<ListedRun> runs = fetch_runs(db, Select(db).where_in("id", ids));
+  std::ranges::reverse(runs);
+  return runs;
+}
+
 Page<ListedRun> list_runs(Connection& db, const RunFilter& filter, const Paging& paging) {
   std::vector<RunId> ids;
   RunId resume_at = 0;

@@ -1,4 +1,4 @@
-// Runs, flows and membership changes as rows.
+// Runs and membership changes as rows.
 
 #include <fmt/core.h>
 
@@ -31,6 +31,8 @@ TextMap stored_text_map(JsonValue json) {
   return map;
 }
 
+}  // namespace
+
 RunDetails decode_details(std::string_view text) try {
   thread_local JsonDocument parser;
   RunDetails details;
@@ -45,6 +47,12 @@ RunDetails decode_details(std::string_view text) try {
     }
     if (name == "actor") details.actor = value.view();
     if (name == "output") details.output = value.view();
+    if (name == "output_size") details.output_size = number();
+    if (name == "output_received") details.output_received = number();
+    if (name == "item") details.item = value.view();
+    if (name == "backfill") details.backfill.id = number();
+    if (name == "backfill_concurrency")
+      details.backfill.concurrency = static_cast<std::int32_t>(number());
     if (name == "progress") details.progress = static_cast<int>(number());
     if (name == "cpu")
       details.usage = {Duration(number()), details.usage.value_or(rota::Usage()).peak_memory};
@@ -73,8 +81,6 @@ RunDetails decode_details(std::string_view text) try {
   return {.unreadable = true};
 }
 
-}  // namespace
-
 void add_tally(Tally& sum, const Tally& more) {
   for (const RunState state : finished_states) sum.counts[state] += more.counts[state];
   sum.started += more.started;
@@ -93,6 +99,11 @@ std::string encode_details(const Sparse<RunDetails>& details) {
       .field_if_set("pools", details->pools)
       .field_if_set("actor", details->actor)
       .field_if_set("output", details->output)
+      .field_if_set("output_size", details->output_size)
+      .field_if_set("output_received", details->output_received)
+      .field_if_set("item", details->item)
+      .field_if_set("backfill", details->backfill.id)
+      .field_if_set("backfill_concurrency", details->backfill.concurrency)
       .field_if_set("progress", details->progress)
       .field_if_set("message_code", details->message_code)
       .field_if_set("message_arguments", details->message_arguments)
@@ -200,65 +211,6 @@ Run run_from(Fields& row) {
     run.message.clear();
   }
   return run;
-}
-
-const Table& tables::flows() {
-  static const Table table = Table::of(
-      "flows",
-      "id job group_name:text name:text state step_count scheduled_at started_at finished_at kind "
-      "shape cancelled_by:text reruns text_bytes",
-      "id", "group_name");
-  return table;
-}
-
-void add_row(Rows& rows, const Flow& flow) {
-  rows.add({flow.id, flow.job, flow.group, flow.name, code_of(flow.state), flow.step_count,
-            to_millis(flow.scheduled_at), to_millis(flow.started_at),
-            millis_or_null(flow.finished_at), code_of(flow.kind), flow.shape, flow.cancelled_by,
-            flow.reruns, flow.text_bytes});
-}
-
-Flow flow_from(Fields& row) {
-  Flow flow;
-  flow.id = row.number();
-  flow.job = row.number();
-  flow.group = row.text();
-  flow.name = row.text();
-  flow.state = row.number<RunState>();
-  flow.step_count = row.number<std::int32_t>();
-  flow.scheduled_at = row.time();
-  flow.started_at = row.time();
-  flow.finished_at = row.maybe_time();
-  flow.kind = row.number<FireKind>();
-  flow.shape = row.number();
-  if (const auto actor = row.text(); !actor.empty()) flow.cancelled_by = actor;
-  flow.reruns = row.number<std::int32_t>();
-  flow.text_bytes = row.number();
-  return flow;
-}
-
-const Table& tables::flow_steps() {
-  static const Table table =
-      Table::of("flow_steps", "flow position state fire message:text output:text reruns",
-                "flow, position", "state");
-  return table;
-}
-
-void add_row(Rows& rows, const FlowStep& step) {
-  rows.add({step.flow, step.position, code_of(step.state), step.fire, step.message, step.output,
-            step.reruns});
-}
-
-FlowStep flow_step_from(Fields& row) {
-  FlowStep step;
-  step.flow = row.number();
-  step.position = row.number<std::int32_t>();
-  step.state = row.number<RunState>();
-  step.fire = row.number();
-  step.message = row.text();
-  step.output = row.text();
-  step.reruns = row.number<std::int32_t>();
-  return step;
 }
 
 const Table& tables::membership_changes() {

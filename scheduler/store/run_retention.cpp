@@ -72,7 +72,6 @@ struct RunPruner::Choice {
   ByGroup<std::int64_t> bytes;
   std::vector<std::pair<JobKey, RunId>> keyed;
   std::vector<RunId> flows;
-  std::vector<RunId> rerun_fires;
 
   bool is_heavy() const { return weight >= run_bytes_per_step; }
 };
@@ -136,9 +135,9 @@ void RunPruner::choose(Choice& choice, const Groups& groups, const Wants& wants)
   static const std::string head = fmt::format(
       R"(SELECT id, {}, group_name, octet_length(executor) + COALESCE(octet_length(message), 0) +
            COALESCE(octet_length(details), 0), {}, log_size, trigger_key, flow,
-           CASE WHEN (codes >> 4) & 15 = {} THEN COALESCE(fire, id) END,
+           
            CASE WHEN fire IS NULL THEN job END FROM runs)",
-      protection_of_run(), flow_bytes_of_run, code_of(Trigger::rerun));
+      protection_of_run(), flow_bytes_of_run);
   const std::int64_t overhead = overhead_in(db_.dialect()).row;
   const auto consider = [&](Fields& row) {
     if (choice.is_heavy()) return;
@@ -160,8 +159,10 @@ void RunPruner::choose(Choice& choice, const Groups& groups, const Wants& wants)
     choice.ids.push_back(id);
     choice.groups.push_back(sum);
     choice.weight += bytes + flow_bytes + log_bytes;
-    if (const RunId flow = row.number(); flow != 0) choice.flows.push_back(flow);
-    if (const RunId fire = row.number(); fire != 0) choice.rerun_fires.push_back(fire);
+    if (const RunId flow = row.number();
+        flow != 0 && (choice.flows.empty() || choice.flows.back() != flow))
+      choice.flows.push_back(flow);
+
     if (const JobId job = key.empty() ? 0 : row.number())
       choice.keyed.push_back({{job, std::string(key)}, id});
   };
@@ -198,7 +199,7 @@ void RunPruner::remove_chosen(const Choice& choice, Ledger& change) {
               *place == run ? change[choice.groups[place - ids.begin()]->first] : change[""];
           usage.log_bytes -= overhead + row.number();
         });
-    remove_flows(db_, choice.flows, choice.rerun_fires, change);
+    remove_flows(db_, choice.flows, change);
   }
   db_.post(R"(DELETE FROM run_blocks WHERE block >= $1 AND block < $2
                 AND NOT EXISTS (SELECT 1 FROM runs WHERE id BETWEEN first_run AND last_run))",

@@ -45,6 +45,15 @@ JobSpec& damage_job(Job& job, Phrase cause) {
   return *spec;
 }
 
+/// A damaged job still shows it, but has no due times.
+void put_schedule_aside(JobSpec& spec) {
+  JsonWriter json;
+  std::exchange(spec.schedule, {}).write(json);
+  const auto damage = std::make_shared<Damage>(*spec.options->damage);
+  damage->schedule = json.take();
+  spec.options.edit().damage = damage;
+}
+
 Phrase missing_record(std::string_view record) {
   return {"record_missing", "The database has lost {record}. Check the job and save it", record};
 }
@@ -58,8 +67,14 @@ JobSpec salvage_job(const std::string& group, const std::string& name,
   Damage damage{{"job_unreadable", "Its stored definition cannot be read: {reason}", cause.what()},
                 definition};
   RawMembers kept = bare;
-  for (const auto& [key, value] : members_of(definition)) {
-    RawMembers trial = bare;
+  const RawMembers members = members_of(definition);
+  // Some members need others, which `for_each` and `max_parallel` find before them.
+  std::vector<std::pair<std::string, std::string>> in_order(members.begin(), members.end());
+  std::ranges::stable_partition(in_order, [](const auto& member) {
+    return member.first != "for_each" && member.first != "max_parallel";
+  });
+  for (const auto& [key, value] : in_order) {
+    RawMembers trial = kept;
     trial[key] = value;
     try {
       read_members(trial);
@@ -80,6 +95,8 @@ void mend_references(Snapshot& snapshot) {
   for (const Group& group : snapshot.groups) groups.insert(group.name);
   std::set<std::string, std::less<>> pools;
   for (const StoredPool& stored : snapshot.pools) pools.insert(stored.pool.name);
+  std::set<std::string, std::less<>> calendars;
+  for (const StoredCalendar& stored : snapshot.calendars) calendars.insert(stored.calendar.name);
   const auto lacks_pool = [&](const std::string& name) { return !pools.contains(name); };
   const auto lacks_job = [&](const Upstream& upstream) {
     return !std::ranges::binary_search(snapshot.jobs, upstream.job, {}, &Job::id);
@@ -103,9 +120,14 @@ void mend_references(Snapshot& snapshot) {
       std::erase_if(damage_job(job, missing_record("one of its pools")).options.edit().pools,
                     lacks_pool);
     }
+    if (const std::string& calendar = job.spec->schedule.calendar_name();
+        !calendar.empty() && !calendars.contains(calendar)) {
+      put_schedule_aside(damage_job(job, missing_record("its calendar")));
+    }
     if (std::ranges::any_of(job.spec->options->after, lacks_job)) {
-      std::erase_if(damage_job(job, missing_record("a job in its `after`")).options.edit().after,
-                    lacks_job);
+      JobOptions& options = damage_job(job, missing_record("a job in its `after`")).options.edit();
+      std::erase_if(options.after, lacks_job);
+      options.has_for_each = std::ranges::any_of(options.after, &Upstream::lists_items);
     }
     if (const auto& damage = job.spec->options->damage) {
       log::error("job {} ({}/{}) is broken, and will not run: {}", job.id, job.spec->group,

@@ -31,6 +31,7 @@ inline std::string flow_state_is(RunState state) {
 
 inline constexpr std::string_view job_is_broken = R"(COALESCE(trouble, '') LIKE '%"broken":%')";
 
+inline constexpr std::string_view job_is_failing = R"(COALESCE(marks, '') LIKE '%"failures":%')";
 /// A job's last outcome, which is the lowest four bits of JobStatus::recent.
 inline constexpr std::string_view last_outcome_of_job = "recent & 15";
 

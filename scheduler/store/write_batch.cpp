@@ -69,6 +69,8 @@ void write_deletions(Database& db, const Batch& batch) {
   delete_jobs(db, batch);
   for (const std::string& name : batch.deleted_pools)
     db.post("DELETE FROM pools WHERE name = $1", {name});
+  for (const std::string& name : batch.deleted_calendars)
+    db.post("DELETE FROM calendars WHERE name = $1", {name});
   for (const LaneId id : batch.deleted_lanes) db.post("DELETE FROM lanes WHERE id = $1", {id});
   for (const Executor& executor : batch.deleted_executors) {
     db.post("DELETE FROM executors WHERE group_name = $1 AND id = $2",
@@ -238,12 +240,13 @@ void write_alerts(Database& db, const std::vector<Alert>& alerts) {
   static const Table table =
       Table::of("alerts",
                 "channel:text event:text at group_name:text job job_name:text "
-                "run executor:text cause:text repeats");
+                "run executor:text cause:text repeats scheduled_at scheduled_date:text");
   Rows rows(db, table);
   for (const Alert& alert : alerts) {
     for (const std::string& channel : alert.channels) {
       rows.add({channel, name_of(alert.event), to_millis(alert.at), alert.group, alert.job,
-                alert.job_name, alert.run, alert.executor, alert.cause, alert.repeats});
+                alert.job_name, alert.run, alert.executor, alert.cause, alert.repeats,
+                millis_or_null(alert.scheduled_at), alert.scheduled_date});
     }
   }
   rows.flush();
@@ -262,6 +265,13 @@ void write_batch(Database& db, const Batch& batch) {
   put_latest(db, tables::flows(), batch.flows, id);
   put_latest(db, tables::flow_steps(), batch.flow_steps,
              [](auto& step) { return std::tie(step.flow, step.position); });
+  put_latest(db, tables::item_results(), batch.item_results,
+             [](auto& result) { return std::tie(result.flow, result.fan_out, result.index); });
+  write_outputs(db, batch.outputs);
+  put_latest(db, tables::backfills(), batch.backfills, [](auto& each) { return each.ref.id; });
+  write_backfill_dates(db, batch);
+  put_latest(db, tables::calendars(), batch.calendars,
+             [](auto& stored) { return std::tie(stored.calendar.name); });
   put_latest(db, tables::job_statuses(), batch.job_statuses,
              [](auto& status) { return status.job; });
   write_runs(db, batch.changed_runs, true);

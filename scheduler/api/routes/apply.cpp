@@ -20,6 +20,7 @@ constexpr std::size_t most_audited_jobs = 1000;
 /// Past this many rows' worth of changed jobs, its entries do not name the fields that changed.
 constexpr std::size_t most_rows_compared = 4000;
 constexpr std::size_t most_edges = 1'000'000;
+constexpr std::size_t most_dates = 50'000;
 
 enum class Effect : std::uint8_t { created, updated, unchanged, deleted };
 constexpr auto names_of(Effect) {
@@ -27,7 +28,7 @@ constexpr auto names_of(Effect) {
 }
 using EffectCounts = std::map<Effect, std::size_t>;
 
-/// A group or a pool.
+/// A group, a pool or a calendar.
 struct AppliedByName {
   std::string name;
   Effect effect = Effect::unchanged;
@@ -41,6 +42,7 @@ struct Application : Proposal {
   std::unordered_set<JobId> used_ids;
   std::vector<AppliedByName> groups;
   std::vector<AppliedByName> pools;
+  std::vector<AppliedByName> calendars;
 };
 
 Effect effect_of(const Applied& job) {
@@ -57,7 +59,7 @@ FieldChanges changes_to(const Applied& job) {
 }
 
 ApplyRequest read_apply(JsonValue json) {
-  const JsonMembers body(json, {"groups", "pools", "jobs", "dry_run", "prune"});
+  const JsonMembers body(json, {"groups", "pools", "calendars", "jobs", "dry_run", "prune"});
   ApplyRequest request;
   if (const auto groups = body.find("groups")) {
     std::set<std::string> names;
@@ -70,6 +72,16 @@ ApplyRequest read_apply(JsonValue json) {
   if (const auto pools = body.find("pools")) {
     each_item_up_to(*pools, 10'000,
                     [&](JsonValue pool) { request.pools.push_back(read_pool(pool)); });
+  }
+  if (const auto calendars = body.find("calendars")) {
+    std::size_t dates = 0;
+    each_item_up_to(*calendars, 1000, [&](JsonValue json_calendar) {
+      const Calendar& calendar = request.calendars.emplace_back(read_calendar(json_calendar));
+      dates += calendar.holidays.size() + calendar.workdays.size();
+      if (dates <= most_dates) return;
+      json_calendar.fail(
+          Phrase("too_many_dates", "an apply may have at most {limit} dates in all", most_dates));
+    });
   }
   if (const auto jobs = body.find("jobs")) {
     std::size_t edges = 0;
@@ -87,7 +99,8 @@ ApplyRequest read_apply(JsonValue json) {
   }
   // A failed export must neither pass for a success nor prune everything.
   if (!body.find("jobs") &&
-      (!request.prune.empty() || !(body.find("groups") || body.find("pools")))) {
+      (!request.prune.empty() ||
+       !(body.find("groups") || body.find("pools") || body.find("calendars")))) {
     throw Error(Cause::invalid, Phrase("jobs_required", "is required; give [] if there are none"),
                 "jobs");
   }
@@ -131,12 +144,23 @@ AppliedByName prepare_pool(const Call& call, const Scheduler& core, const Pool& 
   return {pool.name, Effect::updated, compare(*stored, pool)};
 }
 
+AppliedByName prepare_calendar(const Call& call, const Scheduler& core, const Calendar& calendar) {
+  const Calendar* stored = core.find_calendar(calendar.name);
+  if (stored != nullptr && *stored == calendar) return {calendar.name};
+  call.require(Role::administrator, all_groups);
+  if (stored == nullptr) return {calendar.name, Effect::created};
+  return {calendar.name, Effect::updated, compare(*stored, calendar)};
+}
+
 void vet_all_but_jobs(const Call& call, const Scheduler& core, Application& application) {
   ApplyRequest& request = application.request;
   check_each("groups", request.groups,
              [&](Group& group) { application.groups.push_back(prepare_group(call, core, group)); });
   check_each("pools", request.pools, [&](const Pool& pool) {
     application.pools.push_back(prepare_pool(call, core, pool));
+  });
+  check_each("calendars", request.calendars, [&](const Calendar& calendar) {
+    application.calendars.push_back(prepare_calendar(call, core, calendar));
   });
   check_each("prune", request.prune, [&](const std::string& group) { call.require(group); });
 }
@@ -181,16 +205,16 @@ void audit_applied_jobs(Change& change, const std::vector<Applied>& jobs) {
 }
 
 void audit_application(Change& change, const Application& application) {
-  for (const AppliedByName& group : application.groups) {
-    if (group.effect == Effect::unchanged) continue;
-    change.audit({group.effect == Effect::created ? "group.create" : "group.update", group.name,
-                  group.name, 0, changed_fields(group.changes)});
-  }
-  for (const AppliedByName& pool : application.pools) {
-    if (pool.effect == Effect::unchanged) continue;
-    change.audit({pool.effect == Effect::created ? "pool.create" : "pool.update", "", pool.name, 0,
-                  changed_fields(pool.changes)});
-  }
+  const auto audit_named = [&](const std::string& kind, const std::vector<AppliedByName>& all) {
+    for (const AppliedByName& each : all) {
+      if (each.effect == Effect::unchanged) continue;
+      change.audit({kind + (each.effect == Effect::created ? ".create" : ".update"),
+                    kind == "group" ? each.name : "", each.name, 0, changed_fields(each.changes)});
+    }
+  };
+  audit_named("group", application.groups);
+  audit_named("pool", application.pools);
+  audit_named("calendar", application.calendars);
   audit_applied_jobs(change, application.applied);
 }
 
@@ -209,12 +233,18 @@ void write_application(JsonWriter& json, const Application& application) {
   };
   write_objects(json, "groups", application.groups, write_named);
   write_objects(json, "pools", application.pools, write_named);
+  write_objects(json, "calendars", application.calendars, write_named);
   write_objects(json, "jobs", application.applied, [&](JsonWriter&, const Applied& applied) {
     const Job& job = latest(applied);
     json.field("id", unless_empty(dry_run && !applied.before ? 0 : job.id));
     json.field("group", job.spec->group).field("name", job.spec->name);
     json.field("action", effect_of(applied));
     if (effect_of(applied) == Effect::updated) write_changes(json, changes_to(applied));
+    if (applied.warnings->empty()) return;
+    write_objects(json, "warnings", *applied.warnings, [&](JsonWriter&, const Phrase& warning) {
+      json.field("message", warning.text).field("message_code", warning.code);
+      json.field("message_arguments", warning.arguments);
+    });
   });
 }
 

@@ -24,6 +24,11 @@ void write_group(JsonWriter& json, const Scheduler& core, const Group& group, Sh
   const auto [waiting, waiting_bytes] = core.waiting_in(group.name);
   json.field("waiting", waiting).field("waiting_bytes", waiting_bytes);
   write_executor_counts(json, executors);
+  if (json.key("maintenance"); const std::optional<Time> until = group.maintenance_until) {
+    json.begin_object().field("until", until == Time::max() ? std::nullopt : until).end_object();
+  } else {
+    json.null();
+  }
   json.field("previous_token_until", unless_empty(in_grace ? group.previous_token_until : Time()));
   json.end_object();
 }
@@ -110,6 +115,27 @@ void rotate_group_token(Call& call) {
   });
 }
 
+void set_maintenance(Call& call, std::optional<Time> until) {
+  call.change([&call, until](Change& change) {
+    const bool changes =
+        permitted_group(call, change.core, call.segment()).maintenance_until != until;
+    const Group& group = change.core.set_maintenance(call.segment(), until);
+    if (changes) {
+      change.audit({until ? "group.start_maintenance" : "group.end_maintenance", group.name,
+                    group.name, 0,
+                    until && until != Time::max() ? "until " + format_time(*until) : ""});
+    }
+    return call.answer(group_response(change.core, group, ShowToken::no));
+  });
+}
+
+void start_maintenance(Call& call) {
+  const std::optional<JsonValue> until = JsonMembers(call.body(), {"until"}).find("until");
+  set_maintenance(call, until ? until->time() : Time::max());
+}
+
+void end_maintenance(Call& call) { set_maintenance(call, std::nullopt); }
+
 }  // namespace
 
 Routes group_routes() {
@@ -120,6 +146,8 @@ Routes group_routes() {
       {"PUT", "/groups/{name}", group_administrator, put_group},
       {"DELETE", "/groups/{name}", administrator, remove_group},
       {"POST", "/groups/{name}/rotate-token", group_administrator, rotate_group_token},
+      {"POST", "/groups/{name}/maintenance", group_operator, start_maintenance},
+      {"DELETE", "/groups/{name}/maintenance", group_operator, end_maintenance},
   };
 }
 

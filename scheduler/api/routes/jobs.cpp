@@ -23,6 +23,7 @@ store::JobFilter job_filter(const Call& call) {
               equals == std::string::npos ? "" : label.substr(equals + 1));
   }
   filter.broken = query.boolean("broken");
+  filter.failing = query.boolean("failing");
   filter.route = query.choice<Route>("route");
   filter.last_outcomes = query.choices<RunState>("last_outcome");
 
@@ -104,8 +105,8 @@ void pause_job(Call& call) {
 }  // namespace
 
 Routes job_routes() {
-  const std::vector<std::string_view> filters{"group", "name",         "q",     "paused", "label",
-                                              "route", "last_outcome", "broken"};
+  const std::vector<std::string_view> filters{"group", "name",         "q",      "paused", "label",
+                                              "route", "last_outcome", "broken", "failing"};
   std::vector<std::string_view> listing = filters;
   listing.insert(listing.end(), {"sort", "form", "limit", "cursor"});
   constexpr std::size_t max_job_bytes = 4 << 20;

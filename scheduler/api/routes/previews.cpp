@@ -17,6 +17,17 @@ constexpr std::int64_t max_preview_weight = 10'000;
 /// Each key costs two bytes to ask about, and a whole name to answer.
 constexpr std::size_t max_preview_bytes = 64 << 20;
 
+std::optional<Calendar> calendar_named_by(const Call& call, const Schedule& schedule) {
+  const std::string& name = schedule.calendar_name();
+  std::optional<Calendar> calendar;
+  if (name.empty()) return calendar;
+  call.context().services.engine.visit_and_wait([&](const Scheduler& core) {
+    if (const Calendar* found = core.find_calendar(name)) calendar = *found;
+  });
+  if (!calendar) throw Error(Cause::invalid, calendar_not_found(name), "schedule.calendar");
+  return calendar;
+}
+
 void preview_schedule(Call& call) {
   const JsonMembers body(call.body(), {"schedule", "after", "count"});
   const Schedule schedule = Schedule::read(body.at("schedule"));
@@ -25,9 +36,12 @@ void preview_schedule(Call& call) {
   const Time anchor = given_after ? given_after->time() : wall_now();
   const std::int64_t count = given_count ? given_count->integer(1, 1000) : 10;
 
+  const std::optional<Calendar> calendar = calendar_named_by(call, schedule);
   std::vector<Time> times;
   while (std::ssize(times) < count) {
-    const auto next = schedule.next_after(times.empty() ? anchor : times.back(), anchor);
+    call.give_up_if_abandoned();
+    const auto next = schedule.next_after(times.empty() ? anchor : times.back(), anchor,
+                                          calendar ? &*calendar : nullptr);
     if (!next) break;
     times.push_back(*next);
   }

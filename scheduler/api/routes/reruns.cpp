@@ -22,7 +22,7 @@ struct Rerunning {
   bool dry_run = false;
   /// Two calls that read the store before either commits would rerun the same fires.
   JobClaims::Claim claim;
-  store::Page<Run> fires;
+  store::Page<Rerun> fires;
 };
 
 std::vector<RunState> read_outcomes_to_rerun(JsonValue json) {
@@ -52,7 +52,7 @@ Rerunning read_rerunning(JsonValue json) {
   return rerunning;
 }
 
-http::Response reruns_response(const store::Page<Run>& fires, int status) {
+http::Response reruns_response(const store::Page<Rerun>& fires, int status) {
   const auto write = [&](JsonWriter& json) {
     json.field("count", fires.items.size()).field("next_cursor", unless_empty(fires.next_cursor));
   };
@@ -60,23 +60,26 @@ http::Response reruns_response(const store::Page<Run>& fires, int status) {
 }
 
 /// Cuts the page short where the group's backlog is full, so that the next call goes on there.
-void rerun_page(const Call& call, Change& change, const Job& job, store::Page<Run>& fires) {
-  std::vector<RunId>& replaced = change.rerun_fires;
-  for (const Run& run : fires.items) {
+void rerun_page(const Call& call, Change& change, const Job& job, store::Page<Rerun>& fires) {
+  std::vector<Rerun> done;
+  for (Rerun& rerun : fires.items) {
     try {
-      change.core.rerun(run, call.caller().actor());
-    } catch (const Error&) {
-      if (replaced.empty()) throw;
-      fires.next_cursor = std::to_string(run.id);
+      change.core.rerun(rerun, call.caller().actor(), true);
+    } catch (const Error& error) {
+      // Its flow has moved on, as when someone else has just rerun it.
+      if (rerun.flow && error.cause() == Cause::conflict) continue;
+      if (done.empty()) throw;
+      fires.next_cursor = std::to_string(rerun.run.id);
       break;
     }
-    replaced.push_back(run.fire);
+    if (!rerun.flow) change.rerun_fires.push_back(rerun.run.fire);
+    done.push_back(std::move(rerun));
   }
-  fires.items.resize(replaced.size());
-  if (replaced.empty()) return;
+  fires.items = std::move(done);
+  if (fires.items.empty()) return;
   change.audit(job_action("job.rerun", job,
-                          fmt::format("{} of the fires from run {} to run {}", replaced.size(),
-                                      fires.items.back().id, fires.items.front().id)));
+                          fmt::format("{} of the fires from run {} to run {}", fires.items.size(),
+                                      fires.items.back().run.id, fires.items.front().run.id)));
 }
 
 void commit_reruns(Call& call, const std::shared_ptr<Rerunning>& rerunning) {
@@ -98,12 +101,7 @@ void post_rerun(Call& call) {
   call.visit([&call, rerunning](const Scheduler& core) {
     const JobId job = rerunning->job.find(call, core, "job").id;
     rerunning->filter.job = job;
-    if (!rerunning->dry_run) rerunning->claim = call.context().reruns.claim(job);
-    if (!rerunning->dry_run && !rerunning->claim) {
-      throw Error(
-          Cause::overloaded,
-          Phrase("rerun_under_way", "another call is rerunning this job's fires; try again"));
-    }
+    if (!rerunning->dry_run) rerunning->claim = claim_reruns(call, job);
     call.read([&call, rerunning](store::Connection& db) {
       rerunning->fires = store::list_fires_to_rerun(db, rerunning->filter, rerunning->paging);
       if (rerunning->dry_run) return call.send(reruns_response(rerunning->fires, 200));

@@ -10,7 +10,9 @@ Routes alert_routes();
 Routes apply_routes();
 Routes assignment_routes();
 Routes audit_routes();
+Routes backfill_routes();
 Routes backlog_routes();
+Routes calendar_routes();
 Routes executor_routes();
 Routes flow_routes();
 Routes group_routes();
@@ -36,7 +38,7 @@ inline Routes all_routes() {
            executor_routes, flow_routes,    group_routes,      job_routes,           log_routes,
            pool_routes,     preview_routes, rerun_routes,      revision_routes,      run_routes,
            session_routes,  system_routes,  token_routes,      trigger_batch_routes, trigger_routes,
-           user_routes,     xxl_job_routes,
+           user_routes,     xxl_job_routes, backfill_routes,   calendar_routes,
        }) {
     for (Endpoint& route : part()) all.push_back(std::move(route));
   }

@@ -101,6 +101,12 @@ std::string idempotency_key(const Call& call) {
   return std::string(key);
 }
 
+JobClaims::Claim claim_reruns(const Call& call, JobId job) {
+  if (JobClaims::Claim claim = call.context().reruns.claim(job)) return claim;
+  throw Error(Cause::overloaded,
+              Phrase("rerun_under_way", "another call is rerunning this job's fires; try again"));
+}
+
 store::AuditAction job_action(std::string name, const Job& job, std::string detail) {
   return {std::move(name), job.spec->group, job.spec->name, job.id, std::move(detail)};
 }

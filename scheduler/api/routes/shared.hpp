@@ -41,6 +41,9 @@ std::optional<std::int32_t> expected_revision(const Call& call);
 /// The header `Idempotency-Key`, or empty.
 std::string idempotency_key(const Call& call);
 
+/// Refuses if another call is rerunning the job's fires.
+JobClaims::Claim claim_reruns(const Call& call, JobId job);
+
 store::AuditAction job_action(std::string name, const Job& job, std::string detail = {});
 
 /// Replaces the job, with the checks and the audit entry, and answers with it.

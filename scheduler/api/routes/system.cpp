@@ -21,12 +21,15 @@ bool among(const store::Groups& groups, std::string_view name) {
 struct Fleet {
   ExecutorCounts executors{};
   std::vector<std::string> groups_without_executors;
+  std::vector<std::string> groups_in_maintenance;
+  std::vector<std::string> calendars_running_out;
 };
 
 Fleet fleet_of(const Scheduler& core, const store::Groups& groups) {
-  Fleet fleet;
+  Fleet fleet{.calendars_running_out = core.calendars_running_out()};
   for (const Group& group : core.groups()) {
     if (!among(groups, group.name)) continue;
+    if (group.maintenance_until) fleet.groups_in_maintenance.push_back(group.name);
     bool served = false;
     for (const ExecutorStatus& status : core.executors(group.name)) {
       ++fleet.executors[static_cast<std::size_t>(status.executor.state)];
@@ -63,6 +66,8 @@ void get_overview(Call& call) {
         write_executor_counts(json, fleet.executors);
         write_outcomes(json, "last_day", outcomes_of_last_day(db, groups));
         json.field("groups_without_executors", fleet.groups_without_executors);
+        json.field("groups_in_maintenance", fleet.groups_in_maintenance);
+        json.field("calendars_running_out", fleet.calendars_running_out);
         write_storage_failure(json, call);
       }));
     });

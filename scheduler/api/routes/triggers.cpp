@@ -70,28 +70,6 @@ void post_trigger(Call& call) {
       });
 }
 
-void post_backfill(Call& call) {
-  const JsonMembers body(call.body(), {"from", "to"});
-  const auto prepare = [&call](const Scheduler& core) {
-    permitted_job(call, core, call.id());
-    return Lookup{.rows = max_fires_of_a_backfill / 4};
-  };
-  call.change(
-      prepare, [&call, from = body.at("from").time(), to = body.at("to").time()](Change& change) {
-        const Job job = permitted_job(call, change.core, call.id());
-        store::Page<Run> runs{change.core.backfill(job.id, from, to, call.caller().actor())};
-        change.audit(job_action("job.backfill", job,
-                                fmt::format("{} fires from {} to {}", runs.items.size(),
-                                            format_time(from), format_time(to))));
-        return call.finish([&call, job, runs = std::move(runs)] {
-          const auto write = [&](JsonWriter& json, const Run& run) {
-            write_run(json, {run, job.spec->name});
-          };
-          call.send(page_response(runs, write, 202));
-        });
-      });
-}
-
 void post_bulk_jobs(Call& call) {
   const JsonValue body = call.body();
   const auto ids = read_bulk_ids(body);
@@ -120,7 +98,7 @@ void post_bulk_jobs(Call& call) {
 Routes trigger_routes() {
   return {
       {"POST", "/jobs/{id}/trigger", group_operator, post_trigger},
-      {"POST", "/jobs/{id}/backfill", group_operator, post_backfill},
+
       {"POST", "/jobs/bulk", group_operator, post_bulk_jobs},
   };
 }

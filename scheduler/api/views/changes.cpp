@@ -79,6 +79,11 @@ FieldChanges compare(const Pool& before, const Pool& after) {
                       object_json(after, write_pool_members));
 }
 
+FieldChanges compare(const Calendar& before, const Calendar& after) {
+  return compare_json(object_json(before, write_calendar_members),
+                      object_json(after, write_calendar_members));
+}
+
 void write_changes(JsonWriter& json, const FieldChanges& changes) {
   write_objects(json, "changes", changes, [](JsonWriter& out, const FieldChange& change) {
     out.field("field", change.field).key("before").raw(change.before);

@@ -25,6 +25,7 @@ FieldChanges compare(const JobSpec& before, const JobSpec& after);
 /// An empty token in `after` is no change.
 FieldChanges compare(const Group& before, const Group& after);
 FieldChanges compare(const Pool& before, const Pool& after);
+FieldChanges compare(const Calendar& before, const Calendar& after);
 
 /// Writes the member `changes`.
 void write_changes(JsonWriter& json, const FieldChanges& changes);

@@ -18,9 +18,19 @@ void write_run_summary(JsonWriter& json, const Run& run) {
   json.field("message_arguments", message.arguments);
 }
 
+/// Its schedule has no due time left, and its last run has ended.
+bool has_finished(const JobView& view) {
+  const JobSpec& spec = *view.job.spec;
+  return spec.schedule.kind() != Schedule::Kind::manual && !spec.paused && !view.status.next_due &&
+         !view.status.trouble->broken && (!view.last_run || is_finished(view.last_run->state));
+}
+
 void write_job_status(JsonWriter& json, const JobView& view) {
   json.key("status").begin_object().key("last_run");
   view.last_run ? json.raw(object_json(*view.last_run, write_run_summary)) : json.null();
+  json.key("last_failure");
+  view.last_failure ? json.raw(object_json(*view.last_failure, write_run_summary)) : json.null();
+  json.field("failing", !view.status.marks->failures.empty()).field("finished", has_finished(view));
   json.field("runs", view.status.run_count);
   write_outcomes(json, "outcomes", view.status.counts);
   json.key("recent").begin_array();
@@ -44,6 +54,9 @@ JobView JobView::of(store::Connection& db, store::ListedJob listed) {
   JobView view{std::move(listed.job), std::move(listed.status)};
   if (view.status.last_run == 0) return view;
   if (auto last = store::find_run(db, view.status.last_run)) view.last_run = std::move(last->run);
+  if (view.status.marks->failures.empty()) return view;
+  if (auto failure = store::find_run(db, view.status.marks->failures.back().run))
+    view.last_failure = std::move(failure->run);
   return view;
 }
 
@@ -64,12 +77,8 @@ http::Response job_response(const JobView& view, int status) {
 }
 
 void write_job_counts(JsonWriter& json, const store::JobCounts& counts) {
-  std::int64_t failing = 0;
-  for (const RunState state : finished_states) {
-    if (is_failure(state)) failing += counts.by_last_outcome[state];
-  }
   json.field("total", counts.total).field("active", counts.total - counts.paused);
-  json.field("paused", counts.paused).field("failing", failing);
+  json.field("paused", counts.paused).field("failing", counts.failing);
   json.field("never_run", counts.never_run).field("broken", counts.broken);
 }
 
@@ -100,7 +109,8 @@ void write_run(JsonWriter& json, const store::ListedRun& listed) {
   json.field_if_set("inputs", details.inputs.texts());
   json.field_if_set("key", details.key).field_if_set("priority", details.priority);
   json.field_if_set("expires_at", details.expires_at).field_if_set("pools", details.pools);
-  json.field_if_set("output", details.output);
+  json.field_if_set("output", details.output).field_if_set("output_size", details.output_size);
+  json.field_if_set("item", details.item).field_if_set("backfill", details.backfill.id);
 }
 
 void write_outcomes(JsonWriter& json, std::string_view name, const OutcomeCounts& counts) {

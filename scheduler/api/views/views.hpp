@@ -19,8 +19,9 @@ struct JobView {
   Job job;
   JobStatus status;
   std::optional<Run> last_run;
+  std::optional<Run> last_failure;
 
-  /// Looks the last run up.
+  /// Looks the two runs up.
   static JobView of(store::Connection& db, store::ListedJob listed);
 };
 

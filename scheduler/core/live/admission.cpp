@@ -4,6 +4,7 @@
 #include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flow_turns.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
@@ -17,9 +18,7 @@ namespace {
 
 // Runs that are bound for different executors wait side by side, up to this many of a job.
 constexpr int most_in_line = 64;
-// Flows stay in memory, so a job whose dependants fall behind waits for them.
-constexpr std::int32_t most_open_flows = 1000;
-constexpr std::int64_t most_open_steps = 20'000;
+
 // However much the others have, a group may have this many open runs.
 constexpr std::size_t open_runs_of_any_group = 1000;
 constexpr Duration overload_poll_interval = 250ms;
@@ -36,15 +35,18 @@ bool meets_overlap(const LiveLane& lane) {
          (lane.lane.kind == LaneKind::immediate || lane.lane.kind == LaneKind::delayed);
 }
 
-/// What keeps the lane from memory's bounds, if anything. Steps must go on, or nothing would end.
+/// What holds the lane back, apart from `overlap` and a pause. No bound on flows or memory holds
+/// steps, or nothing would end.
 Reason pressure_on(const State& state, const LiveLane& lane) {
-  if (lane.resident) return Reason::none;
   const LiveJob& job = *lane.job;
+  if (job.group->in_maintenance()) return Reason::maintenance;
+  if (lane.resident) return Reason::none;
   if (is_overloaded(state, *job.group)) return Reason::overload;
-  const bool flows_lag = job.extras->open_flows >= most_open_flows ||
-                         job.extras->open_steps >= most_open_steps ||
-                         (!job.extras->dependants.empty() && has_too_many_steps(state, *job.group));
-  return flows_lag && lane.lane.kind != LaneKind::retries ? Reason::flows : Reason::none;
+  if (lane.lane.kind == LaneKind::retries) return Reason::none;
+  const bool starts_flows = has_flows(job) || lane.lane.backfill.id != 0;
+  if (has_many_flows(job) || (starts_flows && has_too_many_steps(state, *job.group)))
+    return Reason::flows;
+  return full_concurrency(job, lane.lane.backfill);
 }
 
 Rank head_rank(const LiveLane& lane) {
@@ -100,6 +102,7 @@ bool would_only_wait(const LiveJob& job, const LiveRun& next) {
 Fire* next_fire(State& state, LiveJob& job) {
   if (!has_room(job)) return nullptr;
   Fire* queued = job.queued.empty() ? nullptr : &job.queued.front();
+  if (queued != nullptr && reason_for_queueing(*queued) == Reason::flows) queued = nullptr;
   LiveLane* lane = best_lane(state, job, false);
   if (lane == nullptr) return queued;
   // The schedule goes before the backlog, but not twice in a row, or it could keep it out for ever.
@@ -133,7 +136,7 @@ void make_room_by_priority(State& state, LiveJob& job) {
 void explain_queue(State& state, LiveJob& job) {
   for (auto fire = job.queued.rbegin(); fire != job.queued.rend(); ++fire) {
     LiveRun& live = fire->first();
-    if (live.run.reason == Reason::overlap) return;
+    if (live.run.reason == reason_for_queueing(*fire)) return;
     explain_queueing(state, live);
   }
 }
@@ -170,6 +173,7 @@ void mark_for_unblocking(State& state, LiveJob& job) {
 }
 
 void prepare_admission(State& state, LiveJob& job) {
+  if (!job.extras->flow_turns.empty()) release_queued_flows(state, job);
   if (!job.backlog) return;
   backlog_of(state, job);
   while (LiveLane* lane = best_lane(state, job, true)) {

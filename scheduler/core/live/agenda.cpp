@@ -4,6 +4,7 @@
 #include "common/match.hpp"
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/pools.hpp"
 
@@ -47,6 +48,17 @@ void offer_pool(State& state, LivePool& pool) {
   if (const LiveRun* next = next_in_pool(state, pool)) offer(state, {next->rank, &pool});
 }
 
+void offer_item(State& state, RunId id) {
+  LiveFanOut* fan_out = state.find_fan_out(id);
+  if (fan_out == nullptr) return;
+  fan_out->on_agenda = false;
+  state.job_in_hand = fan_out->fire->job->job.id;
+  if (!fan_out->fire->job->set_aside) prepare_items(state, *fan_out);
+  fan_out = state.find_fan_out(id);
+  if (const auto rank = fan_out != nullptr ? next_item_rank(state, *fan_out) : std::nullopt)
+    offer(state, {*rank, NextItem{id}});
+}
+
 void make_best_move(State& state) {
   std::vector<Move>& moves = state.agenda.moves;
   std::ranges::pop_heap(moves, goes_later);
@@ -73,6 +85,11 @@ void make_best_move(State& state) {
       [&](LivePool* pool) {
         LiveRun* next = next_in_pool(state, *pool);
         if (next != nullptr && has_its_turn(state, {next->rank, pool})) place(state, *next);
+      },
+      [&](NextItem item) {
+        LiveFanOut* fan_out = state.find_fan_out(item.fan_out);
+        const auto rank = fan_out != nullptr ? next_item_rank(state, *fan_out) : std::nullopt;
+        if (rank && has_its_turn(state, {*rank, item})) start_next_item(state, *fan_out);
       });
 }
 
@@ -97,6 +114,10 @@ bool do_next_item(State& state) {
     for (const SlotKind kind : {process_slot, inline_slot}) offer_slots(state, {&executor, kind});
   } else if (!agenda.pools.empty()) {
     offer_pool(state, take_last(agenda.pools));
+  } else if (!agenda.fan_outs.empty()) {
+    const RunId fan_out = agenda.fan_outs.back();
+    agenda.fan_outs.pop_back();
+    offer_item(state, fan_out);
   } else if (!agenda.moves.empty()) {
     make_best_move(state);
   } else if (!agenda.backlogs.empty()) {

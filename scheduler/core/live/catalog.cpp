@@ -7,8 +7,11 @@
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/calendars.hpp"
 #include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/flow_turns.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/lines.hpp"
@@ -52,10 +55,14 @@ void unlink_upstream(State& state, const LiveJob& job) {
 template <class Match>
 std::vector<LiveRun*> pending_runs(LiveJob& job, Match matches) {
   std::vector<LiveRun*> runs;
-  for (const Fire* fire : open_fires(job)) {
-    for (LiveRun* live : fire->runs) {
+  const auto add = [&](const Fire& fire) {
+    for (LiveRun* live : fire.runs) {
       if (live->run.state == RunState::pending && matches(*live)) runs.push_back(live);
     }
+  };
+  for (const Fire* fire : open_fires(job)) {
+    add(*fire);
+    if (fire->fan_out != nullptr) std::ranges::for_each(fire->fan_out->items, add);
   }
   return runs;
 }
@@ -64,9 +71,10 @@ std::vector<LiveRun*> pending_runs(LiveJob& job, Match matches) {
 void skip_outdated_runs(State& state, LiveJob& job, const JobSpec& before) {
   const JobSpec& spec = job.spec();
   const bool paused = spec.paused && !before.paused;
-  const bool rescheduled = !(spec.schedule == before.schedule);
+  const bool rescheduled = !spec.schedule.has_due_times_of(before.schedule);
   const auto outdated = [&](const LiveRun& live) {
     const Run& run = live.run;
+    if (live.fire->fan_out != nullptr) return false;
     if (live.fire->is_requested()) return paused && run.attempt > 1;
     if (paused || run.group != spec.group) return true;
     return rescheduled && run.trigger == Trigger::schedule && !live.fire->started();
@@ -80,18 +88,24 @@ void skip_outdated_runs(State& state, LiveJob& job, const JobSpec& before) {
 void revise_job(State& state, LiveJob& job, const Job& revised) {
   const std::shared_ptr<const JobSpec> before = job.job.spec;
   const JobSpec& spec = *revised.spec;
-  const bool afresh = spec.paused != before->paused || !(spec.schedule == before->schedule);
+  const bool afresh =
+      spec.paused != before->paused || !spec.schedule.has_due_times_of(before->schedule);
   if (afresh)
     skip_due_times(state, job, spec.paused ? Reason::paused : Reason::job_changed, state.now.wall);
 
+  const std::optional<Time> planned =
+      before->paused ? job.status.marks->held_due : job.status.next_due;
   LiveGroup& former_group = *job.group;
+  leave_calendar(state, job);
   unlink_upstream(state, job);
   leave_pools(state, job);
   give_up_name(job);
   job.job = revised;
   join_group(state, job);
   join_pools(state, job);
+  join_calendar(state, job);
   revise_backlog(state, job, former_group);
+  revise_fan_outs(state, job);
   const bool new_turns = spec.overlap != before->overlap ||
                          spec.overlap_scope != before->overlap_scope ||
                          spec.concurrency != before->concurrency;
@@ -100,8 +114,8 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
   skip_outdated_runs(state, job, *before);
   if (afresh) {
     end_stretch(state, job);
-    schedule_afresh(state, job, false);
-  } else if (job.group != &former_group) {
+    reschedule(state, job, *before, planned);
+  } else if (job.group != &former_group || spec.schedule.jitter() != before->schedule.jitter()) {
     set_next_due(state, job, job.status.next_due);
   }
   if (job.set_aside) take_up_again(state, job);
@@ -120,9 +134,11 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
 }  // namespace
 
 void remove_job(State& state, LiveJob& job) {
+  release_queued_flows(state, job, true);
   cancel_backlog(state, job, {});
   for (Fire* fire : open_fires(job)) cancel_fire(state, *fire, LaneCancellation().message());
   drop_backlog(state, job);
+  leave_calendar(state, job);
   leave_pools(state, job);
   end_stretch(state, job);
   cancel_alert_check(state, job);
@@ -147,6 +163,7 @@ LiveGroup& put_group(State& state, Group group) {
   group.max_waiting = group.max_waiting.value_or(stored.waiting_limit());
   group.max_waiting_bytes = group.max_waiting_bytes.value_or(stored.waiting_bytes_limit());
   group.created_at = is_new ? state.now.wall : stored.created_at;
+  group.maintenance_until = stored.maintenance_until;
   if (group.token.empty()) group.token = stored.token;
   if (group.token == stored.token && group.previous_token.empty()) {
     group.previous_token = stored.previous_token;
@@ -189,6 +206,7 @@ LiveJob& enter_job(State& state, Job job) {
   live.job = std::move(job);
   join_group(state, live);
   join_pools(state, live);
+  join_calendar(state, live);
   return live;
 }
 
@@ -227,9 +245,9 @@ void put_revision(State& state, const Job& job, const std::string& actor) {
   }
   // Its one time may have passed since a large apply was checked.
   if (spec.schedule.kind() == Schedule::Kind::at && !spec.paused && !live->status.next_due &&
-      !(before && before->schedule == spec.schedule)) {
+      !(before && before->schedule.has_due_times_of(spec.schedule))) {
     const Time after = job.updated_at - (before ? 0ms : spec.misfire_grace);
-    set_next_due(state, *live, spec.schedule.next_after(after, after));
+    set_next_due(state, *live, live->due_time_after(after, after));
   }
   link_upstream(state, *live);
   plan_alert_check(state, *live);

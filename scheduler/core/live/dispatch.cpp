@@ -8,8 +8,10 @@
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/expiry.hpp"
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/joins.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/lines.hpp"
@@ -21,6 +23,7 @@
 #include "scheduler/core/live/routing.hpp"
 #include "scheduler/core/live/shares.hpp"
 #include "scheduler/core/live/skips.hpp"
+#include "scheduler/core/live/step_outputs.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
 namespace rota::core {
@@ -36,6 +39,7 @@ void start_fire(State& state, Fire& fire) {
   if (fire.started()) return;
   move_fire(state, fire, FirePhase::started);
   if (starts_flow(fire)) start_flow(state, fire);
+  forget_arrivals(state, *fire.job);
   if (fire.is_requested()) count_backlog_start(state, *fire.job);
   if (!fire.first().stored) fire.first().run.accepted_at.reset();  // It has not had to wait.
   const Run& first = fire.first().run;
@@ -124,6 +128,33 @@ Phrase explain_no_executor(const LiveJob& job, const LiveRun& live) {
           list};
 }
 
+/// For end_wait(), once the run has been unable to start for `misfire_grace`.
+void set_misfire_deadline(State& state, const LiveJob& job, LiveRun& live) {
+  const Time from = live.fire->started() || live.run.trigger != Trigger::schedule
+                        ? state.now.wall
+                        : std::min(state.now.wall, start_time(job, live.run.scheduled_at));
+  const Duration left = from + job.spec().misfire_grace + 1ms - state.now.wall;
+  set_deadline(state, live, state.now.steady + std::max(left, Duration::zero()));
+}
+
+/// Keeps back a run that must not start, whatever the executors and the pools say.
+bool hold_back(State& state, LiveJob& job, LiveRun& live) {
+  const LiveFanOut* fan_out = live.fire->fan_out;
+  if (fan_out != nullptr && !fan_out->first_has_item) {
+    wait_in(state, job.blocked, live, Reason::items, {"waits_for_items", "Reading its items"},
+            nullptr);
+  } else if (job.group->in_maintenance()) {
+    set_misfire_deadline(state, job, live);
+    wait_in(state, job.group->without_executor, live, Reason::maintenance, waits_for_maintenance(),
+            nullptr);
+  } else if (fan_out != nullptr && is_held(*fan_out)) {
+    wait_in(state, job.blocked, live, Reason::paused, waits_for_resumption(), nullptr);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 void wait_for_any_executor(State& state, LiveJob& job, LiveRun& live) {
   // It would wait for ever, and hold up the job's later fires.
   const std::vector<std::string>& requested = live.run.details->executors;
@@ -135,13 +166,8 @@ void wait_for_any_executor(State& state, LiveJob& job, LiveRun& live) {
   }
   if (live.waiting->refused_by.empty() || job.candidates->empty()) {
     if (live.waiting.edited()) live.waiting.edit().refused_by.clear();
-    if (live.run.reason != Reason::no_executor || live.deadline) {
-      const Time from = live.fire->started() || live.run.trigger != Trigger::schedule
-                            ? state.now.wall
-                            : std::min(state.now.wall, start_time(job, live.run.scheduled_at));
-      const Duration left = from + job.spec().misfire_grace + 1ms - state.now.wall;
-      set_deadline(state, live, state.now.steady + std::max(left, Duration::zero()));
-    }
+    if (live.run.reason != Reason::no_executor || live.deadline)
+      set_misfire_deadline(state, job, live);
     return wait_in(state, job.group->without_executor, live, Reason::no_executor,
                    explain_no_executor(job, live), nullptr);
   }
@@ -291,9 +317,9 @@ bool must_wait_for_strays(const LiveJob& job) {
          job.admitted_fires + job.held_runs + job.extras->strays > job.spec().concurrency;
 }
 
-/// A requested run goes with its job to another group. Returns false for a scheduled one.
+/// A requested run or an item goes with its job to another group. Returns false for any other.
 bool follow_job(State& state, LiveRun& live) {
-  if (!live.fire->is_requested()) return false;
+  if (!live.fire->heads_many()) return false;
   const LiveJob& job = *live.fire->job;
   live.run.group = job.spec().group;
   live.waiting.edit().refused_by.clear();
@@ -325,6 +351,7 @@ void place(State& state, LiveRun& live) {
          "Waiting for the end of a run that had this id before the database was put back"},
         nullptr);
   }
+  if (hold_back(state, job, live)) return;
   if (fire.started()) return follow_route(state, live);
 
   // While it has nowhere to go, new due times do the folding, at no cost in rows.
@@ -348,7 +375,17 @@ void place(State& state, LiveRun& live) {
     live.run.reason = Reason::none;
     touch(state, live);
   }
+  if (const std::optional<Phrase> excess = excess_of_inputs(fire)) {
+    fire.may_retry = false;
+    return finish_run(state, live, RunState::failed, *excess);
+  }
   if (live.run.route == Route::broadcast) return split_into_shards(state, live);
+  if (job.spec().options->fans_out() && (fire.flow != nullptr || starts_flow(fire))) {
+    if (candidates_of(job).empty()) return wait_for_any_executor(state, job, live);
+    start_fire(state, fire);
+    if (fire.is_requested()) mark_for_admission(state, job);
+    return begin_fan_out(state, fire);
+  }
   follow_route(state, live);
 }
 
@@ -466,17 +503,18 @@ void end_wait(State& state, LiveRun& live) {
     live.rank = rank_of(*live.fire->job, live.run);
     return place(state, live);
   }
-  if (live.run.reason != Reason::no_executor) return;
-  if (!live.waiting->refused_by.empty()) {
+  const Reason reason = live.run.reason;
+  if (reason != Reason::no_executor && reason != Reason::maintenance) return;
+  if (reason == Reason::no_executor && !live.waiting->refused_by.empty()) {
     live.waiting.edit().refused_by.clear();
     ++live.waiting.edit().refusal_rounds;
     return place(state, live);
   }
   LiveJob& job = *live.fire->job;
-  alert_unable_to_start(state, job, live.run);
+  if (reason == Reason::no_executor) alert_unable_to_start(state, job, live.run);
   // Within a stretch, the next due time takes this run over instead.
   if (job.spec().misfire == Misfire::skip && !job.foldable.empty() &&
-      !continues_stretch(job, job.foldable.front().first().run.scheduled_at, Reason::no_executor)) {
+      !continues_stretch(job, job.foldable.front().first().run.scheduled_at, reason)) {
     std::optional<Time> no_incoming;
     fold_waiting_fires(state, job, no_incoming);
   }

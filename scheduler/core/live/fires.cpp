@@ -1,6 +1,7 @@
 #include "scheduler/core/live/fires.hpp"
 
 #include "scheduler/core/live/admission.hpp"
+#include "scheduler/core/live/flow_turns.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
@@ -70,8 +71,8 @@ Fire& open_fire(State& state, LiveJob& job, Trigger trigger, Time scheduled_at) 
   return fire;
 }
 
-LiveRun& add_run(State& state, Fire& fire, const Run& model) {
-  LiveRun& live = new_run(state, *fire.job, model.trigger, model.scheduled_at);
+LiveRun& new_run_like(State& state, LiveJob& job, const Run& model) {
+  LiveRun& live = new_run(state, job, model.trigger, model.scheduled_at);
   Run& run = live.run;
   run.fire = model.fire;
   run.flow = model.flow;
@@ -83,9 +84,19 @@ LiveRun& add_run(State& state, Fire& fire, const Run& model) {
     run.details.edit().key = model.details->key;
     run.details.edit().not_before = model.details->not_before;
   }
+  return live;
+}
+
+void adopt_run(Fire& fire, LiveRun& live) {
   live.fire = &fire;
   fire.runs.push_back(&live);
-  ++fire.unfinished;
+  if (!is_finished(live.run.state)) ++fire.unfinished;
+}
+
+LiveRun& add_run(State& state, Fire& fire, const Run& model) {
+  LiveRun& live = new_run_like(state, *fire.job, model);
+  if (model.details->item) live.run.details.edit().item = model.details->item;
+  adopt_run(fire, live);
   return live;
 }
 
@@ -96,6 +107,7 @@ RunDetails overrides_of(const Run& run) {
           .executors = details.executors,
           .priority = details.priority,
           .actor = details.actor,
+          .backfill = details.backfill,
           .inputs = details.inputs};
 }
 
@@ -121,9 +133,19 @@ void replace_earlier_fires(State& state, Fire& newest) {
   }
 }
 
+Reason reason_for_queueing(const Fire& fire) {
+  const LiveJob& job = *fire.job;
+  const Fire& head = job.queued.front();
+  return job.spec().options->flow_concurrency && starts_flow(head) &&
+                 full_concurrency(job, {}) != Reason::none
+             ? Reason::flows
+             : Reason::overlap;
+}
+
 void explain_queueing(State& state, LiveRun& live) {
-  live.run.reason = Reason::overlap;
-  set_message(live.run, waits_for_earlier_run());
+  live.run.reason = reason_for_queueing(*live.fire);
+  set_message(live.run, live.run.reason == Reason::flows ? waits_for_earlier_flows()
+                                                         : waits_for_earlier_run());
   live.run.executor.clear();
   touch(state, live);
 }
@@ -160,6 +182,7 @@ void fire_scheduled(State& state, LiveJob& job, Time due) {
 
   std::optional<Reason> reason = reason_to_turn_away(state, job);
   if (!reason && would_overlap_on_executor(state, job)) reason = Reason::overlap;
+  if (reason && job.group->in_maintenance()) reason = Reason::maintenance;
   if (reason) return record_skips(state, job, {due, due, 1}, *reason);
   replace_earlier_fires(state, open_fire(state, job, Trigger::schedule, due));
 }

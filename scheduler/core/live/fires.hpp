@@ -14,6 +14,10 @@ Fire& make_fire(LiveJob& job, LiveRun& first, FireKind kind);
 Fire* find_fire(State& state, RunId id);
 /// A scheduled fire with one pending run, at the back of the job's queue.
 Fire& open_fire(State& state, LiveJob& job, Trigger trigger, Time scheduled_at);
+/// A pending run with the fire, the shard and the overrides of `model`, but in no Fire yet.
+LiveRun& new_run_like(State& state, LiveJob& job, const Run& model);
+/// Makes it one more of the fire's runs.
+void adopt_run(Fire& fire, LiveRun& live);
 /// Another pending run of the fire: a shard or a retry, with the overrides of `model`.
 LiveRun& add_run(State& state, Fire& fire, const Run& model);
 /// What a run was asked to do, without what came of it.
@@ -26,6 +30,9 @@ bool is_busy(const LiveJob& job);
 /// With `overlap: replace`, cancels the oldest fires that leave `newest` no room.
 void replace_earlier_fires(State& state, Fire& newest);
 
+/// For a fire in its job's queue: `flows` if the head of that waits for an earlier flow, or else
+/// `overlap`.
+Reason reason_for_queueing(const Fire& fire);
 void explain_queueing(State& state, LiveRun& live);
 void send_to_back(State& state, Fire& fire);
 /// After a change of `overlap`: the scheduled fires that it let through, but that have not

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scheduler/core/live/fan_outs.hpp"
+#include "scheduler/core/live/items.hpp"
 #include "scheduler/core/live/paging.hpp"
 #include "scheduler/core/live/pools.hpp"
 
@@ -62,6 +64,9 @@ void drop_deleted(State& state) {
   if (!batch.deleted_jobs.empty()) {
     std::erase_if(batch.jobs, [&](const JobChange& each) { return !state.find_job(each.job.id); });
   }
+  std::erase_if(batch.calendars, [&](const StoredCalendar& each) {
+    return state.find_calendar(each.calendar.name) == nullptr;
+  });
   std::erase_if(batch.groups, [&](const Group& each) { return !state.find_group(each.name); });
   std::erase_if(batch.executors,
                 [&](const Executor& each) { return !state.find_executor(each.group, each.id); });
@@ -73,6 +78,8 @@ std::size_t changed_rows(const State& state) {
          batch.deleted_groups.size() + batch.deleted_jobs.size() + batch.deleted_executors.size() +
          batch.deleted_pools.size() + batch.groups.size() + batch.jobs.size() +
          batch.executors.size() + batch.flows.size() + batch.flow_steps.size() + batch.logs.size() +
+         batch.calendars.size() + batch.deleted_calendars.size() + batch.backfills.size() +
+         batch.outputs.size() + batch.item_results.size() + state.dirty_fan_outs.size() +
          batch.membership_changes.size() + batch.alerts.size() + (state.counters_dirty ? 1 : 0) +
          (batch.staging.empty() ? 0 : 1) + (batch.notes ? 1 : 0);
 }
@@ -108,6 +115,8 @@ LiveRun& new_run(State& state, LiveJob& job, Trigger trigger, Time scheduled_at)
 }
 
 void set_state(State& state, LiveRun& live, RunState to) {
+  if (LiveFanOut* fan_out = live.fire != nullptr ? live.fire->fan_out : nullptr)
+    fan_out->running += int{to == RunState::running} - int{live.run.state == RunState::running};
   count_level(state.metrics, std::exchange(live.run.state, to), -1);
   count_level(state.metrics, to, +1);
   touch(state, live);
@@ -165,7 +174,7 @@ void note_recent(State& state, LiveJob& job, RunState outcome) {
 
 std::size_t uncommitted_rows(const State& state) {
   return changed_rows(state) + state.batch.questions.size() + state.wanted_reads.size() +
-         (state.wants_batch ? 1 : 0);
+         state.wanted_items.size() + (state.wants_batch ? 1 : 0);
 }
 
 Batch take_batch(State& state) {
@@ -173,6 +182,8 @@ Batch take_batch(State& state) {
   state.wants_batch = false;
   move_backlogs_to_batch(state);
   move_pools_to_batch(state);
+  move_fan_outs_to_batch(state);
+  move_item_reads_to_batch(state);
   move_runs_to_batch(state);
   move_statuses_to_batch(state);
   for (auto& [name, group] : state.groups) flush_tally(state, group);

@@ -30,13 +30,14 @@ LiveLane& lane_for(State& state, const Fire& fire, bool despite_pause) {
   const Run& run = fire.first().run;
   const LaneKind kind = lane_kind_of(fire);
   const bool resident = run.flow != 0;
+  const BackfillRef backfill = resident ? BackfillRef() : run.details->backfill;
   // Nobody asked for a step as such.
   despite_pause = despite_pause && job.spec().paused && run.trigger != Trigger::flow &&
                   (!is_delayed(kind) || run.scheduled_at <= state.now.wall);
   for (const auto& each : backlog_of(state, job).lanes) {
     const Lane& lane = each->lane;
     if (lane.kind == kind && lane.priority == run.details->priority && each->resident == resident &&
-        lane.despite_pause == despite_pause) {
+        lane.despite_pause == despite_pause && lane.backfill == backfill) {
       return *each;
     }
   }
@@ -46,7 +47,8 @@ LiveLane& lane_for(State& state, const Fire& fire, bool despite_pause) {
                               .group = job.spec().group,
                               .kind = kind,
                               .priority = run.details->priority,
-                              .despite_pause = despite_pause});
+                              .despite_pause = despite_pause,
+                              .backfill = backfill});
   added.resident = resident;
   return added;
 }
@@ -197,12 +199,21 @@ void revise_backlog(State& state, LiveJob& job, LiveGroup& former_group) {
   }
 }
 
-std::int64_t cancel_backlog(State& state, LiveJob& job, const std::string& actor) {
+std::int64_t cancel_backlog(State& state, LiveJob& job, const std::string& actor,
+                            BackfillId backfill) {
   if (!job.backlog) return 0;
-  take_back_into_backlog(state, job, false);
+  for (Fire* fire : open_fires(job)) {
+    const bool is_meant = backfill == 0 || fire->first().run.details->backfill.id == backfill;
+    if (is_meant && fire->is_requested() && !fire->started()) put_in_backlog(state, *fire, false);
+  }
   Backlog& backlog = backlog_of(state, job);
-  const std::int64_t count = backlog.count;
-  for (const auto& lane : std::exchange(backlog.lanes, {})) {
+  std::int64_t count = 0;
+  for (auto& lane : std::exchange(backlog.lanes, {})) {
+    if (backfill != 0 && lane->lane.backfill.id != backfill) {
+      backlog.lanes.push_back(std::move(lane));
+      continue;
+    }
+    count += lane->lane.count;
     const LaneCancellation cancellation{lane->lane.id, state.now.wall, actor};
     const Phrase message = cancellation.message();
     while (!lane->loaded.empty()) cancel_fire(state, *lane->loaded.begin()->fire, message);

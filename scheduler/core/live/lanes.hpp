@@ -40,7 +40,9 @@ bool has_due_fire(const State& state, const LiveLane& lane);
 void revise_backlog(State& state, LiveJob& job, LiveGroup& former_group);
 /// Cancels the job's requested fires that have not started, and returns how many. An empty actor
 /// means that the job is being deleted.
-std::int64_t cancel_backlog(State& state, LiveJob& job, const std::string& actor);
+/// With a backfill, only its fires are cancelled.
+std::int64_t cancel_backlog(State& state, LiveJob& job, const std::string& actor,
+                            BackfillId backfill = 0);
 void set_backlog_timer(State& state, LiveJob& job, std::optional<Time> at);
 /// The backlog is empty.
 void drop_backlog(State& state, LiveJob& job);

@@ -1,5 +1,6 @@
 #include "scheduler/core/live/lines.hpp"
 
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/pools.hpp"
 
@@ -16,14 +17,15 @@ Rank rank_of(const LiveJob& job, const Run& run) {
 void join_line(State& state, Line& line, LiveRun& live) {
   leave_line(state, live);
   line.insert(line.end(), live);
+  if (live.fire->fan_out != nullptr) ++live.fire->fan_out->in_line;
   if (live.fire->is_requested()) backlog_of(state, *live.fire->job).in_line.push_back(live);
 }
 
 void join_slot_line(State& state, Line& line, LiveRun& live, LiveGroup& group) {
   leave_line(state, live);
-  if (!live.fire->is_requested()) move_up_behind_first(live, group.slot_waiters);
+  if (!live.fire->heads_many()) move_up_behind_first(live, group.slot_waiters);
   join_line(state, line, live);
-  if (!live.fire->is_requested()) return;
+  if (!live.fire->heads_many()) return;
   group.slot_waiters.insert(live.rank);
   live.waiting.edit().slot_group = &group;
 }
@@ -31,6 +33,10 @@ void join_slot_line(State& state, Line& line, LiveRun& live, LiveGroup& group) {
 void leave_line(State& state, LiveRun& live) {
   if (!live.in_line() || live.fire->phase == FirePhase::backlog) return;
   live.LineLink::unlink();
+  if (LiveFanOut* fan_out = live.fire->fan_out) {
+    --fan_out->in_line;
+    mark_for_items(state, *fan_out);
+  }
   if (live.fire->is_requested()) {
     unlink<InJob>(live);
     backlog_of(state, *live.fire->job);

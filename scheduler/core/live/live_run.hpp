@@ -17,6 +17,7 @@
 namespace rota::core {
 
 struct LiveExecutor;
+struct LiveFanOut;
 struct LiveFlow;
 struct LiveGroup;
 struct LiveJob;
@@ -62,6 +63,8 @@ struct Fire : Link<InJob>, Link<Foldable> {
   /// In order of id.
   boost::container::small_vector<LiveRun*, 1> runs;
   LiveFlow* flow = nullptr;
+  /// Set if it is a fan-out's fire, or stands for one of its items. See fan_outs.hpp.
+  LiveFanOut* fan_out = nullptr;
   /// Set while it is in the backlog.
   LiveLane* lane = nullptr;
   std::int32_t step = 0;
@@ -72,6 +75,8 @@ struct Fire : Link<InJob>, Link<Foldable> {
 
   LiveRun& first() const { return *runs.front(); }
   bool is_requested() const { return kind != FireKind::scheduled; }
+  /// Very many may wait behind it, all due as early, so scheduled runs take turns with it.
+  bool heads_many() const { return is_requested() || fan_out != nullptr; }
   bool started() const { return phase >= FirePhase::started; }
 };
 

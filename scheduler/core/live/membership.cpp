@@ -12,6 +12,7 @@
 #include "scheduler/core/live/restores.hpp"
 #include "scheduler/core/live/routing.hpp"
 #include "scheduler/core/live/shares.hpp"
+#include "scheduler/core/live/step_outputs.hpp"
 
 namespace rota::core {
 namespace {
@@ -265,7 +266,8 @@ bool take_report(State& state, Report& report, std::size_t& done, bool in_parts)
     sender->last_seen = state.now.steady;
   }
   const std::size_t logs = report.logs.size();
-  const std::size_t before_results = logs + report.progress.size();
+  const std::size_t before_progress = logs + report.outputs.size();
+  const std::size_t before_results = before_progress + report.progress.size();
   for (std::size_t rows = 0; done < before_results + report.results.size(); ++done) {
     if (in_parts && rows >= fewest_rows && !has_share(state, *group, Work::reports)) return false;
     const auto take = [&](auto& item, std::size_t bytes, auto accept) {
@@ -281,8 +283,10 @@ bool take_report(State& state, Report& report, std::size_t& done, bool in_parts)
     };
     if (done < logs) {
       take(report.logs[done], report.logs[done].text.size(), append_log);
+    } else if (done < before_progress) {
+      take(report.outputs[done - logs], report.outputs[done - logs].text.size(), append_output);
     } else if (done < before_results) {
-      take(report.progress[done - logs], 0, note_progress);
+      take(report.progress[done - before_progress], 0, note_progress);
     } else {
       Result& result = report.results[done - before_results];
       take(result, result.message.size() + 2 * result.output.size(), accept_result);

@@ -1,6 +1,7 @@
 #include "scheduler/core/live/orders.hpp"
 
 #include "scheduler/core/live/flows.hpp"
+#include "scheduler/core/live/step_outputs.hpp"
 
 namespace rota::core {
 namespace {
@@ -22,7 +23,18 @@ Start describe_start(const LiveRun& live) {
               .task = spec.task,
               .params = run.details->params.value_or(spec.params),
               .timeout = spec.timeout};
-  if (run.details.edited()) start.inputs = inputs_of(live);
+  if (run.details.edited()) {
+    start.inputs = inputs_of(live);
+    start.item = run.details->item;
+  }
+  if (const LiveFlow* flow = live.fire != nullptr ? live.fire->flow : nullptr) {
+    start.flow = run.flow;
+    start.flow_params = flow->graph.flow.details->params;
+    start.scheduled_date = flow->graph.flow.details->scheduled_date;
+    start.max_output = max_output_of(live);
+  } else {
+    start.scheduled_date = local_date_of(spec, run.scheduled_at);
+  }
   if (spec.options.edited()) {
     const JobOptions& options = *spec.options;
     start.env = options.env;
@@ -77,6 +89,7 @@ Orders take_orders(State& state, LiveExecutor& executor, std::size_t max_starts)
     bytes += size_of(orders.starts.emplace_back(describe_start(live)));
     live.attachment->delivery = recognises_repeats ? Delivery::offered : Delivery::acknowledged;
     if (recognises_repeats) executor.offered.push_back(live);
+    if (live.run.details->inputs.flow != 0 && !stored_inputs_of(live).empty()) break;
   }
   return orders;
 }

@@ -5,6 +5,7 @@
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
@@ -14,6 +15,7 @@
 #include "scheduler/core/live/phases.hpp"
 #include "scheduler/core/live/pools.hpp"
 #include "scheduler/core/live/skips.hpp"
+#include "scheduler/core/live/step_outputs.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
 namespace rota::core {
@@ -31,33 +33,46 @@ constexpr Duration hold_after_timeout = 5s;
 
 /// The run that decides each shard: one that succeeded, or else the last that was not skipped.
 boost::container::small_vector<const Run*, 1> deciding_runs(const Fire& fire) {
+  const bool is_one_item = fire.fan_out != nullptr;
   boost::container::small_vector<const Run*, 1> deciding(
-      static_cast<std::size_t>(fire.first().run.shard_total));
+      is_one_item ? 1 : static_cast<std::size_t>(fire.first().run.shard_total));
   for (const LiveRun* live : fire.runs) {
-    const Run*& kept = deciding[static_cast<std::size_t>(live->run.shard_index)];
+    const Run*& kept = deciding[is_one_item ? 0 : static_cast<std::size_t>(live->run.shard_index)];
     if (kept == nullptr || supersedes(live->run.state, kept->state)) kept = &live->run;
   }
+  // Of a fan-out whose flow is damaged, only some items are known.
+  deciding.erase(std::remove(deciding.begin(), deciding.end(), nullptr), deciding.end());
   return deciding;
 }
 
 void end_fire(State& state, Fire& fire) {
-  LiveJob& job = *fire.job;
   const auto deciding = deciding_runs(fire);
   const Run& worst =
       **std::ranges::max_element(deciding, {}, [](const Run* run) { return severity(run->state); });
+  if (fire.fan_out != nullptr) return end_item(state, fire, worst);
+  conclude_fire(state, fire, worst,
+                fire.flow != nullptr
+                    ? output_of_fire(state, fire, {deciding.data(), deciding.size()})
+                    : StepOutput());
+}
 
-  move_fire(state, fire, FirePhase::ended);
-  note_recent(state, job, worst.state);
-  if (worst.state == RunState::succeeded) job.status.last_success_at = state.now.wall;
-  alert_outcome(state, job, worst);
-  if (fire.flow != nullptr) end_step(state, fire, worst, {deciding.data(), deciding.size()});
-  continue_delay(state, job);
-  if (!job.queued.empty() || job.backlog) mark_for_unblocking(state, job);
-
-  for (LiveRun* live : fire.runs) {
-    live->fire = nullptr;
-    if (!live->deadline) retain_or_close(state, *live);
+/// A rerun or a backfill works on one due time, so its success makes good no other's failure.
+void note_outcome(State& state, LiveJob& job, const Run& deciding, FireKind kind) {
+  constexpr std::size_t most_failures_kept = 256;
+  note_recent(state, job, deciding.state);
+  const bool succeeded = deciding.state == RunState::succeeded;
+  if (succeeded) job.status.last_success_at = state.now.wall;
+  if (is_failure(deciding.state) || (succeeded && job.status.marks.edited())) {
+    std::vector<Failure>& failures = job.status.marks.edit().failures;
+    std::erase_if(failures, [&](const Failure& earlier) {
+      return kind != FireKind::replayed || earlier.scheduled_at == deciding.scheduled_at;
+    });
+    if (failures.size() == most_failures_kept) failures.erase(failures.begin());
+    succeeded ? job.status.marks.edit().resumed_at.reset()
+              : failures.push_back({deciding.scheduled_at, deciding.id});
+    if (*job.status.marks == JobMarks()) job.status.marks = {};
   }
+  alert_outcome(state, job, deciding);
 }
 
 bool wants_retry(const Fire& fire, const Run& run) {
@@ -84,7 +99,8 @@ void add_retry(State& state, Fire& fire, const Run& failed) {
   retry.run.attempt = failed.attempt + 1;
   if (failed.route == Route::broadcast) retry.run.executor = failed.executor;
   // Someone who triggers a paused job by hand wants it to run as defined.
-  if (spec.paused && (failed.trigger == Trigger::schedule || failed.trigger == Trigger::flow)) {
+  if (spec.paused && fire.fan_out == nullptr &&
+      (failed.trigger == Trigger::schedule || failed.trigger == Trigger::flow)) {
     return skip_run(state, retry, Reason::paused);
   }
   const Duration first_pause = spec.retry.backoff;
@@ -112,7 +128,8 @@ void drop_hold(State& state, LiveRun& live) {
 }
 
 /// Finishes a run, whose executor has let go of it, by its result.
-RunState record_result(const State& state, Run& run, Result& result) {
+RunState record_result(State& state, LiveRun& live, Result& result) {
+  Run& run = live.run;
   // The executor's clock is the better witness, unless it is plainly off.
   const Time sent = run.started_at.value_or(state.now.wall);
   const Time latest = std::max(sent, state.now.wall);
@@ -123,7 +140,7 @@ RunState record_result(const State& state, Run& run, Result& result) {
   run.finished_at = std::clamp(ended, *run.started_at, latest);
   run.exit_code = result.exit_code;
   if (result.usage) run.details.edit().usage = result.usage;
-  if (!result.output.empty()) run.details.edit().output = std::move(result.output);
+  take_output(state, live, result);
   if (result.outcome == Outcome::succeeded) return RunState::succeeded;
   // Nobody here cancelled it, so an executor that cut it short has failed it.
   return result.outcome == Outcome::timed_out ? RunState::timed_out : RunState::failed;
@@ -131,7 +148,7 @@ RunState record_result(const State& state, Run& run, Result& result) {
 
 void replace_lost(State& state, LiveRun& live, Result& result) {
   Run& run = live.run;
-  set_state(state, live, record_result(state, run, result));
+  set_state(state, live, record_result(state, live, result));
   set_message(run, Phrase::verbatim(std::move(result.message)));
   LiveJob* job = state.find_job(run.job);
   if (job == nullptr) return;
@@ -141,9 +158,7 @@ void replace_lost(State& state, LiveRun& live, Result& result) {
   if (live.fire == nullptr) {
     if (run.shard_total > 1 || job->status.last_run != run.id) return;
     job->status.recent >>= 4;
-    note_recent(state, *job, run.state);
-    if (run.state == RunState::succeeded) job->status.last_success_at = state.now.wall;
-    return alert_outcome(state, *job, run);
+    return note_outcome(state, *job, run, FireKind::replayed);
   }
   if (run.state != RunState::succeeded) return;
   const auto retry = std::ranges::find_if(live.fire->runs, [&](const LiveRun* other) {
@@ -206,6 +221,7 @@ void finish_run(State& state, LiveRun& live, RunState outcome, Phrase message, D
   if (wants_retry(fire, run)) add_retry(state, fire, run);
   if (--fire.unfinished == 0) return end_fire(state, fire);
   if (fire.is_requested()) mark_for_admission(state, job);
+  if (fire.fan_out != nullptr) mark_for_items(state, *fire.fan_out);
   // With `concurrency` the fire keeps its place through the back-off, which bounds how many do.
   const Run& last = fire.runs.back()->run;
   if (!takes_turns(job.spec()) && due_time_of(last) - state.now.wall >= shortest_shelved_backoff) {
@@ -232,7 +248,31 @@ void cancel_run(State& state, LiveRun& live, Phrase message) {
   finish_run(state, live, RunState::cancelled, std::move(message));
 }
 
+void conclude_fire(State& state, Fire& fire, const Run& worst, StepOutput output) {
+  LiveJob& job = *fire.job;
+  move_fire(state, fire, FirePhase::ended);
+  note_outcome(state, job, worst, fire.kind);
+  if (fire.flow != nullptr) end_step(state, fire, worst, std::move(output));
+  continue_delay(state, job);
+  if (!job.queued.empty() || job.backlog) mark_for_unblocking(state, job);
+  // One that has not started was counted as a flow to come.
+  if (!job.extras->flow_turns.empty()) mark_for_admission(state, job);
+  let_runs_go(state, fire);
+}
+
+void let_runs_go(State& state, Fire& fire) {
+  for (LiveRun* live : fire.runs) {
+    live->fire = nullptr;
+    if (!live->deadline) retain_or_close(state, *live);
+  }
+}
+
 void cancel_fire(State& state, Fire& fire, const Phrase& message) {
+  fire.fan_out != nullptr ? cancel_fan_out(state, *fire.fan_out, message)
+                          : cancel_runs_of(state, fire, message);
+}
+
+void cancel_runs_of(State& state, Fire& fire, const Phrase& message) {
   fire.may_retry = false;
   for (LiveRun* live : fire.runs) {
     if (!is_finished(live->run.state)) cancel_run(state, *live, message);
@@ -283,7 +323,7 @@ void accept_result(State& state, LiveRun& live, Result result) {
 
   if (run.state == RunState::running) {
     detach(state, live);
-    const RunState outcome = record_result(state, run, result);
+    const RunState outcome = record_result(state, live, result);
     return finish_run(state, live, outcome, Phrase::verbatim(std::move(result.message)));
   }
   if (run.state != RunState::lost) return confirm_gone(state, live, {});

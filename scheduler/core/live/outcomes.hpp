@@ -15,7 +15,13 @@ void finish_run(State& state, LiveRun& live, RunState outcome, Phrase message,
                 Duration hold = Duration::max());
 Phrase replaced_by(RunId newer);
 void cancel_run(State& state, LiveRun& live, Phrase message);
+/// Cancels the runs of this Fire alone, though it may stand for one item of many.
+void cancel_runs_of(State& state, Fire& fire, const Phrase& message);
 void cancel_fire(State& state, Fire& fire, const Phrase& message);
+/// Ends a fire as `worst` did, with all that follows from that.
+void conclude_fire(State& state, Fire& fire, const Run& worst, StepOutput output);
+/// The Fire has ended, so its runs close unless they have business of their own.
+void let_runs_go(State& state, Fire& fire);
 /// Puts the fire back into the backlog as its retry, unless more of it than that is still needed.
 /// Returns whether it did. See put_in_backlog() for `despite_pause`.
 bool shelve_retry(State& state, Fire& fire, bool despite_pause);

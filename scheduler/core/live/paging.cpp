@@ -4,6 +4,7 @@
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/expiry.hpp"
 #include "scheduler/core/live/fires.hpp"
+#include "scheduler/core/live/items.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/phases.hpp"
@@ -308,6 +309,7 @@ void take_answers(State& state, Answers answers) {
     if (const auto lane = state.lanes.find(end.lane); lane != state.lanes.end())
       end_read(state, *lane->second, end);
   }
+  for (ItemAnswer& answer : answers.items) take_item_answer(state, std::move(answer));
   for (IdempotentCall& call : answers.idempotent_calls) {
     if (state.now.wall - call.at < idempotency_window)
       state.idempotent_calls.emplace(call.name, std::move(call));
@@ -316,6 +318,7 @@ void take_answers(State& state, Answers answers) {
 }
 
 bool look_up(State& state, Lookup& lookup) {
+  if (state.unmade_backfills.contains(lookup.backfill)) return false;
   const std::size_t rows = lookup.is_large() ? lookup.rows : 0;
   if (lookup.asked_in > state.committed_batch) return false;
   const bool answered = lookup.asked_in != 0 && lookup.asked_in == state.batch.number - 1;

@@ -66,6 +66,30 @@ void check_run(const LiveRun& live) {
   }
 }
 
+void check_fan_out(const LiveFanOut& fan_out) {
+  const auto must = [&](bool holds, std::string_view rule) {
+    expect(holds, "the fan-out of fire", fan_out.id, rule);
+  };
+  std::int32_t open = 0;
+  std::int32_t running = 0;
+  std::int32_t in_line = 0;
+  const auto count = [&](const Fire& item) {
+    must(item.fan_out == &fan_out && item.started(), "its items point back at it");
+    open += item.unfinished;
+    for (const LiveRun* live : item.runs) {
+      running += live->run.state == RunState::running ? 1 : 0;
+      in_line += live->in_line() ? 1 : 0;
+    }
+  };
+  count(*fan_out.fire);
+  std::ranges::for_each(fan_out.items, count);
+  const FanOut& record = fan_out.record();
+  must(open == fan_out.open && running == fan_out.running && in_line == fan_out.in_line,
+       "it counts its open items");
+  must(record.counts.sum() + (fan_out.first_has_item ? open : 0) == record.reached,
+       "each item that it has reached is open or has ended");
+}
+
 void check_fire(const Fire& fire, const LiveJob& job, FirePhase listed_as) {
   const Run& first = fire.first().run;
   const auto must = [&](bool holds, std::string_view rule) {
@@ -83,7 +107,9 @@ void check_fire(const Fire& fire, const LiveJob& job, FirePhase listed_as) {
     must(live->fire == &fire && live->run.fire == first.fire, "its runs point back at it");
     unfinished += is_finished(live->run.state) ? 0 : 1;
   }
-  must(unfinished > 0 && unfinished == fire.unfinished, "it counts its unfinished runs");
+  must((unfinished > 0 || fire.fan_out != nullptr) && unfinished == fire.unfinished,
+       "it counts its unfinished runs");
+  if (fire.fan_out != nullptr) check_fan_out(*fire.fan_out);
   if (fire.flow == nullptr) return;
   const FlowStep& step = fire.flow->graph.steps.at(static_cast<std::size_t>(fire.step));
   must(step.state == RunState::running && step.fire == first.fire, "its step is running it");

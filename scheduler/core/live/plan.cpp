@@ -21,6 +21,7 @@ constexpr JobId highest_job_id = std::numeric_limits<std::int32_t>::max();
 // counter steps over those when it comes to them.
 constexpr JobId highest_followed_import = JobId{1} << 30;
 constexpr std::size_t max_names_in_error = 20;
+constexpr std::size_t max_calendars = 1000;
 constexpr std::size_t max_secrets_bytes = 4 << 20;
 
 void keep_stored_secrets(TextMap& draft, const TextMap& stored, std::string_view kind) {
@@ -76,6 +77,7 @@ Planner::Planner(State& state, Proposal& proposal, std::optional<Target> target)
 
 bool Planner::advance(std::size_t effort) {
   static constexpr std::array passes{&Planner::check_groups,
+                                     &Planner::check_calendars,
                                      &Planner::each_job<&Planner::index>,
                                      &Planner::each_job<&Planner::assign_id>,
                                      &Planner::each_job<&Planner::check_and_fill>,
@@ -83,6 +85,7 @@ bool Planner::advance(std::size_t effort) {
                                      &Planner::each_job<&Planner::check_pools_of>,
                                      &Planner::each_job<&Planner::resolve_upstream>,
                                      &Planner::each_job<&Planner::refuse_cycle>,
+                                     &Planner::each_job<&Planner::look_at_parents>,
                                      &Planner::find_deletions,
                                      &Planner::each_job<&Planner::make_revision>,
                                      &Planner::list_changes,
@@ -137,6 +140,30 @@ bool Planner::check_groups() {
   by_id_.reserve(jobs_.size());
   proposal_.applied.reserve(jobs_.size());
   return true;
+}
+
+bool Planner::check_calendars() {
+  std::size_t count = state_.calendars.size();
+  for (const Calendar& calendar : proposal_.request.calendars) {
+    const auto refuse = [&](const Phrase& why) {
+      return Error(Cause::invalid, why, "name").within(place_of("calendars", next_));
+    };
+    if (!calendars_.emplace(calendar.name, &calendar).second) throw refuse(phrases::repeated());
+    if (state_.find_calendar(calendar.name) == nullptr && ++count > max_calendars)
+      throw refuse(
+          Phrase("too_many_calendars", "there can be at most {limit} calendars", max_calendars));
+    ++next_;
+  }
+  return true;
+}
+
+const Calendar* Planner::calendar_of(const JobSpec& spec) const {
+  const std::string& name = spec.schedule.calendar_name();
+  if (name.empty()) return nullptr;
+  if (const auto planned = calendars_.find(name); planned != calendars_.end())
+    return planned->second;
+  if (const Calendar* stored = state_.find_calendar(name)) return stored;
+  throw Error(Cause::invalid, calendar_not_found(name), "schedule.calendar");
 }
 
 bool Planner::check_pools() {
@@ -225,8 +252,9 @@ void Planner::check_and_fill(Planned& job) {
   fill_from_stored(*job.draft, stored);
 
   const bool scheduled = spec.schedule.kind() != Schedule::Kind::manual && !spec.paused;
-  if (scheduled && !(spec.schedule == stored.schedule) &&
-      !first_due(state_, spec, job.existing == nullptr)) {
+  const Calendar* calendar = calendar_of(spec);
+  if (scheduled && !spec.schedule.has_due_times_of(stored.schedule) &&
+      !first_due(state_, spec, calendar, job.existing == nullptr)) {
     throw Error(Cause::invalid,
                 Phrase("never_fires", "would never fire: it has no due time after now"),
                 "schedule");
@@ -333,6 +361,37 @@ void Planner::refuse_cycle(Planned& job) {
   }
 }
 
+// Jobs share a flow if some job is upstream of them all, or is one of them.
+void Planner::look_at_parents(Planned& job) {
+  constexpr std::int64_t most_visited = 256;
+  const JobOptions& options = *job.draft->spec.options;
+  if (options.join != Join::flow || options.after.size() < 2) return;
+  std::int64_t visited = 0;
+  std::set<JobId> shared;
+  for (const Upstream& parent : options.after) {
+    std::set<JobId> ancestors{parent.job};
+    for (std::vector<JobId> frontier{parent.job}; !frontier.empty();) {
+      const JobSpec* spec = spec_of(frontier.back());
+      frontier.pop_back();
+      if (spec == nullptr) continue;
+      --effort_;
+      visited += 1 + std::ssize(spec->options->after);
+      if (visited > most_visited) return;
+      for (const Upstream& upstream : spec->options->after) {
+        if (ancestors.insert(upstream.job).second) frontier.push_back(upstream.job);
+      }
+    }
+    if (&parent == &options.after.front()) shared = ancestors;
+    std::erase_if(shared, [&](JobId id) { return !ancestors.contains(id); });
+    if (!shared.empty()) continue;
+    return job.warnings.edit().push_back(
+        {"parents_share_no_flow",
+         "no flow has all its upstream jobs, such as {first} and {second}, so it runs after each "
+         "alone; join: all would wait for them all",
+         options.after.front().name, parent.name});
+  }
+}
+
 Error Planner::cycle_error(JobId repeated) const {
   const auto name_of_job = [&](JobId id) {
     const JobSpec& spec = *spec_of(id);
@@ -401,6 +460,7 @@ void Planner::refuse_orphans(const LiveJob& deleted) {
 
 void Planner::make_revision(Planned& job) {
   Applied& change = proposal_.applied.emplace_back();
+  change.warnings = std::move(job.warnings);
   Job revised{.id = job.id, .created_at = state_.now.wall};
   if (job.existing != nullptr) change.before = revised = job.existing->job;
   effort_ -= static_cast<std::int64_t>(rows_to_store(job.draft->spec));
@@ -415,7 +475,7 @@ void Planner::make_revision(Planned& job) {
 bool Planner::list_changes() {
   for (; next_ < order_.size(); ++next_) {
     if (effort_-- <= 0) return false;
-    const auto& [before, after] = proposal_.applied[order_[next_]];
+    const auto& [before, after, warnings] = proposal_.applied[order_[next_]];
     if (before && before->spec == after->spec) continue;
     effort_ -= std::ssize(after->spec->options->after);
     rows += add_change(state_, rollout, *after);

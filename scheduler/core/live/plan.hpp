@@ -26,9 +26,9 @@ class Planner {
   Planner(State& state, Proposal& proposal, std::optional<Target> target = {});
 
   /// Goes on for about so many jobs and edges, and returns whether it has finished. Throws an Error
-  /// for a clash of names or ids, an unknown group or upstream job, a pool that is unknown or
-  /// closed to a job that uses it, a schedule with no due time left, a cycle, or the deletion of a
-  /// job that another waits for.
+  /// for a clash of names or ids, an unknown group, calendar or upstream job, a pool that is
+  /// unknown or closed to a job that uses it, a schedule with no due time left, a cycle, or the
+  /// deletion of a job that another waits for.
   bool advance(std::size_t effort = std::numeric_limits<std::int64_t>::max());
 
   /// These hold once it has finished.
@@ -45,6 +45,7 @@ class Planner {
     JobId id = 0;
     JobDraft* draft = nullptr;
     bool ordered = false;
+    Sparse<std::vector<Phrase>> warnings;
   };
 
   // The passes, in order. Each returns false if it must be called again.
@@ -52,6 +53,7 @@ class Planner {
   template <void (Planner::*step)(Planned&)>
   bool each_job();
   bool check_pools();
+  bool check_calendars();
   bool list_changes();
   bool find_deletions();
   bool list_deletions();
@@ -62,7 +64,10 @@ class Planner {
   void check_pools_of(Planned& job);
   void resolve_upstream(Planned& job);
   void refuse_cycle(Planned& job);
+  void look_at_parents(Planned& job);
   void make_revision(Planned& job);
+
+  const Calendar* calendar_of(const JobSpec& spec) const;
 
   void check_pool(const Pool& pool);
   void put_in_order(Planned& job);
@@ -88,6 +93,7 @@ class Planner {
   std::set<std::string_view> new_groups_;
   std::set<std::string_view> pruned_;
   std::map<std::string_view, const Pool*> pools_;
+  std::map<std::string_view, const Calendar*> calendars_;
   bool changes_stored_ = false;
   /// The walk upstream that is under way: each job, and how many of its edges have been followed.
   std::vector<std::pair<JobId, std::size_t>> path_;

@@ -92,7 +92,7 @@ LivePool* full_pool(State& state, const LiveRun& live) {
 
 void wait_for_pools(State& state, LiveRun& live) {
   for (const std::string& name : pools_of(live)) {
-    if (!live.fire->is_requested())
+    if (!live.fire->heads_many())
       move_up_behind_first(live, state.pools.at(name).requested_waiters);
   }
   join_line(state, live.fire->job->group->waiting_for_pools, live);
@@ -103,7 +103,7 @@ void reserve_pools(State& state, LiveRun& live) {
   stop_waiting_for_pools(state, live);
   for (LivePool* pool : pools_to_wait_in(state, live)) {
     pool->waiters.emplace_hint(pool->waiters.end(), live.rank, &live);
-    if (live.fire->is_requested()) pool->requested_waiters.insert(live.rank);
+    if (live.fire->heads_many()) pool->requested_waiters.insert(live.rank);
     live.waiting.edit().pools.push_back(pool);
     mark_for_turns(state, *pool);
   }

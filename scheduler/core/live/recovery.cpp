@@ -5,14 +5,17 @@
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/agenda.hpp"
 #include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/calendars.hpp"
 #include "scheduler/core/live/catalog.hpp"
 #include "scheduler/core/live/dispatch.hpp"
 #include "scheduler/core/live/expiry.hpp"
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/journal.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/lines.hpp"
+#include "scheduler/core/live/maintenance.hpp"
 #include "scheduler/core/live/outcomes.hpp"
 #include "scheduler/core/live/paging.hpp"
 #include "scheduler/core/live/phases.hpp"
@@ -24,6 +27,17 @@
 
 namespace rota::core {
 namespace {
+
+/// Schema 4 kept no `held_due`. If the time was still to come at the last edit, it has not fired.
+void hold_time_of_paused_one_off(LiveJob& job) {
+  const JobSpec& spec = job.spec();
+  if (!spec.paused || spec.schedule.kind() != Schedule::Kind::at || job.status.marks->held_due ||
+      job.calendar() != nullptr) {
+    return;
+  }
+  if (const auto due = job.due_time_after(job.job.updated_at, {}))
+    job.status.marks.edit().held_due = due;
+}
 
 void load_jobs(State& state, Snapshot& snapshot) {
   state.jobs.reserve(snapshot.jobs.size());
@@ -37,6 +51,7 @@ void load_jobs(State& state, Snapshot& snapshot) {
     link_upstream(state, *job);
     if (has_stale_names(state, *job)) refresh_names_later(state, job->job.id);
     plan_alert_check(state, *job);
+    hold_time_of_paused_one_off(*job);
   }
   for (LiveJob* job : jobs) {
     if (const auto& damage = job->spec().options->damage) {
@@ -100,14 +115,33 @@ void load_fire(State& state, LiveJob& job, const std::vector<LiveRun*>& runs) {
     return put_in_backlog(state, fire, true);
   }
   move_fire(state, fire, FirePhase::queued);
-  for (auto next = runs.begin() + 1; next != runs.end(); ++next) {
-    (*next)->fire = &fire;
-    fire.runs.push_back(*next);
-    if (!is_finished((*next)->run.state)) ++fire.unfinished;
-  }
+  for (auto next = runs.begin() + 1; next != runs.end(); ++next) adopt_run(fire, **next);
   if (!started) return;
   move_fire(state, fire, FirePhase::admitted);
   move_fire(state, fire, FirePhase::started);
+}
+
+/// The steps whose fan-outs are at work, by their fires.
+std::map<RunId, const FlowStep*> fan_outs_at_work(const State& state) {
+  std::map<RunId, const FlowStep*> steps;
+  for (const auto& [id, flow] : state.flows) {
+    for (const FlowStep& step : flow.graph.steps) {
+      if (step.state == RunState::running && step.details->fan_out.fire == step.fire)
+        steps.emplace(step.fire, &step);
+    }
+  }
+  return steps;
+}
+
+void load_fire_of_fan_out(State& state, LiveJob& job, const FlowStep& step,
+                          const std::vector<LiveRun*>& runs) {
+  LiveFlow& flow = state.flows.at(step.flow);
+  const Run& first = runs.front()->run;
+  Fire& fire = make_fire(job, *runs.front(),
+                         first.trigger == Trigger::flow ? flow.graph.flow.kind : kind_of(first));
+  for (const FirePhase phase : {FirePhase::queued, FirePhase::admitted, FirePhase::started})
+    move_fire(state, fire, phase);
+  load_fan_out(state, flow, step.position, fire, runs);
 }
 
 std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
@@ -133,11 +167,19 @@ std::vector<LiveRun*> load_runs(State& state, std::vector<Run> open_runs) {
   }
 
   std::set<JobId> with_fires;
+  const std::map<RunId, const FlowStep*> fan_outs = fan_outs_at_work(state);
   for (const auto& [id, members] : by_fire) {
     const auto finished = [](const LiveRun* live) { return is_finished(live->run.state); };
-    if (std::ranges::all_of(members, finished)) continue;
-    load_fire(state, state.jobs.at(members.front()->run.job), members);
-    with_fires.insert(members.front()->run.job);
+    LiveJob* job = state.find_job(members.front()->run.job);
+    const auto fan_out = fan_outs.find(id);
+    if (fan_out != fan_outs.end() && job != nullptr && members.front()->run.id == id) {
+      load_fire_of_fan_out(state, *job, *fan_out->second, members);
+    } else if (!std::ranges::all_of(members, finished)) {
+      load_fire(state, *job, members);
+    } else {
+      continue;
+    }
+    with_fires.insert(job->job.id);
   }
   // Folding hands due times from run to run, so ids no longer give their order.
   const auto by_due_time = [](const Fire& a, const Fire& b) {
@@ -220,6 +262,13 @@ void recover_from(State& state, Snapshot snapshot) {
   }
   for (Group& group : snapshot.remade_groups) put_group(state, std::move(group));
   for (StoredPool& pool : snapshot.pools) load_pool(state, std::move(pool));
+  for (StoredCalendar& stored : snapshot.calendars) {
+    LiveCalendar& live = state.calendars[stored.calendar.name];
+    live.stored = std::move(stored);
+  }
+  for (Backfill& backfill : snapshot.unmade_backfills)
+    state.unmade_backfills[backfill.ref.id] = std::move(backfill);
+
   load_jobs(state, snapshot);
   resume_rollout(state, std::move(snapshot.staged));
   for (Lane& lane : snapshot.lanes) {
@@ -249,7 +298,12 @@ void recover_from(State& state, Snapshot snapshot) {
   }
 
   if (snapshot.new_zone_rules) follow_zones(state, *snapshot.new_zone_rules);
+  // The last leader may have ended while it rescheduled the jobs of a calendar.
+  for (const auto& [name, calendar] : state.calendars) {
+    for (const JobId id : calendar.jobs) follow_calendar(state, state.jobs.at(id));
+  }
   follow_clock(state);
+  end_due_maintenance(state);
   for (auto& [name, group] : state.groups) {
     for (LiveJob& job : group.jobs) {
       if (job.status.trouble->broken && !job.set_aside) take_up_again(state, job);

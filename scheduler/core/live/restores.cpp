@@ -1,6 +1,7 @@
 #include "scheduler/core/live/restores.hpp"
 
 #include "scheduler/core/live/admission.hpp"
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/lanes.hpp"
 #include "scheduler/core/live/outcomes.hpp"
@@ -34,7 +35,7 @@ void jump_counters(State& state, Time since) {
 }
 
 bool is_of_original(const State& state, const Run& run) {
-  return run.id < state.origin.counters.next_run ||
+  return run.fire < state.origin.counters.next_run ||
          (run.trigger == Trigger::schedule && run.scheduled_at <= state.origin.loaded_at);
 }
 
@@ -89,7 +90,16 @@ void write_off(State& state, const std::vector<LiveGroup*>& groups) {
     return live.fire != nullptr && names.contains(live.run.group) &&
            is_of_original(state, live.run);
   });
-  for (const RunId id : runs) state.runs.at(id).fire->may_retry = false;
+  for (const RunId id : runs) {
+    Fire& fire = *state.runs.at(id).fire;
+    fire.may_retry = false;
+    if (fire.fan_out != nullptr)
+      halt_fan_out(state, *fire.fan_out, RunState::lost, explain_skip(Reason::restored).text);
+  }
+  for (auto& [id, backfill] : state.unmade_backfills) {
+    if (names.contains(backfill.group) && id < origin.counters.next_sequence)
+      backfill.unmade.clear();
+  }
   for (const RunId id : runs) {
     if (LiveRun* live = state.find_open_run(id)) write_off_run(state, *live);
   }

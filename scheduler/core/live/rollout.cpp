@@ -1,6 +1,7 @@
 #include "scheduler/core/live/rollout.hpp"
 
 #include "common/error.hpp"
+#include "scheduler/core/live/calendars.hpp"
 #include "scheduler/core/live/catalog.hpp"
 #include "scheduler/core/live/pools.hpp"
 
@@ -67,7 +68,9 @@ bool prepare_proposal(State& state, Proposal& proposal) {
 
 /// Only damage to the database can take away what a stored change was checked against.
 bool has_all_it_names(State& state, const JobSpec& spec) {
+  const std::string& calendar = spec.schedule.calendar_name();
   return state.find_group(spec.group) != nullptr &&
+         (calendar.empty() || state.find_calendar(calendar) != nullptr) &&
          std::ranges::all_of(spec.options->pools,
                              [&](const std::string& name) { return state.find_pool(name); }) &&
          std::ranges::all_of(spec.options->after,
@@ -158,6 +161,7 @@ void accept_plan(State& state, Proposal& proposal, Planner& planner) {
   for (Pool& pool : request.pools) put_pool(state, std::move(pool));
   state.counters.next_job = planner.next_job_id();
   Rollout& rollout = state.rollout.emplace(std::move(planner.rollout));
+  for (Calendar& calendar : request.calendars) put_calendar(state, std::move(calendar));
   rollout.source = &proposal;
   rollout.actor = request.actor;
   rollout.is_staged = proposal.staged > 0;
@@ -203,7 +207,12 @@ void continue_rollout(State& state) {
       refresh_upstream_names(state, *job);
     }
   }
-  if (rollout.done == rollout.changes.size() && rollout.stale_names.empty()) {
+  for (; !rollout.stale_due_times.empty() && has_room();
+       rollout.stale_due_times.pop_back(), ++rows) {
+    if (LiveJob* job = state.find_job(rollout.stale_due_times.back())) follow_calendar(state, *job);
+  }
+  if (rollout.done == rollout.changes.size() && rollout.stale_names.empty() &&
+      rollout.stale_due_times.empty()) {
     if (rollout.is_staged) state.batch.staging = {.clears = true};
     return state.rollout.reset();
   }

@@ -65,17 +65,25 @@ void balance_owners(State& state, LiveGroup& group) {
       state.now.steady + std::chrono::floor<Duration>(balance_pause_per_job * hashed.size());
 }
 
+bool is_item(const LiveRun& live) { return live.fire != nullptr && live.fire->fan_out != nullptr; }
+
+std::string hash_key_of_run(const LiveJob& job, const LiveRun& live) {
+  const RunDetails& details = *live.run.details;
+  if (details.item) return *details.item;
+  const std::string key = details.hash_key ? *details.hash_key : hash_key_of(job.job);
+  return is_item(live) ? key + "/" + std::to_string(live.run.shard_index) : key;
+}
+
 LiveExecutor* ring_owner(LiveJob& job, const LiveRun& live) {
   LiveGroup& group = *job.group;
   refresh_ring(group);
-  const std::optional<std::string>& own_key = live.run.details->hash_key;
+
   const bool all_can_run = job.candidates->size() == group.ring_executors.size();
-  const auto owner =
-      group.ring.owner(own_key ? *own_key : hash_key_of(job.job), [&](std::size_t i) {
-        const LiveExecutor* executor = group.ring_executors[i];
-        return executor != nullptr && may_use(live, *executor) &&
-               (all_can_run || can_run(executor->executor, job.spec()));
-      });
+  const auto owner = group.ring.owner(hash_key_of_run(job, live), [&](std::size_t i) {
+    const LiveExecutor* executor = group.ring_executors[i];
+    return executor != nullptr && may_use(live, *executor) &&
+           (all_can_run || can_run(executor->executor, job.spec()));
+  });
   return owner ? group.ring_executors[*owner] : nullptr;
 }
 
@@ -85,6 +93,7 @@ LiveExecutor* hashed_owner(State& state, LiveJob& job, const LiveRun& live) {
     return ring_owner(job, live);
   }
   if (job.candidates->size() == 1) return job.candidates->front();
+  if (is_item(live)) return ring_owner(job, live);
   if (job.group->group.ring.max_load_factor) balance_owners(state, *job.group);
   if (job.owner == nullptr) job.owner = ring_owner(job, live);
   return job.owner;

@@ -19,9 +19,11 @@ std::vector<FlowNode> nodes_from(State& state, const LiveJob& root) {
   nodes.reserve(jobs.size());
   for (const LiveJob* job : jobs) {
     FlowNode& node = nodes.emplace_back(FlowNode{job->job.id, job->spec().group, job->spec().name});
+    node.join = job->spec().options->join;
     for (const Upstream& upstream : job->spec().options->after) {
       const auto found = positions.find(upstream.job);
-      if (found != positions.end()) node.after.push_back({found->second, upstream.on});
+      if (found != positions.end())
+        node.after.push_back({found->second, upstream.on, upstream.lists_items});
     }
   }
   return nodes;

@@ -2,6 +2,7 @@
 
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/flows.hpp"
 #include "scheduler/core/live/timetable.hpp"
 
@@ -38,8 +39,8 @@ bool renew_shares(State& state) {
   for (const std::string& name : exhausted) {
     if (LiveGroup* group = state.find_group(name)) list_timetable(state, *group);
   }
-  shares.renewed =
-      !shares.steps.empty() || !shares.held_jobs.empty() || !shares.rerouting_groups.empty();
+  shares.renewed = !shares.steps.empty() || !shares.held_jobs.empty() ||
+                   !shares.rerouting_groups.empty() || !shares.held_fan_outs.empty();
   return std::exchange(shares.limited, false) || !exhausted.empty();
 }
 
@@ -48,6 +49,9 @@ void resume_with_new_shares(State& state) {
   if (!std::exchange(shares.renewed, false)) return;
   for (const JobId id : std::exchange(shares.held_jobs, {})) {
     if (LiveJob* job = state.find_job(id)) mark_for_unblocking(state, *job);
+  }
+  for (const RunId id : std::exchange(shares.held_fan_outs, {})) {
+    if (LiveFanOut* fan_out = state.find_fan_out(id)) mark_for_items(state, *fan_out);
   }
   for (const std::string& name : std::exchange(shares.rerouting_groups, {})) {
     if (LiveGroup* group = state.find_group(name)) mark_for_reroute(state, *group);

@@ -27,18 +27,19 @@ void begin_stretch(State& state, LiveJob& job, LiveRun& record) {
 std::optional<Reason> reason_to_fold(const State& state, const LiveJob& job, const Run& oldest,
                                      std::optional<Time> successor, bool has_incoming) {
   const JobSpec& spec = job.spec();
-  const bool lacks_executor = oldest.reason == Reason::no_executor;
-  const Reason reason = lacks_executor ? Reason::no_executor : Reason::folded;
+  const Reason cause = job.group->in_maintenance() ? Reason::maintenance : oldest.reason;
+  const bool is_outage = cause == Reason::no_executor || cause == Reason::maintenance;
+  const Reason reason = is_outage ? cause : Reason::folded;
   if (has_incoming && spec.overlap == Overlap::replace) return reason;
   if (spec.misfire == Misfire::run_all) return std::nullopt;
   if (has_incoming && spec.overlap == Overlap::skip) return reason;
-  if (has_incoming && queue_is_full(job)) return lacks_executor ? reason : Reason::queue_full;
+  if (has_incoming && queue_is_full(job)) return is_outage ? reason : Reason::queue_full;
 
   if (!is_overdue(state, job, oldest.scheduled_at)) return std::nullopt;
-  // Without an executor it is a misfire, and `run_once` keeps the last of the missed ones.
-  const bool goes = lacks_executor ? spec.misfire == Misfire::skip ||
-                                         (successor && is_overdue(state, job, *successor))
-                                   : successor.has_value();
+  // In an outage it is a misfire, and `run_once` keeps the last of the missed ones.
+  const bool goes =
+      is_outage ? spec.misfire == Misfire::skip || (successor && is_overdue(state, job, *successor))
+                : successor.has_value();
   return goes ? std::optional(reason) : std::nullopt;
 }
 
@@ -51,7 +52,11 @@ Phrase explain_skip(Reason reason) {
     case Reason::no_executor:
       return {"skipped_no_executor", "No executor that can run it was online"};
     case Reason::misfire:
-      return {"skipped_misfire", "The scheduler was down or behind for longer than misfire_grace"};
+      return {
+          "skipped_misfire",
+          "The scheduler was down or behind, or a one-off paused, for longer than misfire_grace"};
+    case Reason::maintenance:
+      return {"skipped_maintenance", "The group was in maintenance"};
     case Reason::folded:
       return {"skipped_folded", "It was still waiting when a newer fire took its place"};
     case Reason::queue_full:
@@ -80,7 +85,7 @@ bool continues_stretch(const LiveJob& job, Time due, Reason reason) {
   const Time last = record->run.details->last_scheduled_at.value_or(record->run.scheduled_at);
   const Schedule& schedule = job.spec().schedule;
   // A `delay` job has one due time at a time, and a fire that starts ends the stretch.
-  return schedule.kind() == Schedule::Kind::delay || schedule.next_after(last, last) == due;
+  return schedule.kind() == Schedule::Kind::delay || job.due_time_after(last, last) == due;
 }
 
 void end_stretch(State& state, LiveJob& job) {

@@ -24,6 +24,7 @@
 #include <vector>
 
 #include "common/names.hpp"
+#include "scheduler/core/item_list.hpp"
 #include "scheduler/core/live/live_run.hpp"
 #include "scheduler/core/live/pace.hpp"
 #include "scheduler/core/scheduler.hpp"
@@ -99,15 +100,29 @@ struct LivePool {
   bool dirty = false;
 };
 
+struct LiveCalendar {
+  StoredCalendar stored;
+  std::set<JobId> jobs;
+};
+
+/// A job's flows of one backfill, or its queued ones of none.
+struct FlowTurns {
+  std::int32_t going = 0;
+  /// The reruns that wait, by due time.
+  std::set<std::pair<Time, RunId>> queued;
+};
+
 /// What only some jobs need.
 struct JobExtras {
   std::set<JobId> dependants;
   LiveRun* stretch = nullptr;
   /// Its entries in executors' `strays`.
   std::int32_t strays = 0;
-  /// The running flows that it has started, and their steps.
+  /// The running flows that it has started and that are not queued, and their steps.
   std::int32_t open_flows = 0;
   std::int64_t open_steps = 0;
+  std::map<BackfillId, FlowTurns> flow_turns;
+  const Calendar* calendar = nullptr;
   /// The graph of its latest flow, and the State::shape_version at which that was right.
   std::weak_ptr<const FlowShape> shape;
   std::uint64_t shape_version = 0;
@@ -118,6 +133,8 @@ struct JobExtras {
   /// The latest event that was held back, for the next summary.
   std::optional<AlertEvent> last_trouble;
   RunId last_trouble_run = 0;
+  std::optional<Time> last_trouble_due;
+  std::string last_trouble_date;
   std::string last_trouble_cause;
 };
 
@@ -163,6 +180,11 @@ struct LiveJob : Link<InGroup> {
   Sparse<JobExtras> extras;
 
   const JobSpec& spec() const { return *job.spec; }
+  const Calendar* calendar() const { return extras->calendar; }
+  /// See Schedule::next_after().
+  std::optional<Time> due_time_after(Time after, Time anchor) const {
+    return spec().schedule.next_after(after, anchor, calendar());
+  }
 };
 
 struct LiveExecutor {
@@ -278,6 +300,7 @@ struct LiveGroup {
   /// Its executors' `foreign_runs`.
   std::multiset<RunId> foreign_runs;
 
+  bool in_maintenance() const { return group.maintenance_until.has_value(); }
   bool any_in_routing() const {
     return std::ranges::any_of(executors,
                                [](const auto& entry) { return entry.second.in_routing(); });
@@ -291,8 +314,52 @@ struct LiveFlow {
   std::int32_t unfinished = 0;
   /// What it counts for in State::open_steps_by_group.
   std::size_t weight = 0;
-  /// For a rerun of the root.
-  RunDetails root_overrides;
+};
+
+/// What a step has published: a text, or else a reference to the store.
+struct StepOutput {
+  std::string text;
+  std::optional<StoredOutput> stored;
+};
+
+struct Item {
+  std::int32_t index = 0;
+  std::string text;
+  /// Set if it has run before.
+  std::optional<RunState> earlier_outcome;
+};
+
+/// A fan-out whose fire is at work.
+struct LiveFanOut {
+  RunId id = 0;
+  Fire* fire = nullptr;
+  /// The open items but the first.
+  List<Fire, InJob> items;
+  /// The open items, and those of them whose run is running or in a line.
+  std::int32_t open = 0;
+  std::int32_t running = 0;
+  std::int32_t in_line = 0;
+  bool first_has_item = false;
+
+  /// See items.hpp.
+  std::optional<Item> next;
+  ItemList list;
+  OutputCursor cursor;
+  std::deque<ItemResult> to_redo;
+  bool has_read_all_to_redo = false;
+  bool list_is_damaged = false;
+  bool reading = false;
+
+  bool on_agenda = false;
+  bool dirty = false;
+
+  FlowStep& step() const { return fire->flow->graph.at(fire->step); }
+  const FanOut& record() const { return step().details->fan_out; }
+};
+
+/// The next item of the fan-out with this id.
+struct NextItem {
+  RunId fan_out = 0;
 };
 
 /// Free slots of an executor, which go to the waiting runs that rank after `after`.
@@ -302,10 +369,10 @@ struct FreeSlots {
   std::optional<Rank> after;
 };
 
-/// A job, an executor or a pool that has a run to move on, and that run's rank.
+/// A job, an executor, a pool or a fan-out that has a run to move on, and that run's rank.
 struct Move {
   Rank rank;
-  std::variant<JobId, FreeSlots, LivePool*> mover;
+  std::variant<JobId, FreeSlots, LivePool*, NextItem> mover;
 };
 
 /// Work that earlier changes have made possible.
@@ -319,6 +386,8 @@ struct Agenda {
   std::deque<JobId> jobs;
   /// A flow and a position in it whose upstream steps have all ended.
   std::deque<std::pair<RunId, std::int32_t>> steps;
+  /// They may have an item to start, or be done.
+  std::vector<RunId> fan_outs;
   /// A min-heap.
   std::vector<Move> moves;
   /// Their timers and their reasons may be out of date.
@@ -334,6 +403,7 @@ struct Shares {
   std::map<std::string, std::deque<std::pair<RunId, std::int32_t>>> steps;
   /// They have blocked runs that would start flows or broadcasts.
   std::set<JobId> held_jobs;
+  std::set<RunId> held_fan_outs;
   /// They have runs in `recalled`.
   std::set<std::string> rerouting_groups;
   /// What checking small edits has cost in this batch, as if it were rows.
@@ -358,6 +428,8 @@ struct Rollout {
   std::vector<JobId> deleting;
   /// Their `after` has the former name of a job.
   std::vector<JobId> stale_names;
+  /// Their calendar has changed.
+  std::vector<JobId> stale_due_times;
 };
 
 struct Timer {
@@ -398,6 +470,13 @@ struct State {
   std::unordered_map<RunId, LiveRun> runs;
   std::unordered_map<RunId, LiveFlow> flows;
   std::map<std::string, LivePool, std::less<>> pools;
+  std::map<std::string, LiveCalendar, std::less<>> calendars;
+  /// By their fires.
+  std::unordered_map<RunId, LiveFanOut> fan_outs;
+  std::map<BackfillId, Backfill> unmade_backfills;
+  /// Flow::reruns of the rerun flows that have ended lately, and the order in which they did.
+  std::unordered_map<RunId, std::int32_t> reruns_of_ended_flows;
+  std::deque<RunId> ended_reruns;
   /// Open runs that are not in a stored lane. A group's count outlives it, as its runs can.
   std::size_t open_runs = 0;
   std::map<std::string, std::size_t> open_runs_by_group;
@@ -414,6 +493,8 @@ struct State {
   std::unordered_map<RunId, Fire*> resumed_fires;
   /// By group, the lanes that need a read.
   std::map<std::string, std::deque<std::pair<LaneId, LaneOrder>>> wanted_reads;
+  /// By group, the fan-outs that need a read.
+  std::map<std::string, std::deque<RunId>> wanted_items;
   /// Those that the last commit found, and those that have been made since.
   std::map<JobKey, IdempotentCall> idempotent_calls;
   /// What the large calls in the batch being filled will write, now or after their lookups.
@@ -433,6 +514,9 @@ struct State {
   std::set<std::pair<Time, RunId>> expiries;
   std::set<std::pair<Tick, std::string>> pool_timers;
   std::set<Timer> alert_checks;
+  std::set<std::pair<Time, RunId>> flow_deadlines;
+  std::optional<Time> next_calendar_check;
+  std::optional<Time> next_maintenance_check;
   std::set<std::pair<Tick, RunId>> deadlines;
   Tick next_silence_check = Tick::max();
   Agenda agenda;
@@ -445,6 +529,7 @@ struct State {
   std::vector<JobId> dirty_jobs;
   std::vector<JobId> touched_backlogs;
   std::vector<LivePool*> dirty_pools;
+  std::vector<RunId> dirty_fan_outs;
   bool counters_dirty = false;
   /// A batch must be taken, though it may have nothing that needs to last.
   bool wants_batch = false;
@@ -460,6 +545,14 @@ struct State {
   LiveRun* find_open_run(RunId id) {
     const auto found = runs.find(id);
     return found == runs.end() || !found->second.run.open ? nullptr : &found->second;
+  }
+  LiveFanOut* find_fan_out(RunId id) {
+    const auto found = fan_outs.find(id);
+    return found == fan_outs.end() ? nullptr : &found->second;
+  }
+  const Calendar* find_calendar(std::string_view name) const {
+    const auto found = calendars.find(name);
+    return found == calendars.end() ? nullptr : &found->second.stored.calendar;
   }
   LivePool* find_pool(std::string_view name) {
     const auto found = pools.find(name);

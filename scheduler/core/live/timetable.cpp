@@ -22,18 +22,16 @@ bool is_recurring(const Schedule& schedule) {
   return schedule.kind() == Schedule::Kind::cron || schedule.kind() == Schedule::Kind::every;
 }
 
-Stretch due_times_until(const Schedule& schedule, Time first, Time until) {
-  return is_recurring(schedule) && until > first ? schedule.stretch(first, until)
-                                                 : Stretch{first, first, 1};
-}
-
 /// The stretch without its last `keep` due times. It has more than that.
-Stretch all_but_last(const Schedule& schedule, const Stretch& whole, std::int64_t keep) {
+Stretch all_but_last(const LiveJob& job, const Stretch& whole, std::int64_t keep) {
+  const Schedule& schedule = job.spec().schedule;
   if (keep == 0) return whole;
+  if (!schedule.counts_quickly())
+    return schedule.first_few(whole.first, whole.last, whole.count - keep, job.calendar());
   Time low = whole.first;
   Time high = whole.last - 1ms;
   for (Time until = high;; until = low + (high - low) / 2) {
-    const Stretch part = schedule.stretch(whole.first, until);
+    const Stretch part = schedule.stretch(whole.first, until, job.calendar());
     if (part.count == whole.count - keep) return part;
     if (part.count < whole.count - keep) {
       low = until + 1ms;
@@ -43,9 +41,19 @@ Stretch all_but_last(const Schedule& schedule, const Stretch& whole, std::int64_
   }
 }
 
+/// A paused job remembers the due time instead, if a resume or a backfill could need it.
+void plan_next_due(State& state, LiveJob& job, std::optional<Time> due) {
+  const Schedule::Kind kind = job.spec().schedule.kind();
+  const bool paused = job.spec().paused;
+  const bool holds = paused && (kind == Schedule::Kind::at || kind == Schedule::Kind::every);
+  if (holds || job.status.marks->held_due)
+    job.status.marks.edit().held_due = holds ? due : std::nullopt;
+  set_next_due(state, job, paused ? std::nullopt : due);
+}
+
 void move_past(State& state, LiveJob& job, Time due) {
-  const Schedule& schedule = job.spec().schedule;
-  set_next_due(state, job, is_recurring(schedule) ? schedule.next_after(due, due) : std::nullopt);
+  set_next_due(state, job,
+               is_recurring(job.spec().schedule) ? job.due_time_after(due, due) : std::nullopt);
 }
 
 void skip_stretch(State& state, LiveJob& job, const Stretch& stretch, Reason reason) {
@@ -57,12 +65,21 @@ void skip_stretch(State& state, LiveJob& job, const Stretch& stretch, Reason rea
 bool skip_missed(State& state, LiveJob& job, Time due) {
   const JobSpec& spec = job.spec();
   const Time overdue_until = state.now.wall - spec.misfire_grace - spec.schedule.jitter() - 1ms;
-  const Stretch missed = due_times_until(spec.schedule, due, overdue_until);
+
   const std::int64_t keep = spec.misfire == Misfire::skip       ? 0
                             : spec.misfire == Misfire::run_once ? 1
                                                                 : std::max(spec.max_queued, 1);
+  // Where each must be visited, a long outage is worked off a part at a time.
+  constexpr std::int64_t most_skipped_at_once = 4096;
+  const Stretch missed = spec.schedule.counts_quickly()
+                             ? spec.schedule.stretch(due, overdue_until, job.calendar())
+                             : spec.schedule.first_few(due, overdue_until,
+                                                       keep + most_skipped_at_once, job.calendar());
+  if (!spec.schedule.counts_quickly())
+    use_share(state, *job.group, Work::due_times, static_cast<std::size_t>(missed.count) / 16);
   if (missed.count <= keep) return false;
-  skip_stretch(state, job, all_but_last(spec.schedule, missed, keep), Reason::misfire);
+  await_success(state, job, due);
+  skip_stretch(state, job, all_but_last(job, missed, keep), Reason::misfire);
   return true;
 }
 
@@ -85,7 +102,7 @@ Time start_time(const LiveJob& job, Time due) {
   Duration jitter = schedule.jitter();
   if (jitter == 0ms) return due;
   // Due times are taken in order, so one that was put off past the next would make that one late.
-  if (const auto next = is_recurring(schedule) ? schedule.next_after(due, due) : std::nullopt) {
+  if (const auto next = is_recurring(schedule) ? job.due_time_after(due, due) : std::nullopt) {
     jitter = std::min(jitter, *next - due);
   }
   // Derived rather than drawn, so that a restart keeps it.
@@ -98,7 +115,8 @@ bool is_overdue(const State& state, const LiveJob& job, Time due) {
   return state.now.wall - start_time(job, due) > job.spec().misfire_grace;
 }
 
-std::optional<Time> first_due(const State& state, const JobSpec& spec, bool is_new) {
+std::optional<Time> first_due(const State& state, const JobSpec& spec, const Calendar* calendar,
+                              bool is_new) {
   Time after = state.now.wall;
   const Schedule::Kind kind = spec.schedule.kind();
   if (kind == Schedule::Kind::manual) return std::nullopt;
@@ -106,7 +124,7 @@ std::optional<Time> first_due(const State& state, const JobSpec& spec, bool is_n
   if (is_new && kind == Schedule::Kind::at) after -= spec.misfire_grace;
   // After a step back, the job may already have fired at times that are ahead again.
   if (!is_new && spec.schedule.has_fixed_times()) after = state.counters.clock;
-  return spec.schedule.next_after(after, after);
+  return spec.schedule.next_after(after, after, calendar);
 }
 
 void set_next_due(State& state, LiveJob& job, std::optional<Time> due) {
@@ -126,8 +144,26 @@ void schedule_afresh(State& state, LiveJob& job, bool is_new) {
   const JobSpec& spec = job.spec();
   const bool waits_for_run =
       spec.schedule.kind() == Schedule::Kind::delay && has_scheduled_fire(job);
-  set_next_due(state, job,
-               spec.paused || waits_for_run ? std::nullopt : first_due(state, spec, is_new));
+  plan_next_due(state, job,
+                waits_for_run ? std::nullopt : first_due(state, spec, job.calendar(), is_new));
+}
+
+void reschedule(State& state, LiveJob& job, const JobSpec& before, std::optional<Time> planned) {
+  const Schedule& schedule = job.spec().schedule;
+  const Schedule& former = before.schedule;
+  const bool resumed = before.paused && !job.spec().paused;
+  if (resumed) job.status.marks.edit().resumed_at = state.now.wall;
+  // A one-off whose time passes in a pause has missed it, and `misfire` says what follows.
+  if (planned && schedule.kind() == Schedule::Kind::at && schedule.has_due_times_of(former))
+    return plan_next_due(state, job, planned);
+  const std::optional<Time> anchor = planned && !resumed && !schedule.has_fixed_times()
+                                         ? schedule.anchor_from(former, *planned)
+                                         : std::nullopt;
+  if (!anchor) return schedule_afresh(state, job, false);
+  const bool is_delay = schedule.kind() == Schedule::Kind::delay;
+  plan_next_due(
+      state, job,
+      job.due_time_after(is_delay ? std::min(*anchor, state.now.wall) : state.now.wall, *anchor));
 }
 
 void continue_delay(State& state, LiveJob& job) {
@@ -139,7 +175,7 @@ void continue_delay(State& state, LiveJob& job) {
 void skip_due_times(State& state, LiveJob& job, Reason reason, Time until) {
   const std::optional<Time> due = job.status.next_due;
   if (!due || *due > until) return;
-  skip_stretch(state, job, due_times_until(job.spec().schedule, *due, until), reason);
+  skip_stretch(state, job, job.spec().schedule.stretch(*due, until, job.calendar()), reason);
 }
 
 void follow_zones(State& state, std::int64_t rules) {
@@ -150,7 +186,7 @@ void follow_zones(State& state, std::int64_t rules) {
     for (LiveJob& job : group.jobs) {
       const Schedule& schedule = job.spec().schedule;
       if (schedule.kind() != Schedule::Kind::cron || job.status.next_due <= last_commit) continue;
-      const std::optional<Time> due = schedule.next_after(last_commit, last_commit);
+      const std::optional<Time> due = job.due_time_after(last_commit, last_commit);
       if (due != job.status.next_due) set_next_due(state, job, due);
     }
   }
@@ -200,6 +236,7 @@ bool fire_next_due(State& state) {
   if (start_time(*job, due) != timer.at) return true;
   if (is_overdue(state, *job, due) && skip_missed(state, *job, due)) return true;
   move_past(state, *job, due);
+  await_success(state, *job, due);
   fire_scheduled(state, *job, due);
   return true;
 }

@@ -12,10 +12,13 @@ Time start_time(const LiveJob& job, Time due);
 bool is_overdue(const State& state, const LiveJob& job, Time due);
 
 /// The first due time of a job that is scheduled now.
-std::optional<Time> first_due(const State& state, const JobSpec& spec, bool is_new);
+std::optional<Time> first_due(const State& state, const JobSpec& spec, const Calendar* calendar,
+                              bool is_new);
 void set_next_due(State& state, LiveJob& job, std::optional<Time> due);
 /// Schedules the job from now on, or not at all if it is paused.
 void schedule_afresh(State& state, LiveJob& job, bool is_new);
+/// After an edit of its due times or its pause. `planned` is the due time that was next.
+void reschedule(State& state, LiveJob& job, const JobSpec& before, std::optional<Time> planned);
 /// Gives a `delay` job its next due time, once no scheduled fire of it is open.
 void continue_delay(State& state, LiveJob& job);
 /// Records the due times up to `until` as skipped.

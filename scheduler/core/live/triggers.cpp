@@ -176,61 +176,18 @@ Triggered trigger_jobs(State& state, TriggerCall call) {
   return triggered;
 }
 
-std::vector<RunId> backfill_job(State& state, LiveJob& job, Time from, Time to,
-                                const std::string& actor) {
-  const Schedule& schedule = job.spec().schedule;
-  if (schedule.kind() == Schedule::Kind::manual || schedule.kind() == Schedule::Kind::delay) {
-    throw Error(Cause::conflict,
-                Phrase("no_past_due_times",
-                       "only a job with a cron, every or at schedule has past due times"));
-  }
-  if (to > state.now.wall)
-    throw Error(Cause::invalid, Phrase("in_future", "must not be in the future"), "to");
-  if (from > to)
-    throw Error(Cause::invalid, Phrase("from_after_to", "must not be after `to`"), "from");
-
-  // An `every` schedule keeps the phase of the job's coming due times.
-  const Time anchor = job.status.next_due.value_or(from);
-  std::vector<Time> due_times;
-  for (auto due = schedule.next_after(from - 1ms, anchor); due && *due <= to;
-       due = schedule.next_after(*due, anchor)) {
-    if (due_times.size() == max_fires_of_a_backfill) {
-      throw Error(
-          Cause::invalid,
-          Phrase("backfill_too_long", "would make more than {most} fires; backfill a shorter range",
-                 max_fires_of_a_backfill),
-          "to");
-    }
-    due_times.push_back(*due);
-  }
-  const RunDetails details{.actor = actor, .not_before = state.now.wall};
-  require_room(*job.group, {std::ssize(due_times), std::ssize(due_times) * waiting_bytes(details)});
-
-  std::vector<RunId> runs;
-  runs.reserve(due_times.size());
-  for (const Time due : due_times)
-    runs.push_back(fire_requested(state, job, Trigger::backfill, due, details).first().run.id);
-  return runs;
+void require_room_for(const LiveGroup& group, std::int64_t fires, const RunDetails& details) {
+  require_room(group, {fires, fires * waiting_bytes(details)});
 }
 
 RunId rerun_of(State& state, LiveJob& job, const Run& finished, const std::string& actor) {
-  if (!is_finished(finished.state)) {
-    throw Error(Cause::conflict,
-                Phrase("run_unfinished", "run {run} has not finished yet", finished.id));
-  }
-  if (finished.details->unreadable) {
-    throw Error(
-        Cause::conflict,
-        Phrase("rerun_of_unreadable",
-               "the parameters of run {run} cannot be read; trigger the job instead", finished.id));
-  }
   RunDetails details = overrides_of(finished);
   details.actor = actor;
   // One that was cancelled ahead of its time still waits for it.
   details.not_before =
       finished.started_at ? state.now.wall : std::max(state.now.wall, finished.scheduled_at);
   details.expires_at = usual_expiry(job, *details.not_before);
-  require_room(*job.group, {1, waiting_bytes(details)});
+  require_room_for(*job.group, 1, details);
   return fire_requested(state, job, Trigger::rerun, finished.scheduled_at, std::move(details))
       .first()
       .run.id;
