@@ -6,10 +6,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "common/phrases.hpp"
+#include "common/spares.hpp"
 
 namespace rota {
 
@@ -224,24 +224,11 @@ void JsonValue::fail(Phrase phrase) const {
 
 struct JsonDocument::Parser : dom::parser {
   /// Small parsers are used again: making one for each request costs more than its parsing does.
-  struct Spares {
-    std::mutex mutex;
-    std::vector<std::unique_ptr<Parser>> parsers;
-  };
-  /// Never destroyed, since a document may outlive any static object.
-  static Spares& spares() {
-    static auto* const kept = new Spares;
-    return *kept;
-  }
+  using Spare = Spares<Parser, 256>;
 };
 
-JsonDocument::JsonDocument() {
-  auto& [mutex, parsers] = Parser::spares();
-  if (const std::lock_guard lock(mutex); !parsers.empty()) {
-    parser_ = std::move(parsers.back());
-    parsers.pop_back();
-    return;
-  }
+JsonDocument::JsonDocument() : parser_(Parser::Spare::take()) {
+  if (parser_) return;
   parser_ = std::make_unique<Parser>();
   if (parser_->allocate(256, max_depth) != simdjson::SUCCESS) throw std::bad_alloc();
 }
@@ -249,10 +236,7 @@ JsonDocument::JsonDocument(JsonDocument&&) noexcept = default;
 JsonDocument& JsonDocument::operator=(JsonDocument&&) noexcept = default;
 
 JsonDocument::~JsonDocument() {
-  if (!parser_ || parser_->capacity() > 1024) return;
-  auto& [mutex, parsers] = Parser::spares();
-  const std::lock_guard lock(mutex);
-  if (parsers.size() < 256) parsers.push_back(std::move(parser_));
+  if (parser_ && parser_->capacity() <= 1024) Parser::Spare::give_back(std::move(parser_));
 }
 
 JsonValue JsonDocument::parse(std::string_view text) {

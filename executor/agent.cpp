@@ -221,30 +221,32 @@ void Agent::fail(std::string reason) {
   failure_ = std::move(reason);
   ++heartbeat_.beat;
   reporter_.pause();
-  handing_over_ = false;
-  if (options_.leave_tasks) waits_for_keepers_ = false;
+  if (options_.leave_tasks || is_handing_over()) parting_ = Parting::leave;
   if (runner_.running() > 0) log::error("{}", failure_);
   if (heartbeat_.presence == Presence::ready) begin_drain();
   leave_when_done();
 }
 
 void Agent::drain() {
-  // The tasks are being left already, so all that changes is that no agent follows.
-  if (std::exchange(handing_over_, false) || heartbeat_.presence == Presence::leaving) return;
+  if (is_handing_over()) {
+    // The tasks are being left already, so all that changes is that no agent follows.
+    parting_ = Parting::leave;
+    return;
+  }
+  if (heartbeat_.presence == Presence::leaving) return;
   heartbeat_.presence == Presence::draining ? stop_tasks() : begin_drain();
 }
 
 void Agent::hand_over() {
   if (heartbeat_.presence != Presence::ready) return;
-  handing_over_ = true;
-  waits_for_keepers_ = false;
+  parting_ = Parting::hand_over;
   begin_drain();
 }
 
 void Agent::begin_drain() {
   heartbeat_.presence = Presence::draining;
-  if (waits_for_keepers_) keepers_.drain();
-  if (const auto running = runner_.running() + (waits_for_keepers_ ? keepers_.running() : 0)) {
+  if (waits_for_keepers()) keepers_.drain();
+  if (const auto running = runner_.running() + (waits_for_keepers() ? keepers_.running() : 0)) {
     log::info("draining: {} running, with {} to finish; a second signal stops them now", running,
               format_duration(options_.drain_timeout));
   }
@@ -255,23 +257,23 @@ void Agent::begin_drain() {
 }
 
 void Agent::end_drain() {
-  if (!options_.leave_tasks && waits_for_keepers_) return stop_tasks();
+  if (!options_.leave_tasks && waits_for_keepers()) return stop_tasks();
   runner_.stop_all(Outcome::failed, shutdown_message);
-  if (!has_stopped_tasks_) waits_for_keepers_ = false;
+  if (parting_ == Parting::await) parting_ = Parting::leave;
   leave_when_done();
 }
 
 void Agent::stop_tasks() {
-  has_stopped_tasks_ = true;
+  if (parting_ == Parting::await) parting_ = Parting::stop;
   runner_.stop_all(Outcome::failed, shutdown_message);
   keepers_.stop_all(shutdown_message);
 }
 
 void Agent::leave_when_done() {
   if (heartbeat_.presence != Presence::draining || !has_adopted_ || runner_.running() > 0) return;
-  if (waits_for_keepers_ && keepers_.running() > 0) return;
-  const bool has_results = outbox_.has_results() || (waits_for_keepers_ && keepers_.has_results());
-  if (!has_results || handing_over_ || !failure_.empty()) return leave();
+  if (waits_for_keepers() && keepers_.running() > 0) return;
+  const bool has_results = outbox_.has_results() || (waits_for_keepers() && keepers_.has_results());
+  if (!has_results || is_handing_over() || !failure_.empty()) return leave();
   const Tick now = read_clocks().steady;
   if (!stalled_since_) {
     stalled_since_ = now;
@@ -282,13 +284,14 @@ void Agent::leave_when_done() {
 
 void Agent::leave() {
   heartbeat_.presence = Presence::leaving;
-  heartbeat_.reloading = handing_over_;
+  heartbeat_.reloading = is_handing_over();
   save_watermark();
   reporter_.pause();
   outbox_.save();
   if (keepers_.running() > 0)
     log::info("leaving {} running for the next start to adopt", keepers_.running());
-  if (!handing_over_ && (outbox_.has_results() || (waits_for_keepers_ && keepers_.has_results()))) {
+  if (!is_handing_over() &&
+      (outbox_.has_results() || (waits_for_keepers() && keepers_.has_results()))) {
     log::warning("the scheduler has not taken every result; the next start will deliver them");
   }
   if (!failure_.empty()) return end();

@@ -28,7 +28,7 @@ class Agent {
   void drain();
   /// Leaves as soon as it can, and leaves the keepers' tasks running.
   void hand_over();
-  bool is_handing_over() const { return handing_over_; }
+  bool is_handing_over() const { return parting_ == Parting::hand_over; }
 
  private:
   /// The highest numbers seen from one installation.
@@ -38,6 +38,17 @@ class Agent {
     std::string watermark;
   };
 
+  /// What becomes of the keepers' tasks when this incarnation leaves.
+  enum class Parting : std::uint8_t {
+    await,
+    /// They have been told to stop, and are awaited however long that takes.
+    stop,
+    leave,
+    /// They are left to an incarnation that follows at once.
+    hand_over,
+  };
+
+  bool waits_for_keepers() const { return parting_ == Parting::await || parting_ == Parting::stop; }
   void send_heartbeat();
   void answered(const http::Reply& reply);
   void turned_down(const http::Reply& reply);
@@ -78,9 +89,7 @@ class Agent {
   std::string saved_watermark_;
   Tick next_watermark_save_;
   bool has_adopted_ = false;
-  bool waits_for_keepers_ = true;
-  bool has_stopped_tasks_ = false;
-  bool handing_over_ = false;
+  Parting parting_ = Parting::await;
   bool ever_accepted_ = false;
   std::optional<Tick> conflict_since_;
   /// Once draining: since when results have been waiting with nothing acknowledged.

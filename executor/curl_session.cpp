@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <mutex>
 #include <stdexcept>
-#include <vector>
+
+#include "common/spares.hpp"
 
 namespace rota::executor {
 namespace {
@@ -20,15 +20,7 @@ constexpr long longest_idle_seconds = 1;
 
 struct CurlSession::Handles {
   /// The last to be given back is taken first, since its connections are the freshest.
-  struct Spares {
-    std::mutex mutex;
-    std::vector<std::unique_ptr<Handles>> handles;
-  };
-  /// Never destroyed, since libraries that curl needs may have shut down by then.
-  static Spares& spares() {
-    static auto* const kept = new Spares;
-    return *kept;
-  }
+  using Spare = Spares<Handles, most_spare_handles>;
 
   /// When a connection that was reused dies, curl would send again what may well have arrived.
   static int before_request(void* handles, char*, char*, int, int) {
@@ -43,15 +35,10 @@ struct CurlSession::Handles {
   std::unique_ptr<CURL, void (*)(CURL*)> easy{::curl_easy_init(), ::curl_easy_cleanup};
 };
 
-CurlSession::CurlSession() {
+CurlSession::CurlSession() : handles_(Handles::Spare::take()) {
+  if (handles_) return;
   static const CURLcode ready = ::curl_global_init(CURL_GLOBAL_DEFAULT);
   require(ready);
-  auto& [mutex, spares] = Handles::spares();
-  if (const std::lock_guard lock(mutex); !spares.empty()) {
-    handles_ = std::move(spares.back());
-    spares.pop_back();
-    return;
-  }
   handles_ = std::make_unique<Handles>();
   if (!handles_->easy || !handles_->multi) throw std::runtime_error("cannot set up libcurl");
   ::curl_multi_setopt(handles_->multi.get(), CURLMOPT_MAXCONNECTS, 2L);
@@ -60,9 +47,7 @@ CurlSession::CurlSession() {
 CurlSession::~CurlSession() {
   ::curl_easy_reset(easy());
   handles_->headers.reset();
-  auto& [mutex, spares] = Handles::spares();
-  const std::lock_guard lock(mutex);
-  if (spares.size() < most_spare_handles) spares.push_back(std::move(handles_));
+  Handles::Spare::give_back(std::move(handles_));
 }
 
 CURL* CurlSession::easy() const { return handles_->easy.get(); }

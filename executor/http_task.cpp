@@ -19,12 +19,14 @@ namespace {
 constexpr std::size_t max_inputs_header_bytes = 6 << 10;
 constexpr int max_redirects = 10;
 
+bool is_named(const std::pair<std::string, std::string>& header, const char* name) {
+  return ::strcasecmp(header.first.c_str(), name) == 0;
+}
+
 http::Fields request_headers(const Start& start, const std::string& executor_id) {
   http::Fields headers;
   const auto put = [&headers](const std::string& name, std::string value) {
-    std::erase_if(headers, [&name](const auto& header) {
-      return ::strcasecmp(header.first.c_str(), name.c_str()) == 0;
-    });
+    std::erase_if(headers, [&name](const auto& header) { return is_named(header, name.c_str()); });
     headers.emplace_back(name, std::move(value));
   };
   const HttpTask::Request& request = *std::get<HttpTask>(start.task).request;
@@ -93,10 +95,6 @@ bool is_same_server(const std::string& from, const std::string& to) {
   const bool turns_secure =
       before[0] == "HTTP" && before[2] == "80" && after[0] == "HTTPS" && after[2] == "443";
   return !after[1].empty() && before[1] == after[1] && (before == after || turns_secure);
-}
-
-bool is_named(const std::pair<std::string, std::string>& header, const char* name) {
-  return ::strcasecmp(header.first.c_str(), name) == 0;
 }
 
 bool is_redirect(long status) {

@@ -78,7 +78,9 @@ class Keeper {
       runner_.disown_all();
       outbox_.start_over(orders.installation);
     }
-    for (Start& start : orders.starts) runner_.start(std::move(start));
+    for (Start& start : orders.starts) {
+      if (!runner_.is_running(start.run)) runner_.start(std::move(start));
+    }
     for (const Stop& stop : orders.stops) runner_.cancel(stop.run);
   }
 

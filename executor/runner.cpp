@@ -49,7 +49,6 @@ bool Runner::takes_slot(const Task& task) const {
 
 void Runner::start(Start start) {
   const Options& options = parts_.options;
-  if (is_running(start.run)) return;
   if (!start.unreadable.empty()) {
     return refuse(start, "the executor cannot read the start, and may be too old for it: " +
                              start.unreadable);

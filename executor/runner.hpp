@@ -50,6 +50,7 @@ class Runner {
   ExecutorProfile profile() const;
   /// Whether it is a process or an HTTP call that this executor offers.
   bool takes_slot(const Task& task) const;
+  /// The run must not be running here.
   void start(Start start);
   void cancel(RunId run);
   void stop_all(Outcome outcome, const std::string& message);
