@@ -73,9 +73,12 @@ std::string Decoder::feed(std::string_view bytes, bool is_last) {
   return text.append(rest.data(), output);
 }
 
+bool is_text(std::string_view bytes) {
+  return bytes.find('\0') == std::string_view::npos && simdjson::validate_utf8(bytes);
+}
+
 std::string with_escaped_bytes(std::string_view bytes) {
-  if (bytes.find('\0') == std::string_view::npos && simdjson::validate_utf8(bytes))
-    return std::string(bytes);
+  if (is_text(bytes)) return std::string(bytes);
   std::string text;
   while (!bytes.empty()) {
     const auto length =

@@ -25,6 +25,8 @@ class Decoder {
   std::string pending_;
 };
 
+/// Whether it is valid UTF-8 without NUL.
+bool is_text(std::string_view bytes);
 /// `bytes` with `\xNN` for NUL, and for each that is not part of a UTF-8 character.
 std::string with_escaped_bytes(std::string_view bytes);
 

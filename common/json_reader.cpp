@@ -146,7 +146,7 @@ std::string JsonValue::text(std::size_t max_bytes) const {
   return std::string(content);
 }
 
-TextMap JsonValue::text_map() const {
+TextMap JsonValue::text_map(std::size_t max_bytes) const {
   if (as_object(*this).size() > max_map_entries) {
     fail(phrases::too_many_entries(max_map_entries));
   }
@@ -155,7 +155,7 @@ TextMap JsonValue::text_map() const {
     if (name.empty() || name.size() > 512 || name.find('\0') != std::string_view::npos) {
       fail(Phrase("bad_entry_name", "names must be 1 to 512 bytes long, without NUL"));
     }
-    map.emplace_back(name, content.text());
+    map.emplace_back(name, content.text(max_bytes));
   });
   std::ranges::sort(map);
   const auto twice = std::ranges::adjacent_find(map, {}, &TextMap::value_type::first);

@@ -35,7 +35,8 @@ class JsonValue {
   std::string_view view() const;
   /// Text that is safe to store and to hand to a process: bounded, and without NUL.
   std::string text(std::size_t max_bytes = 65536) const;
-  TextMap text_map() const;
+  /// `max_bytes` is for each value.
+  TextMap text_map(std::size_t max_bytes = 65536) const;
   Time time() const;
   Duration duration() const;
 

@@ -218,13 +218,14 @@ void read_start_option(Start& start, std::string_view key, JsonValue value) {
   if (key == "user") start.user = value.text();
   if (key == "limits") start.limits = read_limits(value);
   if (key == "log_encoding") start.log_encoding = read_wire_name(value);
-  if (key == "inputs") start.inputs = value.text_map();
+  if (key == "inputs") start.inputs = value.text_map(max_output_bytes);
   if (key == "scheduled_date") start.scheduled_date = read_wire_name(value);
   if (key == "flow") start.flow = value.integer();
   if (key == "flow_params") start.flow_params = value.view();
   if (key == "item") start.item = value.view();
   if (key == "max_output")
-    start.max_output = std::min<std::size_t>(value.integer(), max_output_bytes);
+    start.max_output =
+        std::clamp(static_cast<std::size_t>(value.integer()), small_output_bytes, max_output_bytes);
 }
 
 Start read_start(JsonValue json) {
@@ -286,7 +287,7 @@ void write_start(JsonWriter& json, const Start& start) {
       .field_if_set("flow", start.flow)
       .field_if_set("flow_params", start.flow_params)
       .field_if_set("item", start.item)
-.field_if_set("inputs", start.inputs);
+      .field_if_set("inputs", start.inputs);
   if (start.max_output != small_output_bytes) json.field("max_output", start.max_output);
   if (start.limits != Limits()) write_limits(json.key("limits"), start.limits);
 }
@@ -328,7 +329,7 @@ Result read_result(JsonValue json) {
       result.output = read_clipped(value, max_output_bytes);
     } else if (key == "output_size") {
       result.output_size = value.integer(0);
-} else if (key == "usage") {
+    } else if (key == "usage") {
       result.usage = {Duration(value.at("cpu_time").integer(0, last_wire_millis)),
                       value.at("peak_memory").integer(0)};
     }

@@ -216,7 +216,7 @@ struct LogChunk {
   std::string text;
 };
 
-/// A piece of a large output. Like those of a log, they come in order and may repeat.
+/// A piece of a large output. Like those of a log, they come in order and may repeat or overlap.
 using OutputChunk = LogChunk;
 
 struct Progress {

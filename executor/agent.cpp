@@ -108,8 +108,8 @@ void Agent::send_heartbeat() {
   link_.post_and_listen(
       heartbeat_path, encode(heartbeat_), last ? farewell_timeout : link_.heartbeat_timeout(),
       [this] { note_piece_of_answer(); },
-      [this, beat](const http::Reply& reply) {
-        if (beat == heartbeat_.beat) answered(reply);
+      [this, beat](http::Reply reply) {
+        if (beat == heartbeat_.beat) answered(std::move(reply));
       });
 }
 
@@ -124,7 +124,7 @@ void Agent::note_piece_of_answer() {
              link_.heartbeat_timeout(), [](const http::Reply&) {});
 }
 
-void Agent::answered(const http::Reply& reply) {
+void Agent::answered(http::Reply reply) {
   const bool accepted = reply.answered() && reply.response.status == 200;
   if (heartbeat_.presence == Presence::leaving) {
     if (accepted || ++farewells_ >= link_.url_count()) return end();
@@ -134,7 +134,8 @@ void Agent::answered(const http::Reply& reply) {
 
   Orders orders;
   try {
-    orders = decode_orders(reply.response.body);
+    // The body goes now, since passing large inputs on takes as much memory again.
+    orders = decode_orders(std::exchange(reply.response.body, {}));
   } catch (const Error& error) {
     return retry(
         fmt::format("its answer is not a Rota scheduler's ({}); check --scheduler", error.what()));

@@ -50,7 +50,7 @@ class Agent {
 
   bool waits_for_keepers() const { return parting_ == Parting::await || parting_ == Parting::stop; }
   void send_heartbeat();
-  void answered(const http::Reply& reply);
+  void answered(http::Reply reply);
   void turned_down(const http::Reply& reply);
   void retry(const std::string& problem);
   void note_piece_of_answer();

@@ -21,6 +21,7 @@ using Descriptor = boost::asio::posix::stream_descriptor;
 
 /// The letter, and the length of the text in this machine's byte order.
 constexpr std::size_t message_head_bytes = 1 + sizeof(std::uint32_t);
+constexpr std::size_t channel_block_bytes = 64 << 10;
 constexpr const char* socket_file = "socket";
 
 std::size_t length_in(const char* head) {
@@ -57,7 +58,7 @@ struct Channel::State : std::enable_shared_from_this<State> {
   }
 
   void read() {
-    std::array<char, 64 << 10> block;
+    std::array<char, channel_block_bytes> block;
     const ssize_t count = ::recv(socket.native_handle(), block.data(), block.size(), MSG_DONTWAIT);
     if (count < 0 && (errno == EAGAIN || errno == EINTR))
       return when(Descriptor::wait_read, &State::read);
@@ -78,6 +79,9 @@ struct Channel::State : std::enable_shared_from_this<State> {
       rest.remove_prefix(message_head_bytes + text.size());
     }
     if (rest.size() < input.size()) std::string(rest).swap(input);
+    // Growing by steps would copy a large message many times.
+    if (input.size() >= message_head_bytes)
+      input.reserve(message_head_bytes + length_in(input.data()) + channel_block_bytes);
     return socket.is_open();
   } catch (const std::exception& error) {
     log::error("a message between the agent and a keeper could not be taken: {}", error.what());

@@ -17,7 +17,7 @@
 namespace rota::executor {
 namespace {
 
-/// Room for the largest script, with its inputs.
+/// Room for the largest script. A start whose inputs do not fit is refused by itself.
 constexpr std::uint64_t least_free_bytes = 2 << 20;
 constexpr std::uint64_t least_free_files = 16;
 

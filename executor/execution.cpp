@@ -1,7 +1,5 @@
 #include "executor/execution.hpp"
 
-#include <fmt/core.h>
-
 #include <condition_variable>
 #include <stdexcept>
 
@@ -14,9 +12,17 @@ Result refusal_of(const Start& start, std::string reason) {
           .message = std::move(reason)};
 }
 
+std::string scheduled_date_of(const Start& start) {
+  if (!start.scheduled_date.empty()) return start.scheduled_date;
+  const std::string time = format_time(start.scheduled_at);
+  return time.substr(0, time.find('T'));
+}
+
 Execution::Execution(Start order, Spool& spool, bool stoppable)
-    : start(std::move(order)),
+    : inputs(std::exchange(order.inputs, {})),
+      start(std::move(order)),
       log(std::make_shared<RunLog>(spool, start.run, secrets_of(start), start.log_encoding)),
+      spool_(spool),
       stop_(stoppable ? std::stop_source() : std::stop_source(std::nostopstate)),
       result_{.run = start.run, .sequence = start.sequence} {}
 
@@ -40,13 +46,22 @@ Result Execution::perform(const Work& work) {
   settled_ = true;
   result_.finished_at = wall_now();
   if (output_too_long_ && !failure) {
-    failure = fmt::format("the task's output is longer than {} bytes", small_output_bytes);
+    failure = "the task's output is " + describe_excess(start.max_output);
   }
+  if (output_) put_output_in_result();
   if (failure && !stopped_) {
     result_.outcome = Outcome::failed;
     result_.message = utf8_prefix(log->clean(*failure), max_message_bytes);
   }
   return std::move(result_);
+}
+
+void Execution::put_output_in_result() {
+  if (std::cmp_greater(output_->size(), small_output_bytes)) {
+    result_.output_size = output_->size();
+  } else {
+    result_.output = std::exchange(output_, nullptr)->read(0, small_output_bytes);
+  }
 }
 
 void Execution::stop(Outcome outcome, std::string message) {
@@ -64,12 +79,10 @@ void Execution::settle() {
   settled_ = true;
 }
 
-void Execution::set_output(std::string_view output) {
-  std::string text = log->clean(output);
+void Execution::set_output(std::unique_ptr<RunOutput> output) {
   const std::lock_guard lock(mutex_);
-  // Dependants take it as data, and half of it would be wrong data.
-  output_too_long_ = std::max(output.size(), text.size()) > small_output_bytes;
-  result_.output = output_too_long_ ? std::string() : std::move(text);
+  output_too_long_ = !output;
+  output_ = std::move(output);
 }
 
 void Execution::fail_with_log(const std::string& what) {
@@ -83,10 +96,14 @@ std::int64_t Context::job_id() const { return run_.start.job; }
 const std::string& Context::job_name() const { return run_.start.job_name; }
 int Context::attempt() const { return run_.start.attempt; }
 Time Context::scheduled_at() const { return run_.start.scheduled_at; }
+std::string Context::scheduled_date() const { return scheduled_date_of(run_.start); }
+std::int64_t Context::flow_id() const { return run_.start.flow; }
+const std::string& Context::flow_params() const { return run_.start.flow_params; }
+const std::optional<std::string>& Context::item() const { return run_.start.item; }
 int Context::shard_index() const { return run_.start.shard_index; }
 int Context::shard_total() const { return run_.start.shard_total; }
 const std::string& Context::params() const { return run_.start.params; }
-const Pairs& Context::inputs() const { return run_.start.inputs; }
+const Pairs& Context::inputs() const { return run_.inputs; }
 
 std::string_view Context::env(std::string_view name) const {
   const std::string* value = find_value(run_.start.secret_env, name);
@@ -102,7 +119,12 @@ void Context::progress(int percent, std::string_view message) {
   run_.log->set_progress(percent, message);
 }
 
-void Context::set_output(std::string_view output) { run_.set_output(output); }
+void Context::set_output(std::string_view output) {
+  OutputWriter writer = run_.begin_output({});
+  writer.append(output);
+  run_.set_output(writer.finish());
+}
+
 bool Context::stop_requested() const { return stop_token().stop_requested(); }
 std::stop_token Context::stop_token() const { return run_.stop_token(); }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,6 +28,11 @@ File::~File() {
   const int cause = errno;
   if (descriptor_ >= 0) ::close(descriptor_);
   errno = cause;
+}
+
+std::int64_t File::size() const {
+  struct stat status {};
+  return descriptor_ >= 0 && ::fstat(descriptor_, &status) == 0 ? status.st_size : 0;
 }
 
 std::string File::read(std::size_t limit, std::int64_t offset) const {

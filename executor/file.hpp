@@ -25,6 +25,8 @@ class File {
   /// The caller has to close it from now on.
   int release() { return std::exchange(descriptor_, -1); }
 
+  /// Zero on an error.
+  std::int64_t size() const;
   /// Up to `limit` bytes. Fewer at the end of the file, or on an error.
   std::string read(std::size_t limit, std::int64_t offset = 0) const;
   bool write(std::string_view bytes, std::int64_t offset = 0) const;

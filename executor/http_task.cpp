@@ -16,14 +16,31 @@ namespace rota::executor {
 namespace {
 
 /// Servers commonly turn down a request whose head is over 8 KiB.
-constexpr std::size_t max_inputs_header_bytes = 6 << 10;
+constexpr std::size_t max_data_header_bytes = 6 << 10;
 constexpr int max_redirects = 10;
 
 bool is_named(const std::pair<std::string, std::string>& header, const char* name) {
   return ::strcasecmp(header.first.c_str(), name) == 0;
 }
 
-http::Fields request_headers(const Start& start, const std::string& executor_id) {
+/// The headers with people's text, which percent-encoding keeps to one line of ASCII.
+http::Fields data_headers(const Start& start, const TextMap& inputs) {
+  http::Fields headers;
+  if (!start.params.empty()) headers.emplace_back("Rota-Params", http::url_encode(start.params));
+  if (start.item) headers.emplace_back("Rota-Item", http::url_encode(*start.item));
+  if (!inputs.empty() && size_of(inputs) <= max_data_header_bytes) {
+    std::string json = http::url_encode(JsonWriter().value(inputs).take());
+    if (json.size() <= max_data_header_bytes) headers.emplace_back("Rota-Inputs", std::move(json));
+  }
+  // Every step gets these, so they must not spoil the request of one that has no use for them.
+  std::string flow_params = http::url_encode(start.flow_params);
+  if (!flow_params.empty() && size_of(headers) + flow_params.size() <= max_data_header_bytes)
+    headers.emplace_back("Rota-Flow-Params", std::move(flow_params));
+  return headers;
+}
+
+http::Fields request_headers(Execution& run, const std::string& executor_id) {
+  const Start& start = run.start;
   http::Fields headers;
   const auto put = [&headers](const std::string& name, std::string value) {
     std::erase_if(headers, [&name](const auto& header) { return is_named(header, name.c_str()); });
@@ -47,14 +64,13 @@ http::Fields request_headers(const Start& start, const std::string& executor_id)
   put("Rota-Run-Id", std::to_string(start.run));
   put("Rota-Attempt", std::to_string(start.attempt));
   put("Rota-Scheduled-At", format_time(start.scheduled_at));
+  put("Rota-Scheduled-Date", http::url_encode(scheduled_date_of(start)));
   put("Rota-Executor-Id", http::url_encode(executor_id));
   put("Rota-Shard-Index", std::to_string(start.shard_index));
   put("Rota-Shard-Total", std::to_string(start.shard_total));
-  if (!start.params.empty()) put("Rota-Params", http::url_encode(start.params));
-  if (!start.inputs.empty()) {
-    std::string inputs = http::url_encode(JsonWriter().value(start.inputs).take());
-    if (inputs.size() <= max_inputs_header_bytes) put("Rota-Inputs", std::move(inputs));
-  }
+  if (start.flow != 0) put("Rota-Flow-Id", std::to_string(start.flow));
+  for (auto& [name, value] : data_headers(start, std::exchange(run.inputs, {})))
+    put(name, std::move(value));
   return headers;
 }
 
@@ -119,10 +135,13 @@ Hop redirected(Hop hop, long status, const std::string& location) {
 class HttpTransfer {
  public:
   HttpTransfer(Execution& run, const Options& options)
-      : run_(run), options_(options), call_(*std::get<HttpTask>(run.start.task).request) {}
+      : run_(run),
+        options_(options),
+        call_(*std::get<HttpTask>(run.start.task).request),
+        body_(run.begin_output(run.start.log_encoding)) {}
 
   void perform() {
-    Hop hop{call_.url, call_.method, call_.body, request_headers(run_.start, options_.id)};
+    Hop hop{call_.url, call_.method, call_.body, request_headers(run_, options_.id)};
     for (int redirects = 0;; ++redirects) {
       send(hop);
       const char* const location = session_.info<const char*>(CURLINFO_REDIRECT_URL);
@@ -133,6 +152,7 @@ class HttpTransfer {
     }
     run_.settle();
     judge();
+    publish_body();
   }
 
  private:
@@ -169,7 +189,7 @@ class HttpTransfer {
     auto& self = *static_cast<HttpTransfer*>(transfer);
     if (self.will_follow()) return count;
     self.run_.log->append({bytes, count});
-    if (self.body_.size() <= small_output_bytes) self.body_.append(bytes, count);
+    self.body_.append({bytes, count});
     return count;
   }
 
@@ -182,17 +202,24 @@ class HttpTransfer {
           "HTTP {}: redirects are not followed without follow_redirects; it points to {}", status(),
           location));
     }
-    if (body_.size() > small_output_bytes) return;
-    const std::string text = run_.log->decode(body_);
-    const bool fits = std::max(text.size(), run_.log->clean(text).size()) <= small_output_bytes;
-    if (fits && with_escaped_bytes(text) == text) run_.set_output(text);
+  }
+
+  void publish_body() {
+    std::unique_ptr<RunOutput> output = body_.finish();
+    if (output && !body_.has_escapes()) return run_.set_output(std::move(output));
+    // The limit is raised for a body that a dependant goes through. Any other is only a by-product.
+    if (run_.start.max_output == small_output_bytes) return;
+    throw std::runtime_error(
+        body_.has_escapes()
+            ? "the response's body is not text; if it is not in UTF-8, set log_encoding"
+            : "the response's body is " + describe_excess(run_.start.max_output));
   }
 
   Execution& run_;
   const Options& options_;
   const HttpTask::Request& call_;
   CurlSession session_;
-  std::string body_;
+  OutputWriter body_;
 };
 
 }  // namespace

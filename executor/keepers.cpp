@@ -241,6 +241,7 @@ bool Keepers::prepare(Report& report) {
   for (Kept& kept : kept_) {
     if (!kept.report || kept.report->installation != report.installation) continue;
     append(report.logs, kept.report->logs);
+    append(report.outputs, kept.report->outputs);
     append(report.progress, kept.report->progress);
     append(report.results, kept.report->results);
     any = kept.reporting = true;

@@ -5,6 +5,12 @@
 #include "common/log.hpp"
 
 namespace rota::executor {
+namespace {
+
+/// JSON spells a control character in six bytes, and other starts may come with the largest.
+constexpr std::size_t max_orders_bytes = 8 * max_inputs_bytes;
+
+}  // namespace
 
 Link::Link(http::Loop& loop, const Options& options)
     : authorization_("Bearer " + options.token),
@@ -15,6 +21,7 @@ Link::Link(http::Loop& loop, const Options& options)
         loop, url,
         http::ClientOptions{.ca_file = options.ca_file,
                             .connect_timeout = options.schedulers.size() > 1 ? 1500ms : 3s,
+                            .max_response_bytes = max_orders_bytes,
                             .use_proxy = true}));
   }
 }

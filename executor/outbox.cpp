@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
+#include <set>
 #include <system_error>
 
 #include "common/error.hpp"
@@ -33,6 +34,7 @@ Outbox::Outbox(Spool& spool) : spool_(spool) {
   if (installation_.empty()) return;
   load_logs();
   load_results();
+  remove_stray_outputs();
   for (auto& [run, logged] : logged_) {
     if (logged.ended) continue;
     logged.ended = {{.run = run,
@@ -64,15 +66,7 @@ void Outbox::load_results() {
     if (line.empty()) continue;
     try {
       for (Result& result : decode_report(line).results) {
-        const auto logged = logged_.find(result.run);
-        if (logged == logged_.end()) {
-          ready_.push_back({std::move(result), true});
-        } else if (!logged->second.ended) {
-          logged->second.ended = {std::move(result), true};
-        } else {
-          continue;
-        }
-        ++saved_results_;
+        if (load_result(std::move(result))) ++saved_results_;
       }
     } catch (const Error& error) {
       log::warning("skipped a damaged line of {}: {}", (spool_.folder / journal_file).string(),
@@ -82,8 +76,42 @@ void Outbox::load_results() {
   if (saved_results_ == 0) remove_journal();
 }
 
+// A result whose output is missing goes as it is. Either the scheduler has had both already, or it
+// finds the output short and fails the run.
+bool Outbox::load_result(Result result) {
+  if (result.output_size == 0 && !logged_.contains(result.run)) {
+    ready_.push_back({std::move(result), true});
+    return true;
+  }
+  Logged& logged = logged_for(result.run);
+  if (logged.ended) return false;
+  if (result.output_size > 0) logged.output = RunOutput::load(spool_, result);
+  logged.ended = {std::move(result), true};
+  return true;
+}
+
+void Outbox::remove_stray_outputs() const {
+  std::set<std::filesystem::path> wanted;
+  for (const auto& [run, logged] : logged_) {
+    if (logged.output) wanted.insert(logged.output->file());
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(spool_.folder)) {
+    if (RunOutput::is_its_file(entry.path()) && !wanted.contains(entry.path()))
+      ::unlink(entry.path().c_str());
+  }
+}
+
+Outbox::Logged& Outbox::logged_for(RunId run) {
+  Logged& logged = logged_[run];
+  if (!logged.log) logged.log = std::make_shared<RunLog>(spool_, run, std::vector<std::string>());
+  return logged;
+}
+
 void Outbox::start_over(std::string installation) {
-  for (auto& [run, logged] : logged_) logged.log->discard();
+  for (auto& [run, logged] : logged_) {
+    logged.log->discard();
+    if (logged.output) logged.output->remove_file();
+  }
   logged_.clear();
   ready_.clear();
   sent_logs_.clear();
@@ -112,7 +140,15 @@ void Outbox::watch(RunId run, std::shared_ptr<RunLog> log) {
   logged_.try_emplace(run, Logged{std::move(log)});
 }
 
-void Outbox::add(Result result) {
+void Outbox::add(Result result, std::unique_ptr<RunOutput> output) {
+  if (output && !logged_for(result.run).ended) {
+    Logged& logged = logged_.at(result.run);
+    logged.ended = {std::move(result)};
+    logged.output = std::move(output);
+    // It takes many reports, and is on the disk already, so it may as well outlive a crash.
+    if (!logged.output->file().empty()) save();
+    return;
+  }
   const auto logged = logged_.find(result.run);
   if (logged != logged_.end() && !logged->second.ended) {
     if (!logged->second.log->delivered()) {
@@ -134,13 +170,15 @@ bool Outbox::prepare(Report& report, Size size) {
   }
   const std::size_t room = std::max(size.bytes - std::min(bytes, size.bytes), size.bytes / 4);
   prepare_logs(report, std::min(room, size.log_bytes));
-  return !report.results.empty() || !report.logs.empty() || !report.progress.empty();
+  return !report.results.empty() || !report.logs.empty() || !report.outputs.empty() ||
+         !report.progress.empty();
 }
 
 void Outbox::prepare_logs(Report& report, std::size_t max_bytes) {
   sent_logs_.clear();
-  const auto busy = static_cast<std::size_t>(std::ranges::count_if(
-      logged_, [](const auto& entry) { return !entry.second.log->delivered(); }));
+  const auto busy = static_cast<std::size_t>(std::ranges::count_if(logged_, [](const auto& entry) {
+    return entry.second.output || !entry.second.log->delivered();
+  }));
   const std::size_t share =
       std::max(max_bytes / std::max<std::size_t>(busy, 1), std::min(smallest_log_share, max_bytes));
   std::size_t bytes = 0;
@@ -149,16 +187,39 @@ void Outbox::prepare_logs(Report& report, std::size_t max_bytes) {
     if (next == logged_.end()) next = logged_.begin();
     auto& [run, logged] = *next;
     next_logged_ = run + 1;
-    if (auto progress = logged.log->take_progress()) {
-      bytes += 64 + report.progress.emplace_back(std::move(*progress)).message.size();
-    }
-    LogChunk chunk = logged.log->peek(share);
-    const std::int64_t end = chunk.offset + std::ssize(chunk.text);
-    const bool complete = logged.ended && end == logged.log->size();
-    if (complete) bytes += wire_size(report.results.emplace_back(logged.ended->result));
-    if (complete || !chunk.text.empty()) sent_logs_.push_back({run, end, complete});
-    if (!chunk.text.empty()) bytes += 64 + report.logs.emplace_back(std::move(chunk)).text.size();
+    bytes += prepare_run(report, run, logged, share);
   }
+}
+
+std::size_t Outbox::prepare_run(Report& report, RunId run, Logged& logged, std::size_t share) {
+  std::size_t bytes = 0;
+  if (auto progress = logged.log->take_progress()) {
+    bytes += 64 + report.progress.emplace_back(std::move(*progress)).message.size();
+  }
+  LogChunk chunk = logged.log->peek(share);
+  const std::int64_t end = chunk.offset + std::ssize(chunk.text);
+  const bool ends_log = logged.ended && end == logged.log->size();
+  OutputChunk piece =
+      ends_log ? peek_output(run, logged, share - chunk.text.size()) : OutputChunk();
+  const std::int64_t output_end = piece.offset + std::ssize(piece.text);
+  const bool complete = ends_log && (!logged.output || output_end == logged.output->size());
+  if (complete) bytes += wire_size(report.results.emplace_back(logged.ended->result));
+  if (complete || !chunk.text.empty() || !piece.text.empty())
+    sent_logs_.push_back({run, end, output_end, complete});
+  if (!chunk.text.empty()) bytes += 64 + report.logs.emplace_back(std::move(chunk)).text.size();
+  if (!piece.text.empty()) bytes += 64 + report.outputs.emplace_back(std::move(piece)).text.size();
+  return bytes;
+}
+
+OutputChunk Outbox::peek_output(RunId run, Logged& logged, std::size_t max_bytes) const {
+  if (!logged.output) return {};
+  std::string text = logged.output->read(logged.output_confirmed, max_bytes);
+  if (text.empty()) {
+    // The scheduler finds the output short, and fails the run.
+    log::error("the output of run {} cannot be read back from {}", run, spool_.folder.string());
+    std::exchange(logged.output, nullptr)->remove_file();
+  }
+  return {run, logged.output_confirmed, std::move(text)};
 }
 
 void Outbox::confirm() {
@@ -169,8 +230,10 @@ void Outbox::confirm() {
   for (const SentLog& sent : std::exchange(sent_logs_, {})) {
     Logged& logged = logged_.at(sent.run);
     logged.log->confirm(sent.end);
+    logged.output_confirmed = sent.output_end;
     if (!sent.with_result) continue;
     forget(*logged.ended);
+    if (logged.output) logged.output->remove_file();
     logged_.erase(sent.run);
   }
 }
@@ -197,7 +260,7 @@ bool Outbox::has_results() const {
 }
 
 bool Outbox::save() {
-  bool has_all_logs = true;
+  bool has_all_texts = true;
   std::vector<Waiting*> unsaved;
   // A refusal answers one start of this incarnation. Replayed by the next, it could be taken for
   // the answer to a start that did begin.
@@ -207,10 +270,11 @@ bool Outbox::save() {
   std::ranges::for_each(ready_, collect);
   for (auto& [run, logged] : logged_) {
     if (!logged.ended) continue;
-    has_all_logs = logged.log->save() && has_all_logs;
+    has_all_texts = logged.log->save() && has_all_texts;
+    if (logged.output && !logged.output->save()) has_all_texts = false;
     collect(*logged.ended);
   }
-  if (unsaved.empty()) return has_all_logs;
+  if (unsaved.empty()) return has_all_texts;
 
   Report report{.group = "saved", .id = "saved"};
   for (const Waiting* waiting : unsaved) report.results.push_back(waiting->result);
@@ -227,7 +291,7 @@ bool Outbox::save() {
   journal_size_ += std::ssize(line);
   for (Waiting* waiting : unsaved) waiting->saved = true;
   saved_results_ += unsaved.size();
-  return has_all_logs;
+  return has_all_texts;
 }
 
 }  // namespace rota::executor

@@ -23,25 +23,56 @@ bool lies_within(const std::filesystem::path& path, const std::string& folder) {
   return !failure && !relative.empty() && *relative.begin() != "..";
 }
 
+/// As one JSON object, a part at a time, so that large inputs are not in memory twice.
+void write_inputs(const TextMap& inputs, const TaskFiles::Append& append) {
+  constexpr std::size_t part_bytes = 64 << 10;
+  std::string json = "{";
+  for (const auto& input : inputs) {
+    if (&input != &inputs.front()) json += ',';
+    json.append(JsonWriter().key(input.first).take()) += '"';
+    for (std::string_view rest = input.second; !rest.empty();) {
+      const std::string_view part = utf8_prefix(rest, part_bytes);
+      const std::string quoted = JsonWriter().value(part).take();
+      json.append(quoted, 1, quoted.size() - 2);
+      rest.remove_prefix(part.size());
+      if (json.size() >= part_bytes) append(std::exchange(json, {}));
+    }
+    json += '"';
+  }
+  append(json + '}');
+}
+
+void add_input_variables(TextMap& variables, Execution& run, TaskFiles& files) {
+  const TextMap inputs = std::exchange(run.inputs, {});
+  if (run.start.flow != 0 || !inputs.empty()) {
+    const auto fill = [&inputs](const TaskFiles::Append& append) { write_inputs(inputs, append); };
+    set_value(variables, "ROTA_INPUTS_FILE", files.write("inputs.json", fill));
+  }
+  if (size_of(inputs) > max_inputs_variable_bytes) return;
+  std::string json = JsonWriter().value(inputs).take();
+  if (json.size() <= max_inputs_variable_bytes)
+    set_value(variables, "ROTA_INPUTS", std::move(json));
+}
+
 void add_run_variables(TextMap& variables, const Start& start, TaskFiles& files) {
   set_value(variables, "ROTA_JOB_ID", std::to_string(start.job));
   set_value(variables, "ROTA_JOB_NAME", start.job_name);
   set_value(variables, "ROTA_RUN_ID", std::to_string(start.run));
   set_value(variables, "ROTA_ATTEMPT", std::to_string(start.attempt));
   set_value(variables, "ROTA_SCHEDULED_AT", format_time(start.scheduled_at));
+  set_value(variables, "ROTA_SCHEDULED_DATE", scheduled_date_of(start));
   set_value(variables, "ROTA_PARAMS", start.params);
+  set_value(variables, "ROTA_FLOW_ID", start.flow != 0 ? std::to_string(start.flow) : "");
+  set_value(variables, "ROTA_FLOW_PARAMS", start.flow_params);
   set_value(variables, "ROTA_SHARD_INDEX", std::to_string(start.shard_index));
   set_value(variables, "ROTA_SHARD_TOTAL", std::to_string(start.shard_total));
   set_value(variables, "ROTA_PROGRESS", files.reserve(progress_file));
   set_value(variables, "ROTA_OUTPUT", files.reserve(output_file));
-
-  std::string inputs = JsonWriter().value(start.inputs).take();
-  if (!start.inputs.empty()) {
-    set_value(variables, "ROTA_INPUTS_FILE", files.write("inputs.json", inputs));
-  }
-  if (inputs.size() <= max_inputs_variable_bytes) {
-    set_value(variables, "ROTA_INPUTS", std::move(inputs));
-  }
+  if (!start.item) return;
+  // The task would get only its beginning, which may well name something else.
+  if (start.item->find('\0') != std::string::npos)
+    throw std::runtime_error("the item contains NUL, which ROTA_ITEM cannot hold");
+  set_value(variables, "ROTA_ITEM", *start.item);
 }
 
 }  // namespace
@@ -91,6 +122,7 @@ void ProcessTasks::run_process(Execution& run, const Arguments& arguments) const
   try {
     launch.arguments = arguments(files.emplace(folder_, entry.root().mark, launch.account));
     add_run_variables(variables, start, *files);
+    add_input_variables(variables, run, *files);
     if (start.limits != Limits() && !cgroup_.empty())
       launch.cgroup = cgroup.emplace(cgroup_, entry.root().mark, start.limits).entrance();
   } catch (const std::system_error& error) {

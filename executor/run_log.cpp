@@ -30,10 +30,7 @@ std::int64_t keep_last(std::string& text, std::size_t max_bytes) {
 
 RunLog::RunLog(Spool& spool, RunId run, std::vector<std::string> secrets,
                const std::string& encoding)
-    : spool_(spool),
-      run_(run),
-      decoding_(encoding.empty() ? nullptr : new Decoding{encoding, Masker(secrets)}),
-      masker_(std::move(secrets)) {}
+    : spool_(spool), run_(run), filter_(std::move(secrets), encoding) {}
 
 RunLog::~RunLog() { drop_from_memory(memory_.size()); }
 
@@ -47,8 +44,7 @@ void RunLog::adopt(std::int64_t offset, std::int64_t size) {
 
 void RunLog::append(std::string_view bytes) {
   const std::lock_guard lock(mutex_);
-  add(decoding_ ? masker_.feed(decoding_->decoder.feed(decoding_->masker.feed(bytes)))
-                : masker_.feed(bytes));
+  add(filter_.feed(bytes));
 }
 
 void RunLog::add(std::string_view masked) {
@@ -77,8 +73,7 @@ void RunLog::add(std::string_view masked) {
 
 void RunLog::close() {
   const std::lock_guard lock(mutex_);
-  if (decoding_) add(masker_.feed(decoding_->decoder.feed(decoding_->masker.finish(), true)));
-  add(masker_.finish());
+  add(filter_.finish());
   if (tail_.empty() || discarded_) return;
   const auto tail_bytes = static_cast<std::size_t>(spool_.tail_bytes);
   left_out_ += keep_last(tail_, tail_bytes);
@@ -108,13 +103,12 @@ std::string RunLog::last_line() const {
 
 std::string RunLog::clean(std::string_view text) const {
   const std::lock_guard lock(mutex_);
-  return with_escaped_bytes(masker_.mask(text));
+  return with_escaped_bytes(filter_.mask(text));
 }
 
 std::string RunLog::decode(std::string_view bytes) const {
   const std::lock_guard lock(mutex_);
-  if (!decoding_) return std::string(bytes);
-  return Decoder(decoding_->encoding).feed(masker_.mask(bytes), true);
+  return filter_.decode(bytes);
 }
 
 LogChunk RunLog::peek(std::size_t max_bytes) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -9,23 +8,11 @@
 #include <string>
 #include <string_view>
 
-#include "common/decoder.hpp"
 #include "common/protocol.hpp"
-#include "executor/masker.hpp"
+#include "executor/spool.hpp"
+#include "executor/text_filter.hpp"
 
 namespace rota::executor {
-
-/// The memory and disk that all undelivered logs share.
-struct Spool {
-  std::filesystem::path folder;
-  std::int64_t max_disk_bytes = 0;
-  std::int64_t max_memory_bytes = 4 << 20;
-  std::int64_t max_run_bytes = max_log_bytes;
-  std::int64_t tail_bytes = 256 << 10;
-
-  std::atomic<std::int64_t> disk_bytes = 0;
-  std::atomic<std::int64_t> memory_bytes = 0;
-};
 
 /// The part of one run's log that the scheduler has yet to take, with its latest progress.
 /// It is in memory while it is small, and in a file after that. Once the log reaches its cap, or
@@ -46,7 +33,7 @@ class RunLog {
   void set_progress(int percent, std::string_view message);
   /// The last line that is not blank, shortened.
   std::string last_line() const;
-  /// A message or an output, with the secrets masked, as valid text.
+  /// A message, with the secrets masked, as valid text.
   std::string clean(std::string_view text) const;
   /// What the task wrote elsewhere than in the log, from its encoding to UTF-8.
   std::string decode(std::string_view bytes) const;
@@ -66,12 +53,6 @@ class RunLog {
   void discard();
 
  private:
-  /// A secret may be printed as the task got it or in the task's encoding, so it is sought twice.
-  struct Decoding {
-    std::string encoding;
-    Masker masker;
-    Decoder decoder{encoding};
-  };
   std::filesystem::path file_path() const;
   std::int64_t end() const { return memory_offset_ + std::ssize(memory_); }
   void add(std::string_view masked);
@@ -83,8 +64,7 @@ class RunLog {
   Spool& spool_;
   const RunId run_;
   mutable std::mutex mutex_;
-  std::unique_ptr<Decoding> decoding_;
-  Masker masker_;
+  TextFilter filter_;
 
   // The log is: what is confirmed, then the rest of the file, then `memory_`.
   std::int64_t confirmed_ = 0;

@@ -31,8 +31,9 @@ ExecutorProfile Runner::profile() const {
     const bool is_command = handler.kind == NamedHandler::Kind::command;
     (is_command ? profile.handlers : profile.inline_handlers).push_back(name);
   }
-  profile.abilities.insert(profile.abilities.end(), {Ability::memory_limit, Ability::process_limit,
-                                                     Ability::log_encoding, Ability::http_options});
+  profile.abilities.insert(profile.abilities.end(),
+                           {Ability::memory_limit, Ability::process_limit, Ability::log_encoding,
+                            Ability::http_options, Ability::for_each});
   if (!parts_.cgroup.empty()) profile.abilities.push_back(Ability::cpu_limit);
   std::vector<std::string>& users = profile.users.emplace(options.users);
   const std::optional<Account> own = offers_own_user(options) ? own_account() : std::nullopt;
@@ -114,7 +115,7 @@ void Runner::run_inline(Start start, const Execution::Work& work) {
   Execution run(std::move(start), parts_.spool, false);
   Result result = run.perform(work);
   if (!run.log->delivered()) parts_.outbox.watch(result.run, run.log);
-  parts_.outbox.add(std::move(result));
+  parts_.outbox.add(std::move(result), run.take_large_output());
 }
 
 void Runner::run_on_thread(Start start, Execution::Work work, int& slots_used) {
@@ -139,7 +140,7 @@ void Runner::finish(Place place, Result result) {
   --*place->slots_used;
   if (place->owned) {
     by_id_.erase(result.run);
-    parts_.outbox.add(std::move(result));
+    parts_.outbox.add(std::move(result), place->run->take_large_output());
   }
   active_.erase(place);
   on_news_();

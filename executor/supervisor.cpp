@@ -119,14 +119,24 @@ void read_progress_file(Execution& run, const TaskFiles& files, std::string& las
                         trim_blanks(line.substr(std::min(line.find_first_of(" \t"), line.size()))));
 }
 
+/// One line end at the end of the file does not count.
 void read_output_file(Execution& run, const TaskFiles& files) {
-  auto output = files.read(output_file, small_output_bytes + 3);
-  if (!output) return;
-  for (const char line_end : {'\n', '\r'}) {
-    if (output->ends_with(line_end)) output->pop_back();
+  constexpr std::int64_t part_bytes = 64 << 10;
+  const File file = files.open(output_file);
+  if (!file) return;
+  std::int64_t size = file.size();
+  for (const char* const line_end : {"\n", "\r"}) {
+    if (size > 0 && file.read(1, size - 1) == line_end) --size;
   }
-  // Decoding could shorten one that is too long, whose beginning has not been read.
-  run.set_output(output->size() > small_output_bytes ? *output : run.log->decode(*output));
+  OutputWriter output = run.begin_output(run.start.log_encoding);
+  for (std::int64_t at = 0; at < size && !output.is_too_long(); at += part_bytes) {
+    const auto wanted = static_cast<std::size_t>(std::min(part_bytes, size - at));
+    const std::string part = file.read(wanted, at);
+    if (part.size() < wanted)
+      throw std::runtime_error("the task's output cannot be read to its end");
+    output.append(part);
+  }
+  run.set_output(output.finish());
 }
 
 void end_tree(Child& child, const ProcessTree& tree, Duration kill_timeout) {

@@ -40,22 +40,37 @@ std::string TaskFiles::reserve(std::string_view name) {
 }
 
 std::string TaskFiles::write(std::string_view name, std::string_view content) {
+  return write(name, [content](const Append& append) { append(content); });
+}
+
+std::string TaskFiles::write(std::string_view name,
+                             const std::function<void(const Append&)>& fill) {
   std::string path = reserve(name);
   const File file(path, O_WRONLY | O_CREAT | O_EXCL);
-  if (!file.write(content) ||
-      (account_ != nullptr && ::fchown(file.descriptor(), account_->uid, account_->gid) != 0)) {
+  if (!file ||
+      (account_ != nullptr && ::fchown(file.descriptor(), account_->uid, account_->gid) != 0))
     throw_errno("cannot write " + path);
-  }
+  std::int64_t size = 0;
+  fill([&](std::string_view part) {
+    if (!file.write(part, size)) throw_errno("cannot write " + path);
+    size += std::ssize(part);
+  });
   return path;
 }
 
-std::optional<std::string> TaskFiles::read(std::string_view name, std::size_t limit) const {
+File TaskFiles::open(std::string_view name) const {
   // The executor may be root, and must not read for a task what the task could not.
-  const File file(prefix_ + std::string(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+  File file(prefix_ + std::string(name), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
   struct stat status {};
   if (!file || ::fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   if (account_ != nullptr && status.st_uid != account_->uid) return {};
-  return file.read(limit, std::max<std::int64_t>(0, status.st_size - std::int64_t(limit)));
+  return file;
+}
+
+std::optional<std::string> TaskFiles::read(std::string_view name, std::size_t limit) const {
+  const File file = open(name);
+  if (!file) return {};
+  return file.read(limit, std::max<std::int64_t>(0, file.size() - std::int64_t(limit)));
 }
 
 }  // namespace rota::executor

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,11 @@ class TaskFiles {
   std::string reserve(std::string_view name);
   /// Creates a file for the task to read, and returns its path. Throws if it cannot.
   std::string write(std::string_view name, std::string_view content);
+  using Append = std::function<void(std::string_view)>;
+  /// The same for a content that `fill` gives in parts.
+  std::string write(std::string_view name, const std::function<void(const Append&)>& fill);
+  /// What the task wrote, for reading. Invalid if it wrote nothing.
+  File open(std::string_view name) const;
   /// The last `limit` bytes of what the task wrote, if it did.
   std::optional<std::string> read(std::string_view name, std::size_t limit) const;
 

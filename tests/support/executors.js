@@ -85,6 +85,7 @@ export class ScriptedScheduler {
   heartbeats = [];
   results = [];
   logs = [];
+  outputs = [];
   orders = [];
   base = { installation: 'one', epoch: 5 };
   /** The status with which to answer a report of this many bytes. */
@@ -106,9 +107,11 @@ export class ScriptedScheduler {
 
   #takeReport(response, body) {
     const status = this.reportStatus(body.length);
-    const { installation, results = [], logs = [] } = status === 200 ? JSON.parse(body) : {};
+    const report = status === 200 ? JSON.parse(body) : {};
+    const { installation, results = [], logs = [], outputs = [] } = report;
     this.results.push(...results.map((result) => ({ ...result, installation })));
     this.logs.push(...logs);
+    this.outputs.push(...outputs);
     response.writeHead(status).end('{}');
   }
 
@@ -130,6 +133,15 @@ function unlessCutOff(error) {
   if (!['ECONNRESET', 'EPIPE'].includes(error.code)) throw error;
 }
 
+/** An output as the pieces that a report takes, each of whole characters. */
+function* piecesOf(run, output) {
+  const bytes = Buffer.from(output);
+  for (let offset = 0, end; offset < bytes.length; offset = end) {
+    for (end = offset + 512 * 1024; (bytes[end] & 0xc0) === 0x80; ) end--;
+    yield { run, offset, text: bytes.toString('utf8', offset, end) };
+  }
+}
+
 /**
  * An executor inside this process, written from docs/executor-protocol.md. `perform` gets each
  * start and gives its result, or nothing to leave the run going until it is stopped.
@@ -144,7 +156,8 @@ export class StandIn {
 
   constructor(url, { id = 'a', group = 'main', profile = {}, perform = () => ({}) } = {}) {
     Object.assign(this, { url, id, group, perform });
-    this.#profile = JSON.stringify({ handlers: ['*'], tasks: ['script'], ...profile });
+    const abilities = ['env', 'secrets', 'workdir', 'user', 'for_each'];
+    this.#profile = JSON.stringify({ handlers: ['*'], tasks: ['script'], abilities, ...profile });
   }
 
   /** Resolves once it is online. `onError` hears of any later failure before hangUp(). */
@@ -193,19 +206,30 @@ export class StandIn {
   }
 
   finish(run, result = {}) {
+    if (Buffer.byteLength(result.output ?? '') > 4096) {
+      this.#finishInPieces(run, result).catch(this.fail);
+      return;
+    }
     this.#results.push({ run, outcome: 'succeeded', ...result });
     if (this.#reporting) return;
     this.#reporting = true;
     setImmediate(() => this.#report().catch(this.fail));
   }
 
+  async #finishInPieces(run, { output, ...result }) {
+    for (const piece of piecesOf(run, output)) await this.#deliver({ outputs: [piece] });
+    this.finish(run, { ...result, output_size: Buffer.byteLength(output) });
+  }
+
+  #deliver(report) {
+    return until('a report is answered', () => this.#post('report', report).catch(unlessCutOff));
+  }
+
   async #report() {
     while (this.#results.length > 0) {
-      // As many of the largest outputs as fit in a body.
+      // As many as fit in a body, with an output of 4,096 bytes each.
       const results = this.#results.splice(0, 3500);
-      await until('a report is answered', () =>
-        this.#post('report', { results }).catch(unlessCutOff),
-      );
+      await this.#deliver({ results });
       for (const { run } of results) this.holding.delete(run);
     }
     this.#reporting = false;

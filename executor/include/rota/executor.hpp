@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -43,7 +44,7 @@ struct Options {
   int slots = 64;
   /// How many in-process handlers run at once.
   int handler_slots = 4096;
-  /// The disk space for logs that the scheduler has yet to take.
+  /// The disk space for logs and outputs that the scheduler has yet to take.
   std::int64_t max_spool_bytes = std::int64_t{1} << 30;
 
   /// Whether to turn down jobs that bring their own command, script or HTTP call.
@@ -88,6 +89,14 @@ class Context {
   /// Counts from 1.
   int attempt() const;
   std::chrono::sys_time<std::chrono::milliseconds> scheduled_at() const;
+  /// The due time's date in the zone of its schedule, such as 2027-03-01.
+  std::string scheduled_date() const;
+  /// Zero outside a flow.
+  std::int64_t flow_id() const;
+  /// The `params` of the fire that started the flow.
+  const std::string& flow_params() const;
+  /// Set for a run of a `for_each`. Its shard is its place in the list.
+  const std::optional<std::string>& item() const;
   int shard_index() const;
   int shard_total() const;
   const std::string& params() const;
@@ -99,7 +108,8 @@ class Context {
   /// Adds a line to the run's log, with the job's secrets masked.
   void log(std::string_view line);
   void progress(int percent, std::string_view message = {});
-  /// Handed to the job's dependants. More than 4,096 bytes fail the run.
+  /// Handed to the job's dependants. More than 64 MiB fail the run, and so do more than 4,096
+  /// bytes if it has none.
   void set_output(std::string_view output);
 
   /// Whether the run was cancelled, timed out or outlasted a drain. The handler should return.

@@ -31,14 +31,16 @@ TEST_CASE("every field of the protocol survives the wire") {
       R"("scheduled_at":4,"task":{"http":{"url":"http://h/","method":"PUT","headers":{"A":"b"},)"
       R"("body":"c"}},"attempt":2,"shard_total":3,"shard_index":1,"params":"p","timeout":5,)"
       R"("env":{"A":"1"},"secret_env":{"B":"2"},"secret_headers":{"C":"3"},"workdir":"/",)"
-      R"("user":"u","inputs":{"up":"o"}}],"stops":[{"run":7,"job":8}]})";
+      R"("user":"u","scheduled_date":"2027-03-01","flow":9,"flow_params":"f","item":"",)"
+      R"("inputs":{"up":"o"},"max_output":67108864}],"stops":[{"run":7,"job":8}]})";
   CHECK(encode(decode_orders(orders)) == orders);
 
   const std::string report =
       R"({"group":"g","id":"a","installation":"n","logs":[{"run":1,"offset":2,"text":"t"}],)"
+      R"("outputs":[{"run":3,"offset":4,"text":"u"}],)"
       R"("progress":[{"run":1,"percent":40,"message":"m"}],"results":[{"run":1,"sequence":2,)"
       R"("outcome":"failed","started_at":3,"finished_at":4,"exit_code":0,"message":"m",)"
-      R"("output":"o"}]})";
+      R"("output":"o"},{"run":3,"outcome":"succeeded","output_size":5}]})";
   CHECK(encode(decode_report(report)) == report);
 }
 
@@ -52,6 +54,16 @@ TEST_CASE("a start that cannot be read spoils no other") {
   CHECK((orders.starts[1].run == 12 && !orders.starts[1].unreadable.empty()));
   CHECK((orders.starts[2].unreadable.empty() && orders.starts[2].task == Task(CommandTask{"c"})));
   CHECK(orders.stops.size() == 1);
+}
+
+TEST_CASE("an input may be far longer than a variable") {
+  const std::string text(1 << 20, 'x');
+  const Orders orders{
+      .starts = {{.sequence = 1, .run = 1, .task = CommandTask{"a"}, .inputs = {{"up", text}}},
+                 {.sequence = 2, .run = 2, .task = CommandTask{"a"}, .env = {{"A", text}}}}};
+  const Orders read = decode_orders(encode(orders));
+  CHECK((read.starts.at(0).inputs == orders.starts[0].inputs));
+  CHECK_THAT(read.starts.at(1).unreadable, mentions("65536"));
 }
 
 TEST_CASE("a heartbeat's profile is bounded, and a stored one loads whatever its size") {
