@@ -7,7 +7,8 @@ rota_embed(rota_store migration_files "${PROJECT_SOURCE_DIR}/migrations")
 rota_library(rota_runtime runtime rota_store)
 rota_library(rota_alerts alerts rota_runtime CURL::libcurl)
 
-rota_library(rota_api api rota_alerts rota_runtime nlohmann_json::nlohmann_json PkgConfig::yaml)
+rota_library(rota_api api rota_alerts rota_runtime nlohmann_json::nlohmann_json PkgConfig::ical
+             PkgConfig::yaml)
 rota_embed(rota_api openapi_files "${CMAKE_CURRENT_SOURCE_DIR}/api/openapi")
 include("${PROJECT_SOURCE_DIR}/web/dashboard.cmake")
 

@@ -12,6 +12,7 @@ Routes assignment_routes();
 Routes audit_routes();
 Routes backfill_routes();
 Routes backlog_routes();
+Routes calendar_import_routes();
 Routes calendar_routes();
 Routes executor_routes();
 Routes flow_routes();
@@ -34,11 +35,13 @@ Routes xxl_job_routes();
 inline Routes all_routes() {
   Routes all;
   for (const auto part : {
-           alert_routes,    apply_routes,   assignment_routes, audit_routes,         backlog_routes,
-           executor_routes, flow_routes,    group_routes,      job_routes,           log_routes,
-           pool_routes,     preview_routes, rerun_routes,      revision_routes,      run_routes,
-           session_routes,  system_routes,  token_routes,      trigger_batch_routes, trigger_routes,
-           user_routes,     xxl_job_routes, backfill_routes,   calendar_routes,
+           alert_routes,    apply_routes,         assignment_routes,      audit_routes,
+           backfill_routes, backlog_routes,       calendar_import_routes, calendar_routes,
+           executor_routes, flow_routes,          group_routes,           job_routes,
+           log_routes,      pool_routes,          preview_routes,         rerun_routes,
+           revision_routes, run_routes,           session_routes,         system_routes,
+           token_routes,    trigger_batch_routes, trigger_routes,         user_routes,
+           xxl_job_routes,
        }) {
     for (Endpoint& route : part()) all.push_back(std::move(route));
   }

@@ -4,6 +4,7 @@
 #include "scheduler/api/routes/bulk.hpp"
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"
+#include "scheduler/api/routes/waiting.hpp"
 #include "scheduler/api/views/views.hpp"
 #include "scheduler/core/codec.hpp"
 
@@ -34,8 +35,8 @@ http::Response triggered_response(const store::ListedRun& listed, bool replaced)
   return object_response(write, 202);
 }
 
-void answer_with_earlier_run(Call& call, AcceptedFire fire) {
-  call.read([&call, fire](store::Connection& db) {
+void answer_with_earlier_run(Call& call, AcceptedFire fire, std::optional<Duration> wait) {
+  call.read([&call, fire, wait](store::Connection& db) {
     const auto run = store::find_run(db, fire.id);
     if (!run) {
       throw Error(Cause::conflict,
@@ -43,12 +44,14 @@ void answer_with_earlier_run(Call& call, AcceptedFire fire) {
                          "it started run {run}, which retention has since removed", fire.id),
                   "Idempotency-Key");
     }
+    if (wait) return answer_when_ended(call, *run, fire.replaced, *wait);
     call.send(triggered_response(*run, fire.replaced));
   });
 }
 
 void post_trigger(Call& call) {
   const JobId id = call.id();
+  const std::optional<Duration> wait = requested_wait(call);
   TriggerCall triggers{.items = {{id}}, .idempotency_key = idempotency_key(call)};
   if (!call.request().body.empty()) {
     triggers.items.front().request =
@@ -59,15 +62,18 @@ void post_trigger(Call& call) {
     permitted_job(call, core, id);
     return lookup;
   };
-  call.change(
-      std::move(prepare), [&call, id, triggers = std::move(triggers)](Change& change) mutable {
-        const Triggered triggered = trigger(call, change, std::move(triggers));
-        const AcceptedFire fire = triggered.fires.front();
-        if (triggered.repeated)
-          return Call::Step([&call, fire] { answer_with_earlier_run(call, fire); });
-        return call.answer(triggered_response(
-            {*change.core.show_run(fire.id), change.core.job(id).spec->name}, fire.replaced));
-      });
+  call.change(std::move(prepare), [&call, id, wait,
+                                   triggers = std::move(triggers)](Change& change) mutable {
+    const Triggered triggered = trigger(call, change, std::move(triggers));
+    const AcceptedFire fire = triggered.fires.front();
+    if (triggered.repeated)
+      return Call::Step([&call, fire, wait] { answer_with_earlier_run(call, fire, wait); });
+    store::ListedRun run{*change.core.show_run(fire.id), change.core.job(id).spec->name};
+    if (!wait) return call.answer(triggered_response(run, fire.replaced));
+    return Call::Step([&call, run = std::move(run), fire, wait = *wait] {
+      answer_when_ended(call, run, fire.replaced, wait);
+    });
+  });
 }
 
 void post_bulk_jobs(Call& call) {
@@ -97,8 +103,7 @@ void post_bulk_jobs(Call& call) {
 
 Routes trigger_routes() {
   return {
-      {"POST", "/jobs/{id}/trigger", group_operator, post_trigger},
-
+      {"POST", "/jobs/{id}/trigger", group_operator, post_trigger, {"wait"}},
       {"POST", "/jobs/bulk", group_operator, post_bulk_jobs},
   };
 }
