@@ -78,6 +78,7 @@ void add_alert_commands(flags::Command& rota) {
                {"EVENT", "event"},
                {"GROUP", "group"},
                {"JOB", "job_name"},
+               {"DUE", "scheduled_date"},
                {"CHANNEL", "channel"},
                {"STATE", "state"},
                {"ERROR", "error"}},

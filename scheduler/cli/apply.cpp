@@ -16,7 +16,7 @@
 namespace rota::cli {
 namespace {
 
-constexpr std::array<std::string_view, 3> manifest_lists{"groups", "pools", "jobs"};
+constexpr std::array<std::string_view, 4> manifest_lists{"groups", "pools", "calendars", "jobs"};
 
 bool is_manifest_list(std::string_view key) {
   return std::ranges::find(manifest_lists, key) != manifest_lists.end();
@@ -57,7 +57,8 @@ class Manifest {
         if (!items) continue;
         file.checked([&] {
           items->each_item([&](JsonValue item) {
-            if (list != "pools") groups.emplace(item.at(list == "jobs" ? "group" : "name").view());
+            if (list == "groups") groups.emplace(item.at("name").view());
+            if (list == "jobs") groups.emplace(item.at("group").view());
             json.raw(item.dump());
           });
         });
@@ -93,7 +94,8 @@ class Manifest {
       if (key.starts_with("x-")) return;
       if (!is_manifest_list(key)) {
         value.fail(Phrase::verbatim(
-            "unknown field; the top level has groups, pools, jobs and, for anchors, x-NAME"));
+            "unknown field; the top level has groups, pools, calendars, jobs and, for anchors, "
+            "x-NAME"));
       }
       if (!seen.insert(key).second) value.fail(Phrase::verbatim("appears twice"));
     });
@@ -113,6 +115,21 @@ void print_field(char mark, std::string_view name, std::string_view value) {
   JsonWriter json;
   json.begin_object().key(name).raw(value).end_object();
   print_marked(mark, to_yaml(Answer(json.take())));
+}
+
+/// A calendar has hundreds of dates, so only those that come or go are shown.
+void print_list_change(std::string_view name, JsonValue before, JsonValue after) {
+  const auto print_missing = [&](char mark, JsonValue from, JsonValue in) {
+    std::set<std::string_view> present;
+    in.each_item([&](JsonValue item) { present.insert(item.view()); });
+    std::vector<std::string_view> missing;
+    from.each_item([&](JsonValue item) {
+      if (!present.contains(item.view())) missing.push_back(item.view());
+    });
+    if (!missing.empty()) print_field(mark, name, JsonWriter().value(missing).take());
+  };
+  print_missing('-', before, after);
+  print_missing('+', after, before);
 }
 
 void print_new(JsonValue definition) {
@@ -142,6 +159,16 @@ void print_applied(JsonValue result, JsonValue request, const std::string& kind)
   });
 }
 
+void note_warnings(JsonValue result) {
+  result.at("jobs").each_item([](JsonValue job) {
+    const auto warnings = job.find("warnings");
+    if (!warnings) return;
+    warnings->each_item([&](JsonValue warning) {
+      note("Warning: " + printable(job_label(job) + ": " + text_at(warning, "message")));
+    });
+  });
+}
+
 int apply_files(Client& client, const ApplyOptions& options) {
   std::optional<Progress> progress(std::in_place, "Reading");
   const Manifest manifest(options.files);
@@ -150,8 +177,8 @@ int apply_files(Client& client, const ApplyOptions& options) {
   try {
     const Answer result = client.post("/jobs/apply", request);
     progress.reset();
-    if (client.wants_json()) return show(client, result);
-    print_apply_result(result, Answer(request));
+    client.wants_json() ? void(show(client, result)) : print_apply_result(result, Answer(request));
+    note_warnings(result);
   } catch (const Error& error) {
     throw manifest.locate(error);
   }
@@ -163,6 +190,10 @@ int apply_files(Client& client, const ApplyOptions& options) {
 void print_changes(JsonValue changes) {
   changes.each_item([](JsonValue change) {
     const std::string field = text_at(change, "field");
+    if ((field == "holidays" || field == "workdays") && change.find("before") &&
+        change.find("after")) {
+      return print_list_change(field, change.at("before"), change.at("after"));
+    }
     if (const auto before = change.find("before")) print_field('-', field, before->dump());
     if (const auto after = change.find("after")) print_field('+', field, after->dump());
   });
@@ -171,6 +202,7 @@ void print_changes(JsonValue changes) {
 void print_apply_result(JsonValue result, JsonValue request) {
   print_applied(result, request, "group");
   print_applied(result, request, "pool");
+  print_applied(result, request, "calendar");
   print_applied(result, request, "job");
   print_line(fmt::format("Jobs: {} created, {} updated, {} deleted, {} unchanged{}",
                          text_at(result, "created"), text_at(result, "updated"),
@@ -180,7 +212,7 @@ void print_apply_result(JsonValue result, JsonValue request) {
 
 void add_apply_command(flags::Command& rota) {
   auto& command =
-      rota.command("apply", "Create and update groups, pools and jobs from files", work_heading);
+      rota.command("apply", "Create and update jobs and all they need from files", work_heading);
   auto& options = command.keep<ApplyOptions>();
   command.option("file", options.files, "YAML or JSON, or - for standard input. May be repeated")
       .letter('f')
@@ -190,7 +222,9 @@ void add_apply_command(flags::Command& rota) {
   command.option("dry-run", options.dry_run, "Show the differences and change nothing");
   command.option("prune", options.prune, "Delete the other jobs of the groups that the files name");
   command
-      .details("A file has the lists `groups`, `pools` and `jobs`. All of it is applied, or none.")
+      .details(
+          "A file has the lists `groups`, `pools`, `calendars` and `jobs`. All of it is\n"
+          "applied, or none.")
       .example("rota apply -f jobs.yaml --prune --dry-run")
       .example("rota export | rota apply -f -");
   client_action(command, [&](Client& client) { return apply_files(client, options); });

@@ -96,6 +96,15 @@ Answer Client::send(std::string method, const std::string& path, std::string bod
   return Answer(response.body);
 }
 
+std::optional<Answer> Client::find(const std::string& path) {
+  try {
+    return get(path);
+  } catch (const Error& error) {
+    if (error.cause() != Cause::not_found) throw;
+    return std::nullopt;
+  }
+}
+
 bool Client::each(const std::string& path, const std::function<void(JsonValue)>& visit,
                   std::size_t limit) {
   std::string cursor;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,8 @@ class Client {
   http::Response call(http::Request request);
 
   Answer get(const std::string& path) { return send("GET", path); }
+  /// get(), with nothing for what does not exist.
+  std::optional<Answer> find(const std::string& path);
   Answer post(const std::string& path, std::string body = {}) {
     return send("POST", path, std::move(body));
   }

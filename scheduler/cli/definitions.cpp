@@ -39,6 +39,9 @@ bool is_typed_field(YamlFile::Keys keys) {
                                 "port",
                                 "priority",
                                 "concurrency",
+                                "shards",
+                                "max_parallel",
+                                "flow_concurrency",
                                 "slots",
                                 "count",
                                 "max_waiting",
@@ -54,6 +57,8 @@ bool goes_without_saying(std::string_view key, JsonValue value) {
   if (key == "max_waiting_bytes") return value.integer() == Group().waiting_bytes_limit();
   // A pool with an empty list is open to no group, and one without a list to all.
   if (key == "groups") return value.is_null();
+  // Likewise, a calendar without weekdays would get Monday to Friday.
+  if (key == "weekdays") return false;
   return is_among(value.dump(), {"null", "\"\"", "{}", "[]"});
 }
 

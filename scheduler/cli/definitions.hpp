@@ -5,7 +5,7 @@
 
 #include "scheduler/cli/client.hpp"
 
-/// Groups, pools, jobs, triggers and channels as people keep them in files.
+/// Groups, pools, calendars, jobs, triggers and channels as people keep them in files.
 namespace rota::cli {
 
 /// A YAML or JSON file in the API's own fields.
@@ -36,8 +36,8 @@ class DefinitionFile {
   Answer root_;
 };
 
-/// Writes a group, pool or job from the API without what the scheduler adds to it, without secrets,
-/// and with upstream jobs by name.
+/// Writes a group, pool, calendar or job from the API without what the scheduler adds to it,
+/// without secrets, and with upstream jobs by name.
 void write_definition(JsonWriter& json, JsonValue object);
 
 }  // namespace rota::cli

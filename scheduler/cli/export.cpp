@@ -14,14 +14,15 @@ bool has_secrets(JsonValue job) {
   return !(text_at(job, "secrets.env") + text_at(job, "secrets.headers")).empty();
 }
 
-/// Writes the member `pools`, unless it would be empty.
-void write_pools(JsonWriter& json, Client& client,
-                 const std::function<bool(const std::string&)>& wanted) {
+/// Writes the member `list`, of pools or calendars, unless it would be empty. With `only` it has
+/// those names and no others.
+void write_shared(JsonWriter& json, Client& client, const std::string& list,
+                  const std::set<std::string>* only) {
   bool begun = false;
-  client.each("/pools", [&](JsonValue pool) {
-    if (!wanted(text_at(pool, "name"))) return;
-    if (!std::exchange(begun, true)) json.key("pools").begin_array();
-    write_definition(json, pool);
+  client.each('/' + list, [&](JsonValue item) {
+    if (only != nullptr && !only->contains(text_at(item, "name"))) return;
+    if (!std::exchange(begun, true)) json.key(list).begin_array();
+    write_definition(json, item);
   });
   if (begun) json.end_array();
 }
@@ -39,6 +40,7 @@ int export_definitions(Client& client, const std::string& group) {
   jobs.begin_array();
   std::size_t with_secrets = 0;
   std::set<std::string> used_pools;
+  std::set<std::string> used_calendars;
   {
     Progress progress("Exporting");
     std::int64_t count = 0;
@@ -48,12 +50,13 @@ int export_definitions(Client& client, const std::string& group) {
       if (const auto pools = job.find("pools")) {
         pools->each_item([&](JsonValue name) { used_pools.emplace(name.view()); });
       }
+      used_calendars.insert(text_at(job, "schedule.calendar"));
       progress.update("Exporting", ++count);
     });
   }
   json.end_array();
-  write_pools(json, client,
-              [&](const std::string& name) { return group.empty() || used_pools.contains(name); });
+  write_shared(json, client, "pools", group.empty() ? nullptr : &used_pools);
+  write_shared(json, client, "calendars", group.empty() ? nullptr : &used_calendars);
   show(client, Answer(json.key("jobs").raw(jobs.end_array().take()).end_object().take()));
   if (with_secrets > 0) {
     note(fmt::format("The secrets of {} are left out. Applying the file here keeps them.",
@@ -66,9 +69,9 @@ int export_definitions(Client& client, const std::string& group) {
 
 void add_export_command(flags::Command& rota) {
   auto& command =
-      rota.command("export", "Write groups, pools and jobs as apply reads them", work_heading);
+      rota.command("export", "Write jobs and all they need as apply reads them", work_heading);
   auto& group = command.keep<std::string>();
-  group_option(command, group, "Only this group, and the pools that its jobs use");
+  group_option(command, group, "Only this group, and the pools and calendars that its jobs use");
   command.details("Secrets and executor tokens are left out.")
       .example("rota export --group billing > billing.yaml");
   client_action(command, [&](Client& client) { return export_definitions(client, group); });

@@ -143,6 +143,46 @@ void add_group_rotation(flags::Command& group) {
   });
 }
 
+std::string describe_maintenance(JsonValue group) {
+  const auto status = group.find("status");
+  const auto maintenance = status ? status->find("maintenance") : std::nullopt;
+  if (!maintenance) return {};
+  const auto until = maintenance->find("until");
+  if (!until) return "until it is ended";
+  return "until " + format_time(std::chrono::floor<std::chrono::seconds>(until->time()));
+}
+
+void add_group_maintenance(flags::Command& group) {
+  auto& maintenance = group.command("maintenance", "Hold a whole group, without pausing its jobs");
+  auto& start = maintenance.command("start", "Start nothing new in a group, or change the end");
+  auto& until = start.keep<std::optional<Time>>();
+  const auto end_at = [&until](Time time) {
+    if (until) throw Error(Cause::invalid, "give --until or --for, not both");
+    until = time;
+  };
+  const auto at_time = [end_at](const std::string& text) { end_at(parse_time(text)); };
+  const auto after = [end_at](const std::string& text) {
+    end_at(wall_now() + parse_duration(text));
+  };
+  start.option("until", flags::Value{at_time, "TIME"}, "End it at this RFC 3339 time");
+  start.option("for", flags::Value{after, "DURATION"}, "End it after so long");
+  start.details("Runs that have started go on. Scheduled fires follow `misfire`, and others wait.")
+      .example("rota group maintenance start billing --for 2h");
+  client_action(start, [&until, path = name_argument(start, "/groups")](Client& client) {
+    const Answer held =
+        client.post(path() + "/maintenance",
+                    JsonWriter().begin_object().field_if_set("until", until).end_object().take());
+    return report(
+        client, held,
+        fmt::format("{} is in maintenance {}", text_at(held, "name"), describe_maintenance(held)));
+  });
+  auto& end = maintenance.command("end", "Let a group's work start again");
+  client_action(end, [path = name_argument(end, "/groups")](Client& client) {
+    const Answer freed = client.send("DELETE", path() + "/maintenance");
+    return report(client, freed, text_at(freed, "name") + " is out of maintenance");
+  });
+}
+
 void add_assignments(flags::Command& group) {
   auto& command = group.command("assignments", "List where each hashed job goes, or would go");
   auto& joining = command.keep<std::vector<std::string>>();
@@ -177,7 +217,7 @@ void add_assignments(flags::Command& group) {
 
 void add_fleet_commands(flags::Command& rota) {
   add_executor_commands(rota);
-  auto& group = rota.command("group", "Manage groups, their tokens and assignments", fleet_heading);
+  auto& group = rota.command("group", "Manage groups, their tokens and maintenance", fleet_heading);
   list_action(group.alias("groups").command("list", "List groups").alias("ls"),
               {{"NAME", "name"},
                {"JOBS", "status.jobs"},
@@ -186,11 +226,13 @@ void add_fleet_commands(flags::Command& rota) {
                {"DRAINING", "status.executors.draining"},
                {"DRAINED", "status.executors.drained"},
                {"OFFLINE", "status.executors.offline"},
+               {"MAINTENANCE", describe_maintenance},
                {"DESCRIPTION", "description"}},
               0, [](Client&) { return "/groups"; });
   add_group_create(group);
   add_view_and_delete(group, "/groups");
   add_group_rotation(group);
+  add_group_maintenance(group);
   add_assignments(group);
 }
 

@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -10,21 +11,48 @@
 namespace rota::cli {
 namespace {
 
-std::string describe_schedule(JsonValue job) {
+std::string describe_due_times(JsonValue schedule) {
   for (const std::string kind : {"every", "delay", "at"}) {
-    if (const auto text = text_at(job, "schedule." + kind); !text.empty()) {
+    if (const auto text = text_at(schedule, kind); !text.empty()) {
       return fmt::format("{} {}", kind, text);
     }
   }
-  const std::string cron = text_at(job, "schedule.cron");
-  const std::string zone = text_at(job, "schedule.timezone");
-  if (cron.empty()) return text_at(job, "after").empty() ? "manual" : "after other jobs";
-  return zone.empty() || zone == "UTC" ? cron : fmt::format("{} ({})", cron, zone);
+  const JsonValue cron = schedule.at("cron");
+  if (cron.is_text()) return std::string(cron.view());
+  std::vector<std::string_view> expressions;
+  cron.each_item([&](JsonValue each) { expressions.push_back(each.view()); });
+  return fmt::to_string(fmt::join(expressions, " | "));
+}
+
+std::string describe_timing(JsonValue schedule) {
+  std::string text = describe_due_times(schedule);
+  const std::string zone = text_at(schedule, "timezone");
+  if (!zone.empty() && zone != "UTC") text += fmt::format(" ({})", zone);
+  if (!schedule.find("calendar")) return text;
+  const std::string moved = text_at(schedule, "on_holiday");
+  text += ", working days of " + text_at(schedule, "calendar");
+  return moved.empty() || moved == "skip" ? text : fmt::format("{} (else {})", text, moved);
+}
+
+std::string describe_schedule(JsonValue job) {
+  std::string text = "manual";
+  if (const auto schedule = job.find("schedule")) {
+    text = describe_timing(*schedule);
+  } else if (job.find("for_each")) {
+    text = "for each of " + text_at(job, "for_each");
+  } else if (!text_at(job, "after").empty()) {
+    const std::string join = text_at(job, "join");
+    text = join == "any" || join == "all" ? "after " + join + " of its jobs" : "after other jobs";
+  }
+  const auto shards = job.find("shards");
+  return shards ? text + ", " + counted(shards->integer(), "shard") : text;
 }
 
 std::string describe_activity(JsonValue job) {
   if (!text_at(job, "status.broken.message").empty()) return "broken";
-  return text_at(job, "paused") == "true" ? "paused" : "active";
+  if (text_at(job, "paused") == "true") return "paused";
+  if (text_at(job, "status.finished") == "true") return "finished";
+  return text_at(job, "status.failing") == "true" ? "failing" : "active";
 }
 
 std::string last_outcome(JsonValue job) {
@@ -44,7 +72,7 @@ void add_job_list(flags::Command& job) {
   filters.add(command, "label", "Only jobs with this label").value_name("NAME=VALUE");
   filters.add(command, "sort", "id, name, next_fire_at or last_run; a minus reverses");
   command.option("paused", paused, "Only paused jobs");
-  command.option("failing", failing, "Only jobs whose last fire failed, timed out or was lost");
+  command.option("failing", failing, "Only jobs that have failed and not succeeded since");
   command.option("broken", broken, "Only jobs that do not run because their record is damaged");
   command.example("rota job list --group billing --failing");
   list_action(
@@ -61,25 +89,36 @@ void add_job_list(flags::Command& job) {
         return with_query(filters.apply(client, "/jobs?form=brief"),
                           {{"paused", paused ? "true" : ""},
                            {"broken", broken ? "true" : ""},
-                           {"last_outcome", failing ? "failed,timed_out,lost" : ""}});
+                           {"failing", failing ? "true" : ""}});
       },
       &filters);
 }
 
 struct ScheduleFlags {
-  std::string cron, timezone, every, delay, at;
+  std::vector<std::string> cron;
+  std::string timezone, every, delay, at, calendar, on_holiday;
 
   void declare(flags::Command& command) {
-    command.option("cron", cron, "A cron expression of 5, 6 or 7 fields");
+    command.option("cron", cron, "A cron expression of 5, 6 or 7 fields. May be repeated")
+        .unsplit();
     command.option("timezone", timezone, "Its time zone, UTC unless given").value_name("ZONE");
     command.option("every", every, "A fixed rate").value_name("DURATION");
     command.option("delay", delay, "A pause after each run").value_name("DURATION");
     command.option("at", at, "Once, at this RFC 3339 time").value_name("TIME");
+    command.option("calendar", calendar, "Only on its working days")
+        .value_name("NAME")
+        .suggest(suggest_from("/calendars"));
+    command.option("on-holiday", on_holiday, "skip, or move to the next or previous working day")
+        .suggest([] {
+          return std::vector<std::string>{"skip", "next", "previous"};
+        });
   }
 
   void write(JsonWriter& json) const {
-    if ((cron + timezone + every + delay + at).empty()) return;
-    json.key("schedule").begin_object().field_if_set("cron", cron);
+    if (cron.empty() && (timezone + every + delay + at + calendar + on_holiday).empty()) return;
+    json.key("schedule").begin_object();
+    cron.size() == 1 ? json.field("cron", cron.front()) : json.field_if_set("cron", cron);
+    json.field_if_set("calendar", calendar).field_if_set("on_holiday", on_holiday);
     json.field_if_set("timezone", timezone).field_if_set("every", every);
     json.field_if_set("delay", delay).field_if_set("at", at).end_object();
   }
@@ -224,26 +263,21 @@ void add_job_switch(flags::Command& job, const std::string& action, std::string 
   group_option(command, group, "Their group");
   command.option("label", label, "Every job with this label").value_name("NAME=VALUE");
   command.option("all", all, "Every job, or every job of --group");
-  command.example("rota job " + action + " nightly-report")
-      .example("rota job " + action + " --group billing --all");
+  command
+      .details(
+          "To hold a whole group and leave each job's own pause alone, use\n"
+          "`rota group maintenance`.")
+      .example("rota job " + action + " nightly-report")
+      .example("rota job " + action + " --label team=billing");
   client_action(command, [&, action](Client& client) {
-    return act_on_jobs(client, action, selected_job_ids(client, names, group, label, all));
-  });
-}
-
-void add_job_backfill(flags::Command& job) {
-  auto& command = job.command("backfill", "Fire the due times of a past range");
-  auto& from = command.keep<std::string>();
-  auto& to = command.keep<std::string>();
-  command.option("from", past_time(from), "A time, a date in UTC or a duration ago").required();
-  command.option("to", past_time(to), "Likewise").required();
-  command.example("rota job backfill nightly-report --from 2027-01-01 --to 2027-01-08");
-  client_action(command, [&, find = job_argument(command)](Client& client) {
-    JsonWriter json;
-    json.begin_object().field("from", from).field("to", to).end_object();
-    const Answer answer = client.post(job_path(find(client)) + "/backfill", json.take());
-    const JsonValue runs = answer.at("items");
-    return report(client, runs, "Queued " + counted(runs.size(), "fire"));
+    const int code =
+        act_on_jobs(client, action, selected_job_ids(client, names, group, label, all));
+    if (all) {
+      note(
+          "`resume --all` also resumes jobs that were paused on purpose. To hold a group for a "
+          "while, use `rota group maintenance start` and `end`.");
+    }
+    return code;
   });
 }
 
@@ -253,7 +287,8 @@ void add_schedule_preview(flags::Command& job) {
   auto& count = command.keep(10);
   schedule.declare(command);
   command.option("count", count, "How many times");
-  command.example("rota job preview --cron '0 30 2 L * ?' --timezone Asia/Shanghai");
+  command.example("rota job preview --cron '0 30 2 L * ?' --timezone Asia/Shanghai")
+      .example("rota job preview --cron '0 0 18 L * ?' --calendar office --on-holiday previous");
   client_action(command, [&](Client& client) {
     JsonWriter json;
     schedule.write(json.begin_object().field("count", count));

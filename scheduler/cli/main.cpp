@@ -10,8 +10,11 @@ int main(int argc, char** argv) {
 
   cli::add_job_commands(program);
   cli::add_run_commands(program);
+  cli::add_flow_commands(program);
+  cli::add_backfill_commands(program);
   cli::add_backlog_commands(program);
   cli::add_pool_commands(program);
+  cli::add_calendar_commands(program);
   cli::add_apply_command(program);
   cli::add_export_command(program);
   auto& import = program.command("import", "Bring jobs from another scheduler", cli::work_heading);

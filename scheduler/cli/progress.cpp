@@ -25,6 +25,11 @@ void Progress::update(std::string_view label, std::int64_t done, std::int64_t to
                     : fmt::format("{}: {}", label, done);
 }
 
+void Progress::update(std::string label) {
+  const std::lock_guard lock(mutex_);
+  text_ = std::move(label);
+}
+
 void Progress::show() {
   const bool terminal = isatty(STDERR_FILENO) != 0;
   const Duration interval = terminal ? 500ms : 5s;

@@ -18,6 +18,7 @@ class Progress {
 
   /// A `total` of zero is unknown.
   void update(std::string_view label, std::int64_t done, std::int64_t total = 0);
+  void update(std::string label);
 
  private:
   void show();

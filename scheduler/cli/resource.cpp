@@ -171,6 +171,17 @@ void add_view_and_delete(flags::Command& parent, const std::string& collection,
   });
 }
 
+void add_verb(flags::Command& parent, const std::string& verb, std::string summary) {
+  auto& command = parent.command(verb, std::move(summary));
+  const auto path = id_argument(command, '/' + parent.name() + 's');
+  client_action(command, [&parent, path, verb](Client& client) {
+    const Answer item = client.post(path() + '/' + verb);
+    return report(client, item,
+                  fmt::format("{} {} of {}: {}", parent.name(), text_at(item, "id"),
+                              job_label(item), text_at(item, "state")));
+  });
+}
+
 Answer find_job(Client& client, const std::string& reference, const std::string& group) {
   const std::size_t slash = reference.find('/');
   if (group.empty() && slash != 0 && slash != std::string::npos) {
@@ -203,6 +214,13 @@ std::string job_label(JsonValue object) {
 }
 
 std::string job_path(JsonValue job) { return "/jobs/" + text_at(job, "id"); }
+
+std::string time_taken(JsonValue item) {
+  if (!item.find("started_at") || !item.find("finished_at")) return {};
+  const Duration taken =
+      std::max<Duration>(item.at("finished_at").time() - item.at("started_at").time(), 0s);
+  return format_duration(taken < 10s ? taken : std::chrono::round<std::chrono::seconds>(taken));
+}
 
 flags::Value past_time(std::string& target) {
   const auto store = [&target](const std::string& text) {

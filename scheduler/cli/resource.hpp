@@ -74,6 +74,9 @@ std::function<std::string()> id_argument(flags::Command& command, const std::str
 void add_view_and_delete(flags::Command& parent, const std::string& collection,
                          int (*print)(const Client&, JsonValue) = show);
 
+/// Adds a command that posts to /`parent`s/ID/`verb`, and says what state that leaves it in.
+void add_verb(flags::Command& parent, const std::string& verb, std::string summary);
+
 /// Finds a job by GROUP/NAME, by a name that one group has, or by id. `group` may be empty.
 Answer find_job(Client& client, const std::string& reference, const std::string& group);
 /// Adds the argument JOB and `--group`. Returns what finds that job.
@@ -81,6 +84,8 @@ std::function<Answer(Client&)> job_argument(flags::Command& command);
 /// GROUP/NAME of a job, or of the job that a run or flow belongs to.
 std::string job_label(JsonValue object);
 std::string job_path(JsonValue job);
+/// From the start to the end of a run or a flow. Empty until it has both.
+std::string time_taken(JsonValue item);
 
 /// Reads an RFC 3339 time, a date in UTC, or a duration that means so long ago.
 flags::Value past_time(std::string& target);

@@ -41,8 +41,12 @@ int show_status(Client& client) {
       {"Runs", fmt::format("{} running, {} pending", text_at(overview, "running"),
                            text_at(overview, "pending"))},
       {"Last day", describe_counts(overview.at("last_day"))}};
-  const std::string stranded = text_at(overview, "groups_without_executors");
-  if (!stranded.empty()) rows.push_back({"No executors in", stranded});
+  for (const auto& [heading, member] : {std::pair{"No executors in", "groups_without_executors"},
+                                        {"In maintenance", "groups_in_maintenance"},
+                                        {"Calendars running out", "calendars_running_out"}}) {
+    if (const std::string names = text_at(overview, member); !names.empty())
+      rows.push_back({heading, names});
+  }
   print_raw(format_table(std::move(rows)));
   return exit_code;
 }
