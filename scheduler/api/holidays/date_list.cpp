@@ -1,6 +1,10 @@
 // A list of dates as people keep it: typed, pasted, or saved from a spreadsheet.
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <span>
 
 #include "common/text.hpp"
 #include "scheduler/api/holidays/import.hpp"
@@ -47,6 +51,18 @@ bool could_be_title(std::string_view words) {
     at = words.find_first_of(digits, end);
   }
   return others == 0;
+}
+
+/// How many lines the first row takes, since a spreadsheet's quoted cell may have line breaks.
+std::size_t lines_in_row(std::span<const std::string_view> lines) {
+  constexpr std::size_t most = 20;
+  if (trim_blanks(lines.front()).starts_with('#')) return 1;
+  std::size_t quotes = 0;
+  for (std::size_t count = 0; count < std::min(lines.size(), most);) {
+    quotes += std::ranges::count(lines[count++], '"');
+    if (quotes % 2 == 0) return count;
+  }
+  return 1;
 }
 
 /// A line with dates.
@@ -194,10 +210,13 @@ void add_entry(MarkedDays& days, const Entry& entry, const ProvenOrder& order,
 
 MarkedDays read_date_list(std::string_view text, const Checkpoint& checkpoint) {
   ListReader reader;
-  int number = 0;
-  for (const std::string_view line : lines_of(text)) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  for (std::size_t next = 0; next < lines.size();) {
     checkpoint();
-    reader.read(++number, line);
+    const std::span rest = std::span(lines).subspan(next);
+    const std::span row = rest.first(lines_in_row(rest));
+    reader.read(static_cast<int>(next) + 1, fmt::to_string(fmt::join(row, " ")));
+    next += row.size();
   }
   const ProvenOrder order(reader.entries());
   MarkedDays days;

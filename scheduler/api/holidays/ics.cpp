@@ -53,6 +53,13 @@ bool is_tractable(const icalrecurrencetype& rule) {
          within(rule.by_day, -last_weekday, last_weekday) && values <= most_values;
 }
 
+/// In daily and weekly rules, libical 3.0 ignores BYSETPOS and days counted from the month's end.
+bool is_followed_faithfully(const icalrecurrencetype& rule) {
+  return rule.freq >= ICAL_MONTHLY_RECURRENCE ||
+         (listed(rule.by_set_pos).empty() &&
+          std::ranges::all_of(listed(rule.by_month_day), [](int day) { return day > 0; }));
+}
+
 icalrecurrencetype parse_rule(const RepeatRule& written) {
   const std::string text = in_capitals(written.text);
   const bool is_plain = text.size() <= 500 && text.find("RSCALE") == std::string::npos;
@@ -60,12 +67,13 @@ icalrecurrencetype parse_rule(const RepeatRule& written) {
     icalrecurrencetype rule = icalrecurrencetype_from_string(text.c_str());
     // Only the days matter.
     rule.by_hour[0] = rule.by_minute[0] = rule.by_second[0] = ICAL_RECURRENCE_ARRAY_MAX;
-    if (is_tractable(rule)) return rule;
+    if (is_tractable(rule) && is_followed_faithfully(rule)) return rule;
   }
-  throw refusal(Phrase("import_unsupported_rule",
-                       "line {line}: \"{value}\" cannot be used; a rule must repeat daily, weekly, "
-                       "monthly or yearly, with up to 32 BY values and no BYWEEKNO or RSCALE",
-                       written.line, excerpt(written.text)));
+  throw refusal(
+      Phrase("import_unsupported_rule",
+             "line {line}: the rule \"{value}\" is not supported; use a plain daily, weekly, "
+             "monthly or yearly one, or list its dates in RDATE",
+             written.line, excerpt(written.text)));
 }
 
 /// Reads one zone's times on the clock of another. The system's rules are used, since expanding

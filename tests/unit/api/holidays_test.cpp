@@ -36,7 +36,7 @@ TEST_CASE("a list has its dates however they are spelled") {
       "\uFEFF# ours, not 2027-05-05\r\n\r\n2027-01-31 # not 2027-05-06\r\n",
       "Holidays 2027\n\ndate,name\n\"2027-01-31\",\"Founders' day, observed\"\n,\n",
       "name;date\r9/11 Memorial;2027-01-31\r", "1\tHoliday #1\t2027-01-31", "2027-01-31 - 1st day",
-      "2027-01-31,non-working day", "[\"2027-01-31\"]");
+      "2027-01-31,\"Founders'\nday\"", "2027-01-31,non-working day", "[\"2027-01-31\"]");
   CAPTURE(text);
   CHECK(imported(text) == "2027-01-31");
 }
@@ -152,9 +152,10 @@ TEST_CASE("an iCalendar file is refused with the line at fault") {
   CHECK_THAT(imported("BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20270101\n"), mentions("cut short"));
   CHECK_THAT(event("DTSTART:20270101\nRRULE:FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30"),
              mentions("gives no dates"));
-  for (const std::string rule : {"FREQ=SECONDLY", "FREQ=YEARLY;BYWEEKNO=999", "NONSENSE",
-                                 "FREQ=YEARLY;BYMONTH=99", "RSCALE=CHINESE;FREQ=YEARLY"}) {
-    CHECK_THAT(event("DTSTART:20270101\nRRULE:" + rule), mentions("line 4: \"" + rule));
+  for (const std::string rule :
+       {"FREQ=SECONDLY", "FREQ=YEARLY;BYWEEKNO=999", "NONSENSE", "FREQ=YEARLY;BYMONTH=99",
+        "FREQ=DAILY;BYMONTHDAY=-1", "RSCALE=CHINESE;FREQ=YEARLY"}) {
+    CHECK_THAT(event("DTSTART:20270101\nRRULE:" + rule), mentions("line 4: the rule \"" + rule));
   }
 }
 
