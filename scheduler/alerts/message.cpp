@@ -15,7 +15,7 @@ std::string_view phrase_of(AlertEvent event) {
   constexpr auto phrases = std::to_array<std::string_view>(
       {"failed", "timed out", "was lost", "recovered", "is running too long",
        "was skipped or cannot start", "has had no recent success", "is offline", "has no executors",
-       "has an old backlog", "is broken"});
+       "has an old backlog", "is broken", "is late", "uses a calendar that is running out"});
   static_assert(phrases.size() == names_of(AlertEvent{}).size());
   return phrases.at(static_cast<std::size_t>(event));
 }
@@ -28,6 +28,13 @@ std::string headline_of(const Alert& alert) {
     who = fmt::format("executor {} of {}", alert.executor, who);
   }
   return fmt::format("{} {}", one_line(who, 200), phrase_of(alert.event));
+}
+
+/// The date is the one in the schedule's zone, which need not be that of the time in UTC.
+std::string due_line(const Alert& alert) {
+  const auto time = format_time(std::chrono::floor<std::chrono::seconds>(*alert.scheduled_at));
+  return alert.scheduled_date.empty() ? "Due: " + time
+                                      : fmt::format("Due: {} ({})", alert.scheduled_date, time);
 }
 
 std::int64_t total_of(const Message& message) {
@@ -72,6 +79,7 @@ std::string describe_one(Page& page, const Message& message) {
   const Alert& alert = notice.alert;
   const std::string link = page.reserve(link_of(message, alert));
   std::string text;
+  if (alert.scheduled_at) text += page.reserve(due_line(alert));
   if (!alert.cause.empty()) text += page.reserve("Cause: " + one_line(alert.cause, 300));
   if (alert.repeats > 0) {
     text += page.reserve(fmt::format("Held back since the last alert: {}", alert.repeats));
@@ -90,9 +98,11 @@ std::string describe_many(Page& page, const Message& message) {
   std::string text;
   for (const Notice& notice : message.notices) {
     const Alert& alert = notice.alert;
-    const std::string entry =
-        page.reserve(fmt::format("- {}{}{} {}", headline_of(alert), alert.cause.empty() ? "" : ": ",
-                                 one_line(alert.cause, 120), link_of(message, alert)));
+    const std::string due =
+        alert.scheduled_date.empty() ? "" : " (due " + alert.scheduled_date + ")";
+    const std::string entry = page.reserve(
+        fmt::format("- {}{}{}{} {}", headline_of(alert), due, alert.cause.empty() ? "" : ": ",
+                    one_line(alert.cause, 120), link_of(message, alert)));
     if (entry.empty()) break;
     text += entry;
     --unlisted;
@@ -136,6 +146,7 @@ std::string text_of(const Message& message, std::size_t max_bytes, Escape escape
 std::string link_of(const Message& message, const Alert& alert) {
   if (alert.run != 0) return fmt::format("{}/#/runs/{}", message.dashboard, alert.run);
   if (alert.job != 0) return fmt::format("{}/#/jobs/{}", message.dashboard, alert.job);
+  if (alert.event == AlertEvent::calendar_ending) return message.dashboard + "/#/calendars";
   return message.dashboard + "/#/executors";
 }
 
@@ -145,7 +156,10 @@ void write_alert_fields(JsonWriter& json, std::int64_t id, const Alert& alert) {
   json.field("group", alert.group).field("job", unless_zero(alert.job));
   json.field("job_name", alert.job_name).field("run", unless_zero(alert.run));
   json.field("executor", alert.executor).field("cause", alert.cause);
-  json.field("repeats", alert.repeats);
+  json.field("repeats", alert.repeats)
+      .field("scheduled_at", alert.scheduled_at)
+      .key("scheduled_date");
+  alert.scheduled_date.empty() ? json.null() : json.value(alert.scheduled_date);
 }
 
 std::string one_line(std::string_view text, std::size_t max_bytes) {

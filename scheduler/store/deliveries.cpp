@@ -11,7 +11,8 @@ constexpr std::int64_t alerts_a_search = 200'000;
 
 constexpr std::string_view select_deliveries =
     "SELECT id, event, at, group_name, job, job_name, run, executor, cause, repeats, channel, "
-    "state, attempts, last_error, next_attempt_at, delivered_at FROM alerts";
+    "state, attempts, last_error, next_attempt_at, delivered_at, scheduled_at, scheduled_date "
+    "FROM alerts";
 
 AlertEvent event_named(std::string_view name) { return from_name<AlertEvent>(name).value(); }
 
@@ -35,6 +36,8 @@ Delivery delivery_from(Fields& row) {
     delivery.next_attempt_at = next;
   }
   delivery.delivered_at = row.maybe_time();
+  delivery.alert.scheduled_at = row.maybe_time();
+  delivery.alert.scheduled_date = row.text();
   return delivery;
 }
 

@@ -31,6 +31,28 @@ TEST_CASE("an alert without a job names its executor or its group") {
   CHECK(subject_of(message) == "[Rota] group billing has no executors");
 }
 
+TEST_CASE("an alert about a fire gives its due date, alone and in a list") {
+  for (const int count : {1, 2}) {
+    Message message = samples::failures(count);
+    Alert& alert = message.notices[0].alert;
+    alert.scheduled_at = parse_time("2026-11-30T23:30:00Z");
+    alert.scheduled_date = "2026-12-01";
+    CHECK_THAT(text_of(message, 4000),
+               mentions(count == 1 ? "failed\nDue: 2026-12-01 (2026-11-30T23:30:00Z)\nCause"
+                                   : "- billing/report failed (due 2026-12-01): exit code 3"));
+  }
+}
+
+TEST_CASE("a late fire and a calendar that runs out have their own words") {
+  Message message = samples::failures(1);
+  Alert& alert = message.notices[0].alert;
+  alert.event = AlertEvent::late;
+  CHECK(subject_of(message) == "[Rota] billing/report is late");
+  alert = {.event = AlertEvent::calendar_ending, .group = "billing"};
+  CHECK(subject_of(message) == "[Rota] group billing uses a calendar that is running out");
+  CHECK(link_of(message, alert) == "https://rota.example/#/calendars");
+}
+
 TEST_CASE("a message that is too long keeps its link and its newest log lines") {
   std::string log;
   for (int line = 1; line <= 50; ++line) log += "line " + std::to_string(line) + "\n";
