@@ -140,10 +140,11 @@ describe('the client commands', () => {
 
   test('a backfill fires the times of a past range', async () => {
     await cluster.createJob('daily', { schedule: { cron: '0 12 * * *' } });
-    const runs = await rota.json('job backfill daily --from 2024-03-01 --to 2024-03-03');
-    assert.deepEqual(runs.map((run) => run.scheduled_at).sort(), [
+    const { items } = await rota.json('job backfill daily --from 2024-03-01 --to 2024-03-03');
+    assert.deepEqual(items.map((run) => run.scheduled_at).sort(), [
       '2024-03-01T12:00:00Z',
       '2024-03-02T12:00:00Z',
+      '2024-03-03T12:00:00Z',
     ]);
   });
 
