@@ -59,7 +59,11 @@ Answer follow_run(Client& client, std::int64_t id) {
 
 std::string describe_step(JsonValue step) {
   std::string more = describe_items(step);
-  if (more.empty()) more = text_at(step, "message");
+  // A fan-out can fail although none of its items has.
+  const std::string failed = text_at(step, "fan_out.outcomes.failed");
+  if (more.empty() || (text_at(step, "state") == "failed" && failed == "0")) {
+    more = text_at(step, "message");
+  }
   return fmt::format("Step {}, {}: {}{}", text_at(step, "position"), step_label(step),
                      text_at(step, "state"), more.empty() ? "" : " (" + more + ")");
 }

@@ -133,14 +133,14 @@ test('a pipeline', async (t) => {
 
   // `transform` fails for the item "eu" on a day that has a file named for it, or for "any".
   const broken = (day) => cluster.path(`broken-${day}`);
-  await shellJob('dump', `printf 'us\\neu\\n' >"$ROTA_OUTPUT_FILE"; echo dumped`, {
+  await shellJob('dump', `printf 'us\\neu\\n' >"$ROTA_OUTPUT"; echo dumped`, {
     schedule: { cron: '30 0 * * *', timezone: 'Europe/Berlin' },
     paused: true,
   });
   await shellJob(
     'transform',
     `if [ $ROTA_ITEM = eu ] && [ -e ${broken('any')} -o -e ${broken('$ROTA_SCHEDULED_DATE')} ]
-     then exit 3; fi; echo "$ROTA_ITEM done" >"$ROTA_OUTPUT_FILE"`,
+     then exit 3; fi; echo "$ROTA_ITEM done" >"$ROTA_OUTPUT"`,
     { after: ['dump'], for_each: 'dump', alerts: { channels: ['ops'] } },
   );
   await shellJob('publish', 'true', { after: ['transform'] });
@@ -169,7 +169,7 @@ test('a pipeline', async (t) => {
   });
 
   await t.test('its alerts give the due date, and only the repair recovers', async () => {
-    const alerts = () => receiver.calls.flatMap((call) => call.json.alerts);
+    const { alerts } = receiver;
     await until('the recovery has arrived', () => alerts().length >= 2);
     assert.deepEqual(
       alerts().map((alert) => [alert.event, alert.scheduled_date, alert.scheduled_at]),
@@ -214,7 +214,7 @@ test('a pipeline', async (t) => {
   });
 
   await t.test('items cannot drive the terminal, and an empty list succeeds', async () => {
-    await shellJob('list', 'printf %s "$ROTA_PARAMS" >"$ROTA_OUTPUT_FILE"');
+    await shellJob('list', 'printf %s "$ROTA_PARAMS" >"$ROTA_OUTPUT"');
     await shellJob('refuse', 'false', { after: ['list'], for_each: 'list' });
     const params = JSON.stringify(['\x1b[2Ja\nFlow 1: succeeded']);
     const { stderr } = await rota.fails(['trigger', 'list', '-f', '-p', params], 1, /\[2Ja/);
