@@ -198,6 +198,8 @@ components:
           no_executors,
           backlog_too_old,
           broken,
+          late,
+          calendar_ending,
         ]
     Alert:
       type: object
@@ -229,6 +231,13 @@ components:
         job: { type: [integer, 'null'] }
         job_name: { type: string }
         run: { type: [integer, 'null'] }
+        scheduled_at:
+          type: [string, 'null']
+          format: date-time
+          description: The due time of the fire that it is about.
+        scheduled_date:
+          type: [string, 'null']
+          description: That due time's date in the schedule's zone, such as `2027-03-01`.
         executor: { type: string }
         cause: { type: string }
         repeats:

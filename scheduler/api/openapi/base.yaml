@@ -68,6 +68,7 @@ components:
             description: 'The path of the offending input, such as `jobs[3].schedule.cron`.',
           }
     Time: { type: string, format: date-time, description: RFC 3339. Answers are in UTC. }
+    Date: { type: string, format: date, description: Such as `2027-03-01`. }
     Duration: { type: string, description: 'Such as `500ms`, `90s`, `1h30m` or `30d`.' }
     TextMap:
       type: object

@@ -81,7 +81,8 @@ components:
     ExecutorState:
       type: string
       enum: [online, draining, drained, offline]
-      description: A `draining` executor gets no new runs. It is `drained` once an operator has drained
+      description:
+        A `draining` executor gets no new runs. It is `drained` once an operator has drained
         it and nothing runs there any more.
     ExecutorCounts:
       type: object
@@ -164,6 +165,7 @@ components:
                 process_limit,
                 log_encoding,
                 http_options,
+                for_each,
               ]
           description: The parts of a job that it can honour. It gets no job that has another.
         users:

@@ -100,6 +100,42 @@ paths:
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Group' }
+  /groups/{name}/maintenance:
+    parameters:
+      - { name: name, in: path, schema: { type: string }, required: true }
+    post:
+      operationId: startMaintenance
+      summary: Start a group's maintenance, or change its end
+      description:
+        Nothing of the group starts. Scheduled fires follow `misfire`, requested ones wait, and no
+        job's `paused` changes.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                until:
+                  type: [string, 'null']
+                  format: date-time
+                  description: By default it lasts until it is ended.
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Group' }
+    delete:
+      operationId: endMaintenance
+      summary: End a group's maintenance
+      responses:
+        '200':
+          description: OK.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Group' }
 components:
   schemas:
     GroupInput:
@@ -143,7 +179,7 @@ components:
         created_at: { $ref: '#/components/schemas/Time' }
         status:
           type: object
-          required: [jobs, waiting, waiting_bytes, executors, previous_token_until]
+          required: [jobs, waiting, waiting_bytes, executors, previous_token_until, maintenance]
           additionalProperties: false
           properties:
             jobs: { type: integer }
@@ -156,6 +192,16 @@ components:
                 - { $ref: '#/components/schemas/Time' }
                 - { type: 'null' }
               description: Until when the token before the last rotation works.
+            maintenance:
+              type: [object, 'null']
+              description: Set while the group is in maintenance.
+              required: [until]
+              additionalProperties: false
+              properties:
+                until:
+                  type: [string, 'null']
+                  format: date-time
+                  description: Null if it lasts until it is ended.
     Ring:
       type: object
       additionalProperties: false
@@ -193,6 +239,11 @@ components:
             - { $ref: '#/components/schemas/Duration' }
             - { type: 'null' }
           description: Sends `backlog_too_old` when a requested fire has been due for this long.
+        late_after:
+          oneOf:
+            - { $ref: '#/components/schemas/Duration' }
+            - { type: 'null' }
+          description: Sends `late` when a scheduled fire, with its flow, has not succeeded this long after it was due.
         summary_every:
           oneOf:
             - { $ref: '#/components/schemas/Duration' }

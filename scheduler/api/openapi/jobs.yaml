@@ -26,6 +26,10 @@ paths:
           in: query
           schema: { type: boolean }
           description: Whether the job is broken. See `status.broken`.
+        - name: failing
+          in: query
+          schema: { type: boolean }
+          description: Whether the job has failed and not succeeded since. See `status.failing`.
         - name: last_outcome
           in: query
           schema:
@@ -106,6 +110,10 @@ paths:
           in: query
           schema: { type: boolean }
           description: Whether the job is broken. See `status.broken`.
+        - name: failing
+          in: query
+          schema: { type: boolean }
+          description: Whether the job has failed and not succeeded since. See `status.failing`.
         - name: last_outcome
           in: query
           schema:
@@ -132,7 +140,7 @@ paths:
   /jobs/apply:
     post:
       operationId: applyJobs
-      summary: Create or update groups, pools and jobs by name, all or nothing
+      summary: Create or update groups, pools, calendars and jobs by name, all or nothing
       requestBody:
         required: true
         content:
@@ -148,6 +156,10 @@ paths:
                 pools:
                   type: array
                   items: { $ref: '#/components/schemas/PoolInput' }
+                  description: Changing one needs an administrator of all groups.
+                calendars:
+                  type: array
+                  items: { $ref: '#/components/schemas/CalendarInput' }
                   description: Changing one needs an administrator of all groups.
                 jobs:
                   type: array
@@ -249,6 +261,10 @@ paths:
           in: header
           schema: { type: string }
           description: A repeat within a day answers with the same run.
+        - name: wait
+          in: query
+          schema: { $ref: '#/components/schemas/Duration' }
+          description: Hold the answer until the fire has ended, with its whole flow, or for this long. At most 10m.
       requestBody:
         required: false
         content:
@@ -258,8 +274,13 @@ paths:
               allOf:
                 - { $ref: '#/components/schemas/Trigger' }
       responses:
+        '200':
+          description: With `wait`, the fire and its flow have ended. `outcome` says how.
+          content:
+            application/json:
+              schema: { $ref: '#/components/schemas/Run' }
         '202':
-          description: The fire's first run.
+          description: The fire's first run. With `wait`, the time ran out.
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Run' }
@@ -294,41 +315,6 @@ paths:
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Job' }
-  /jobs/{id}/backfill:
-    parameters:
-      - name: id
-        in: path
-        schema: { type: integer }
-        required: true
-    post:
-      operationId: backfillJob
-      summary: Fire the due times of a past range, at most 20,000
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              type: object
-              required: [from, to]
-              additionalProperties: false
-              properties:
-                from: { $ref: '#/components/schemas/Time' }
-                to: { $ref: '#/components/schemas/Time' }
-      responses:
-        '202':
-          description: The first run of each fire.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [items, next_cursor]
-                additionalProperties: false
-                properties:
-                  items:
-                    type: array
-                    items: { $ref: '#/components/schemas/Run' }
-                  next_cursor: { $ref: '#/components/schemas/Cursor' }
-        '429': { $ref: '#/components/responses/BacklogFull' }
   /jobs/{id}/revisions:
     parameters:
       - name: id
@@ -495,6 +481,12 @@ components:
         after:
           type: array
           items: { $ref: '#/components/schemas/Upstream' }
+        join: { $ref: '#/components/schemas/Join' }
+        for_each: { $ref: '#/components/schemas/ForEach' }
+        shards: { $ref: '#/components/schemas/Shards' }
+        max_parallel: { $ref: '#/components/schemas/MaxParallel' }
+        flow_timeout: { $ref: '#/components/schemas/FlowTimeout' }
+        flow_concurrency: { $ref: '#/components/schemas/FlowConcurrency' }
         env: { $ref: '#/components/schemas/TextMap' }
         secrets:
           type: object
@@ -574,6 +566,12 @@ components:
         after:
           type: array
           items: { $ref: '#/components/schemas/Upstream' }
+        join: { $ref: '#/components/schemas/Join' }
+        for_each: { $ref: '#/components/schemas/ForEach' }
+        shards: { $ref: '#/components/schemas/Shards' }
+        max_parallel: { $ref: '#/components/schemas/MaxParallel' }
+        flow_timeout: { $ref: '#/components/schemas/FlowTimeout' }
+        flow_concurrency: { $ref: '#/components/schemas/FlowConcurrency' }
         env: { $ref: '#/components/schemas/TextMap' }
         secrets:
           type: object
@@ -670,6 +668,12 @@ components:
         after:
           type: array
           items: { $ref: '#/components/schemas/Upstream' }
+        join: { $ref: '#/components/schemas/Join' }
+        for_each: { $ref: '#/components/schemas/ForEach' }
+        shards: { $ref: '#/components/schemas/Shards' }
+        max_parallel: { $ref: '#/components/schemas/MaxParallel' }
+        flow_timeout: { $ref: '#/components/schemas/FlowTimeout' }
+        flow_concurrency: { $ref: '#/components/schemas/FlowConcurrency' }
         env: { $ref: '#/components/schemas/TextMap' }
         secrets:
           type: object
@@ -724,7 +728,7 @@ components:
         message_arguments: { $ref: '#/components/schemas/TextMap' }
     JobStatus:
       type: object
-      required: [last_run, runs, outcomes, recent, last_success_at]
+      required: [last_run, runs, outcomes, recent, last_success_at, failing, last_failure, finished]
       additionalProperties: false
       properties:
         last_run:
@@ -741,6 +745,17 @@ components:
           oneOf:
             - { $ref: '#/components/schemas/Time' }
             - { type: 'null' }
+        failing:
+          type: boolean
+          description:
+            It has failed, and not succeeded since. A skipped or cancelled fire does not clear it, nor
+            does the success of a backfill or a rerun for another due time.
+        last_failure:
+          oneOf:
+            - { $ref: '#/components/schemas/LastRun' }
+            - { type: 'null' }
+          description: Set while it is failing.
+        finished: { type: boolean, description: Its schedule has no due time left. }
         broken:
           type: object
           description: Present while the job is broken. Nothing of it starts until it is edited.
@@ -759,15 +774,18 @@ components:
         total: { type: integer }
         active: { type: integer }
         paused: { type: integer }
-        failing: { type: integer, description: 'Active jobs whose last fire failed, timed out or was
-              lost.' }
+        failing: { type: integer, description: Jobs that have `status.failing`. }
         never_run: { type: integer, description: Active jobs that have not fired yet. }
     Schedule:
       type: object
       description: One of `cron`, `every`, `delay` and `at`.
       additionalProperties: false
       properties:
-        cron: { type: string }
+        cron:
+          oneOf:
+            - { type: string }
+            - { type: array, items: { type: string }, minItems: 1, maxItems: 16 }
+          description: A list is due once whenever any of its expressions is. Answers have a list of one as a string.
         timezone: { type: string, description: UTC by default. }
         every: { $ref: '#/components/schemas/Duration' }
         delay: { $ref: '#/components/schemas/Duration' }
@@ -776,6 +794,13 @@ components:
         end: { $ref: '#/components/schemas/Time' }
         jitter: { $ref: '#/components/schemas/Duration' }
         exclude: { description: Dates and daily windows. See docs/schedules.md. }
+        calendar: { type: string, description: The calendar whose working days it keeps to. }
+        on_holiday:
+          type: string
+          enum: [skip, next, previous]
+          description:
+            With `calendar`, a due time on another day is dropped, by default, or moved to the next
+            or the previous working day. Moving needs `cron`, `at`, or `every` with `start`.
     Task:
       type: object
       description: One of `command`, `script`, `http` and `handler`.
@@ -832,6 +857,40 @@ components:
     Condition:
       type: string
       enum: [success, failure, always]
+    Join:
+      type: string
+      enum: [flow, any, all]
+      description:
+        When a job with `after` runs. `flow`, the default, needs all its upstream jobs in the flow to
+        have ended as asked, and `any` at least one of them. `all` needs every upstream job, in
+        whichever flow, to have done so since the job last started.
+    ForEach:
+      type: [string, integer, 'null']
+      description:
+        An entry of `after`, as `NAME`, `GROUP/NAME` or its id. The job has one run for each line of
+        that job's output, or for each element if it is a JSON array.
+    Shards:
+      type: [integer, 'null']
+      minimum: 1
+      maximum: 10000
+      description:
+        How many runs each fire has. Not with `for_each`. Neither goes with the route `broadcast`, or
+        with the `overlap_scope` of `executor`.
+    MaxParallel:
+      type: [integer, 'null']
+      minimum: 1
+      maximum: 1000000
+      description: How many runs of a `for_each` or of `shards` go at once.
+    FlowTimeout:
+      oneOf:
+        - { $ref: '#/components/schemas/Duration' }
+        - { type: 'null' }
+      description: A flow that this job starts is cancelled after this long.
+    FlowConcurrency:
+      type: [integer, 'null']
+      minimum: 1
+      maximum: 1000
+      description: How many of the flows that this job starts go at once.
     Upstream:
       description: A job by name or id. Answers have the object, with every member.
       oneOf:
@@ -882,7 +941,7 @@ components:
     ApplyResult:
       type: object
       description: The counts are of jobs.
-      required: [dry_run, created, updated, unchanged, deleted, groups, pools, jobs]
+      required: [dry_run, created, updated, unchanged, deleted, groups, pools, calendars, jobs]
       additionalProperties: false
       properties:
         dry_run: { type: boolean }
@@ -915,6 +974,18 @@ components:
               changes:
                 type: array
                 items: { $ref: '#/components/schemas/Change' }
+        calendars:
+          type: array
+          items:
+            type: object
+            required: [name, action]
+            additionalProperties: false
+            properties:
+              name: { type: string }
+              action: { $ref: '#/components/schemas/ApplyAction' }
+              changes:
+                type: array
+                items: { $ref: '#/components/schemas/Change' }
         jobs:
           type: array
           items:
@@ -932,4 +1003,19 @@ components:
                 type: array
                 items: { $ref: '#/components/schemas/Change' }
                 description: For an update.
+              warnings:
+                type: array
+                items: { $ref: '#/components/schemas/Warning' }
+                description: Absent if there are none.
           description: In the order of the request, then the pruned ones.
+    Warning:
+      type: object
+      description:
+        Something legal that may not be meant. `parents_share_no_flow`, with the arguments `first` and
+        `second`, says that the job runs after each of these alone, unless `join` is `all`.
+      required: [message, message_code, message_arguments]
+      additionalProperties: false
+      properties:
+        message: { type: string }
+        message_code: { $ref: '#/components/schemas/MessageCode' }
+        message_arguments: { $ref: '#/components/schemas/TextMap' }

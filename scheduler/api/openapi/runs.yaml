@@ -124,10 +124,15 @@ paths:
         required: true
     post:
       operationId: retryRun
-      summary: Run a finished run again, as a new fire
+      summary: Run a finished run again
+      description:
+        A run outside a flow becomes a new fire. A step runs again in its own flow, and then all that
+        is downstream of it. A fan-out that failed repeats only its unsuccessful items. The answer is
+        409 if the step is unfinished, was skipped for its upstream jobs, or has since been rerun with
+        success.
       responses:
         '202':
-          description: The new fire's first run.
+          description: The new run.
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Run' }
@@ -219,6 +224,9 @@ components:
           expired,
           flows,
           broken,
+          maintenance,
+          backfill,
+          items,
           null,
         ]
       description: Why a run waits or was skipped.
@@ -288,8 +296,8 @@ components:
         executor:
           type: [string, 'null']
         attempt: { type: integer }
-        shard_index: { type: integer }
-        shard_total: { type: integer }
+        shard_index: { type: integer, description: 'Its place among the shards or items, from 0.' }
+        shard_total: { type: integer, description: How many shards or items there are. }
         scheduled_at: { $ref: '#/components/schemas/Time' }
         started_at:
           oneOf:
@@ -345,5 +353,13 @@ components:
           description: The pools in which it has a slot now.
         params: { type: string, description: A trigger's override. }
         hash_key: { type: string, description: A trigger's override. }
-        inputs: { $ref: '#/components/schemas/TextMap', description: The outputs of upstream jobs. }
+        item: { type: string, description: Its item of a `for_each`. }
+        backfill: { type: integer, description: The backfill that it belongs to. }
+        inputs:
+          $ref: '#/components/schemas/TextMap'
+          description: The outputs of upstream jobs, except large ones.
         output: { type: string }
+        output_size: { type: integer, description: The bytes of an output too large for `output`. }
+        outcome:
+          $ref: '#/components/schemas/RunState'
+          description: Only in the answer to a trigger with `wait`. The state of its flow, or else of its fire.

@@ -120,7 +120,17 @@ components:
     Overview:
       type: object
       required:
-        [jobs, pending, running, executors, last_day, groups_without_executors, storage_failure]
+        [
+          jobs,
+          pending,
+          running,
+          executors,
+          last_day,
+          groups_without_executors,
+          groups_in_maintenance,
+          calendars_running_out,
+          storage_failure,
+        ]
       additionalProperties: false
       properties:
         jobs: { $ref: '#/components/schemas/JobCounts' }
@@ -136,5 +146,12 @@ components:
           type: array
           items: { type: string }
           description: Groups that have jobs and no executor online.
+        groups_in_maintenance:
+          type: array
+          items: { type: string }
+        calendars_running_out:
+          type: array
+          items: { type: string }
+          description: Calendars that jobs use, and whose dates end within 30 days or have ended.
         storage_failure:
           type: [string, 'null']
