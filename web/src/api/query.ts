@@ -98,26 +98,24 @@ async function loadRows<Row>(path: string, args: unknown, count: number, cursor?
   return page;
 }
 
-export interface Paged<Row> extends Query<ListPage<Row>> {
+interface Pages<Page> extends Query<Page> {
   number: number;
   previous?: () => void;
   next?: () => void;
 }
 
-/** One page of a list. A change of `args` goes back to the first. */
-export function usePaged<P extends Path<'get'>>(
-  path: P,
-  args: Args<'get', P>,
-  { size = 50, ...options }: Options & { size?: number } = {},
-): Paged<RowOf<P>> {
-  const list = urlOf(path, args);
+export type Paged<Row> = Pages<ListPage<Row>>;
+
+/** One of the pages that `load` gives. A change of `list` goes back to the first. */
+export function usePages<Page extends { next_cursor: string | null }>(
+  list: string,
+  load: (cursor?: string) => Promise<Page>,
+  options?: Options,
+): Pages<Page> {
   const [trail, setTrail] = useState({ list, cursors: [] as string[] });
   const cursors = trail.list === list ? trail.cursors : [];
   const cursor = cursors.at(-1);
-  const query = useLoad(`${list} ${cursor}`, () => loadRows<RowOf<P>>(path, args, size, cursor), {
-    keep: true,
-    ...options,
-  });
+  const query = useLoad(`${list} ${cursor}`, () => load(cursor), { keep: true, ...options });
   const following = query.data?.next_cursor;
   const go = (to: string[]) => () => setTrail({ list, cursors: to });
   return {
@@ -126,6 +124,16 @@ export function usePaged<P extends Path<'get'>>(
     previous: cursor ? go(cursors.slice(0, -1)) : undefined,
     next: following && following !== cursor ? go([...cursors, following]) : undefined,
   };
+}
+
+/** One page of a list. A change of `args` goes back to the first. */
+export function usePaged<P extends Path<'get'>>(
+  path: P,
+  args: Args<'get', P>,
+  { size = 50, ...options }: Options & { size?: number } = {},
+): Paged<RowOf<P>> {
+  const load = (cursor?: string) => loadRows<RowOf<P>>(path, args, size, cursor);
+  return usePages(urlOf(path, args), load, options);
 }
 
 export async function getAll<P extends Path<'get'>>(path: P, args?: Args<'get', P>) {

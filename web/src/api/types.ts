@@ -3,7 +3,9 @@ import type { Param } from '../lib/router';
 
 export type Schemas = components['schemas'];
 export type Assignment = Schemas['Assignment'];
+export type Backfill = Schemas['Backfill'];
 export type Backlog = Schemas['Backlog'];
+export type Calendar = Schemas['Calendar'];
 export type Change = Schemas['Change'];
 export type Executor = Schemas['Executor'];
 export type Group = Schemas['Group'];

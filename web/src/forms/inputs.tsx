@@ -13,10 +13,12 @@ interface TextProps extends Labelled, Binding<string> {
   mono?: boolean;
   /** Makes it a text area. */
   rows?: number;
-  type?: 'password' | 'number' | 'datetime-local';
+  type?: 'password' | 'number' | 'datetime-local' | 'date' | 'time';
   autocomplete?: string;
   suggestions?: readonly string[];
 }
+
+const STEPS: Record<string, string | undefined> = { number: 'any', 'datetime-local': '1' };
 
 export function TextField({ name, label, hint, value, onChange, ...props }: TextProps) {
   const { mono, rows, type, suggestions, autocomplete = 'off', ...native } = props;
@@ -30,7 +32,7 @@ export function TextField({ name, label, hint, value, onChange, ...props }: Text
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
       onChange(currentTarget.value || (props.required ? '' : undefined)),
   };
-  const kind = { type: type as 'text', step: type === 'number' ? 'any' : type && 1 };
+  const kind = { type: type as 'text', step: type && STEPS[type] };
   return (
     <Field name={name} label={label} hint={hint}>
       {(control) => [

@@ -107,6 +107,21 @@ export const formatTime = (time: string | number) =>
 
 export const formatClock = (time: string | number) => formatDate(time, { timeStyle: 'medium' });
 
+/** A date such as "2027-03-01", which is the same in every zone. */
+export const formatDay = (
+  date: string,
+  options: Intl.DateTimeFormatOptions = { dateStyle: 'medium' },
+) => formatDate(date, { ...options, timeZone: 'UTC' });
+
+/** The browser may not know a zone that the scheduler does. */
+export function formatInZone(time: string, timeZone: string, options: Intl.DateTimeFormatOptions) {
+  try {
+    return formatDate(time, { ...options, timeZone });
+  } catch {
+    return time;
+  }
+}
+
 /** An RFC 3339 time as the value of a datetime-local input, and back. */
 export function toLocalInput(time: string): string {
   const date = new Date(time);

@@ -32,6 +32,7 @@ export function AlertFields(rules: Binding<Schemas['AlertRules']>) {
       <div class="fields">
         <TextField {...bind('running_longer_than')} label={t.longerThan} placeholder="30m" />
         <TextField {...bind('no_success_within')} label={t.noSuccess} placeholder="25h" />
+        <TextField {...bind('late_after')} label={t.lateAfter} placeholder="2h" />
         <TextField {...bind('backlog_older_than')} label={t.backlogOlderThan} placeholder="15m" />
         <TextField {...bind('summary_every')} label={t.summaryEvery} placeholder="1h" />
       </div>

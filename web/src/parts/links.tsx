@@ -1,4 +1,5 @@
-import { formatCount } from '../lib/format';
+import { urlOf } from '../api/client';
+import { formatBytes, formatCount } from '../lib/format';
 import { href } from '../lib/router';
 import { common } from '../ui/text';
 import { Dash } from '../ui/time';
@@ -13,11 +14,38 @@ export function JobLink({ id, name }: { id: number | null; name: string | null }
   );
 }
 
-export const RunLink = ({ id }: { id: number }) => (
-  <a class="link" href={href(`/runs/${id}`)}>
-    #{id}
-  </a>
-);
+function numberedLink(section: string) {
+  return ({ id }: { id: number }) => (
+    <a class="link" href={href(`/${section}/${id}`)}>
+      #{id}
+    </a>
+  );
+}
+
+export const RunLink = numberedLink('runs');
+export const FlowLink = numberedLink('flows');
+export const BackfillLink = numberedLink('backfills');
+
+/** Downloads a step's whole output. */
+export function OutputLink({
+  flow,
+  position,
+  size,
+}: {
+  flow: number;
+  position: number;
+  size?: number;
+}) {
+  return (
+    <a
+      class="link"
+      href={urlOf('/flows/{id}/steps/{position}/output', { id: flow, position })}
+      download={`flow-${flow}-step-${position}.txt`}
+    >
+      {size ? `${common.download} ${formatBytes(size)}` : common.download}
+    </a>
+  );
+}
 
 export function ExecutorLink({ group, id }: { group: string; id: string | null }) {
   if (!id) return <Dash />;
@@ -27,6 +55,11 @@ export function ExecutorLink({ group, id }: { group: string; id: string | null }
     </a>
   );
 }
+
+export const calendarHref = (name: string) => href(`/calendars/${name}`);
+
+/** Without a name, it leads to a new calendar. */
+export const calendarEditorHref = (name = '') => href(`/calendars/edit/${name}`);
 
 export const poolHref = (name: string) => href(`/pools/${name}`);
 

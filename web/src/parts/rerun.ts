@@ -16,4 +16,11 @@ export function showNewRun({
   navigate(`/runs/${id}`);
 }
 
-export const rerun = (id: number) => post('/runs/{id}/retry', { id }).then(showNewRun);
+/** A step runs again in its own flow, which is then the page to watch. */
+export async function rerun(id: number): Promise<void> {
+  const run = await post('/runs/{id}/retry', { id });
+  // A new flow would have the id of the new run.
+  if (run.flow === null || run.flow === run.id) return showNewRun(run);
+  toast(t.repairing(run.flow));
+  navigate(`/flows/${run.flow}`);
+}

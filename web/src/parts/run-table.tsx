@@ -19,10 +19,11 @@ import { FAILURES, FINISHED, RUN_STATES, Status } from './status';
 import { reasons } from './terms';
 import { t } from './text';
 
-/** Which attempt and shard a run is, where there is more than one. */
+/** Which attempt, and which item or shard, a run is, where there is more than one. */
 export const placeInFire = (run: Run) =>
   [
-    run.shard_total > 1 && t.shard(run.shard_index + 1, run.shard_total),
+    run.shard_total > 1 &&
+      (run.item === undefined ? t.shard : t.itemOf)(run.shard_index + 1, run.shard_total),
     run.attempt > 1 && t.attempt(run.attempt),
   ]
     .filter(Boolean)
@@ -60,6 +61,11 @@ export const runColumns = (runs: Run[], withJob = true): (Column<Run> | false)[]
     title: common.key,
     class: withJob ? 'minor' : undefined,
     cell: ({ key }) => <span class="mono clip" title={key} children={key} />,
+  },
+  runs.some(({ item }) => item) && {
+    title: t.item,
+    class: 'minor',
+    cell: ({ item }) => <span class="mono clip" title={item} children={item} />,
   },
   runs.some(({ priority }) => priority) && {
     title: common.priority,

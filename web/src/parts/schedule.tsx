@@ -1,7 +1,7 @@
 import { post } from '../api/client';
 import { useLoad, type Query } from '../api/query';
 import type { JobDefinition, Schedule, Schemas } from '../api/types';
-import { formatDate, formatTime } from '../lib/format';
+import { formatInZone, formatTime } from '../lib/format';
 import { useModule } from '../lib/hooks';
 import { When } from '../ui/time';
 import { t } from './text';
@@ -13,24 +13,46 @@ export type Upstream = Extract<Schemas['Upstream'], object>;
 export const upstreamsOf = (job: JobDefinition): Upstream[] =>
   (job.after ?? []).map((each) => (typeof each === 'object' ? each : { job: each }));
 
-function CronWords({ cron, timezone = 'UTC' }: Schedule & { cron: string }) {
-  const words = useModule(loadWords)?.cronInWords(cron);
+export const cronsOf = (schedule?: Schedule | null): string[] => [schedule?.cron ?? []].flat();
+
+function CronWords({ schedule }: { schedule: Schedule }) {
+  const module = useModule(loadWords);
   return (
     <>
-      {words ?? cron} <span class="muted">{timezone}</span>
+      {cronsOf(schedule)
+        .map((cron) => module?.cronInWords(cron) ?? cron)
+        .join('; ')}{' '}
+      <span class="muted">{schedule.timezone ?? 'UTC'}</span>
     </>
   );
 }
 
+function timingWords(schedule: Schedule) {
+  const { every, delay, at } = schedule;
+  if (every) return t.every(every);
+  if (delay) return t.delay(delay);
+  return at ? t.once(formatTime(at)) : <CronWords schedule={schedule} />;
+}
+
+function calendarWords({ calendar, on_holiday: rule = 'skip' }: Schedule) {
+  const words = { skip: t.skipHolidays, next: t.nextWorkday, previous: t.previousWorkday };
+  return calendar && ` · ${words[rule](calendar)}`;
+}
+
 /** When a job runs, as a phrase. */
 export function ScheduleWords({ job }: { job: JobDefinition }) {
-  const { cron, every, delay, at, timezone } = job.schedule ?? {};
-  if (cron) return <CronWords cron={cron} timezone={timezone} />;
-  if (every) return <>{t.every(every)}</>;
-  if (delay) return <>{t.delay(delay)}</>;
-  if (at) return <>{t.once(formatTime(at))}</>;
+  const { schedule, join = 'flow' } = job;
+  if (schedule) return <>{[timingWords(schedule), calendarWords(schedule)]}</>;
   const names = upstreamsOf(job).map((upstream) => upstream.job);
-  return <>{names.length > 0 ? t.after(names.join(', ')) : t.manual}</>;
+  if (names.length === 0) return <>{t.manual}</>;
+  const words = { flow: t.after, any: t.afterAny, all: t.afterAll };
+  return <>{words[names.length > 1 ? join : 'flow'](names.join(', '))}</>;
+}
+
+/** How a fire becomes many runs, if it does. */
+export function fanOutWords({ for_each: list, shards }: JobDefinition): string | undefined {
+  if (list) return t.forEach(String(list));
+  return shards ? t.shards(shards) : undefined;
 }
 
 export interface Fires {
@@ -48,15 +70,10 @@ export function useNextFires(schedule?: Schedule | null, after?: string): Query<
   return useLoad(body ? JSON.stringify(body) : null, load, { keep: true, every: after ? 0 : 1 });
 }
 
-/** The browser may not know a zone that the scheduler does. */
-function inZone(time: string, timeZone: string): string {
+export function formatFire(time: string, timezone: string): string {
   const day = { weekday: 'short', year: 'numeric', month: 'short', day: 'numeric' } as const;
   const clock = { hour: '2-digit', minute: '2-digit', second: '2-digit' } as const;
-  try {
-    return formatDate(time, { ...day, ...clock, timeZone });
-  } catch {
-    return time;
-  }
+  return formatInZone(time, timezone, { ...day, ...clock });
 }
 
 export function FireList({ times, timezone }: Fires) {
@@ -65,7 +82,7 @@ export function FireList({ times, timezone }: Fires) {
     <ol class="fires stack tight" aria-label={timezone}>
       {times.map((time) => (
         <li class="row">
-          <span class="grow nowrap">{inZone(time, timezone)}</span>
+          <span class="grow nowrap">{formatFire(time, timezone)}</span>
           <span class="muted">
             <When time={time} />
           </span>

@@ -1,5 +1,6 @@
 import {
   Ban,
+  CalendarX,
   CircleArrowDown,
   CircleCheck,
   CircleDashed,
@@ -8,14 +9,17 @@ import {
   CircleQuestionMark,
   CircleX,
   Clock,
+  Flag,
+  Hourglass,
   LoaderCircle,
   SkipForward,
   TimerOff,
   TriangleAlert,
   Unplug,
+  Wrench,
   type LucideIcon,
 } from 'lucide-preact';
-import type { Job, RunState } from '../api/types';
+import type { Job, RunState, Schemas } from '../api/types';
 import { classes } from '../lib/classes';
 import type { Tone } from '../ui/notice';
 import { states } from './terms';
@@ -40,6 +44,10 @@ const LOOKS: Record<State, [Tone, LucideIcon]> = {
   broken: ['bad', TriangleAlert],
   never_run: ['quiet', CircleDashed],
   delivered: ['good', CircleCheck],
+  finished: ['quiet', Flag],
+  queued: ['quiet', Hourglass],
+  maintenance: ['warn', Wrench],
+  running_out: ['warn', CalendarX],
 };
 
 export const OUTCOMES = [
@@ -56,13 +64,19 @@ export const FINISHED = OUTCOMES.join(',');
 export const isFailure = (state: RunState) => FAILURES.split(',').includes(state);
 export const isFinished = (state: RunState) => state !== 'pending' && state !== 'running';
 export const toneOf = (state: State) => LOOKS[state][0];
+export const iconOf = (state: State) => LOOKS[state][1];
 
-export function jobState(job: Job): State {
-  if (job.status.broken) return 'broken';
-  return job.paused
-    ? 'paused'
-    : (job.status.recent[0] ?? job.status.last_run?.state ?? 'never_run');
+export function jobState({ paused, status }: Job): State {
+  if (status.broken) return 'broken';
+  if (paused) return 'paused';
+  if (status.failing) return status.last_failure?.state ?? 'failed';
+  const last = status.last_run?.state;
+  // A one-off has no due time left as soon as it fires, which is before its run ends.
+  if (status.finished && (!last || isFinished(last))) return 'finished';
+  return status.recent[0] ?? last ?? 'never_run';
 }
+
+export const flowState = ({ queued, state }: Schemas['Flow']): State => (queued ? 'queued' : state);
 
 /** A broken job keeps its due time, but will not fire at it. */
 export const nextFireOf = (job: Job) => (job.status.broken ? null : job.next_fire_at);

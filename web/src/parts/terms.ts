@@ -18,6 +18,10 @@ export const states = messages({
   broken: ['Broken', '已损坏'],
   never_run: ['Never run', '从未运行'],
   delivered: ['Delivered', '已送达'],
+  finished: ['Finished', '已结束'],
+  queued: ['Queued', '排队中'],
+  maintenance: ['Maintenance', '维护中'],
+  running_out: ['Running out', '即将用尽'],
 });
 
 /** Why a run waits, or was skipped. */
@@ -39,6 +43,9 @@ export const reasons = messages({
   job_changed: ['The job was changed', '任务已被修改'],
   upstream: ['An upstream condition was not met', '未满足上游条件'],
   restored: ['Restored from a backup', '已从备份恢复'],
+  maintenance: ['The group is in maintenance', '分组正在维护'],
+  backfill: ['Other dates of its backfill are going', '同一补跑的其他日期尚未结束'],
+  items: ['Its list is being read', '正在读取列表'],
 });
 
 export const routes = messages({
@@ -82,6 +89,18 @@ export const conditions = messages({
   always: ['always', '总是'],
 });
 
+export const joins = messages({
+  flow: ['All of them that are in the flow', '同一工作流中的全部上游'],
+  any: ['Any of them that are in the flow', '同一工作流中的任一上游'],
+  all: ['All of them, in whichever flow', '全部上游，不限工作流'],
+});
+
+export const holidayRules = messages({
+  skip: ['Skip the fire', '跳过本次触发'],
+  next: ['Move it to the next working day', '顺延到下一个工作日'],
+  previous: ['Move it to the previous working day', '提前到上一个工作日'],
+});
+
 export const roles = messages({
   viewer: ['Viewer', '查看者'],
   operator: ['Operator', '操作员'],
@@ -98,6 +117,8 @@ export const alertEvents = messages({
   no_success: ['No recent success', '长时间未成功'],
   broken: ['Job broken', '任务损坏'],
   backlog_too_old: ['Backlog too old', '积压过久'],
+  late: ['Late', '未按时完成'],
   executor_offline: ['Executor offline', '执行器离线'],
   no_executors: ['No executors', '没有执行器'],
+  calendar_ending: ['Calendar running out', '日历即将用尽'],
 });

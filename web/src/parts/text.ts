@@ -10,9 +10,81 @@ export const t = messages({
   ],
   once: [(time: string) => `Once, at ${time}`, (time: string) => `仅一次：${time}`],
   after: [(jobs: string) => `After ${jobs}`, (jobs: string) => `在 ${jobs} 之后`],
+  afterAny: [(jobs: string) => `After any of ${jobs}`, (jobs: string) => `在 ${jobs} 任一之后`],
+  afterAll: [(jobs: string) => `After all of ${jobs}`, (jobs: string) => `在 ${jobs} 全部之后`],
+  forEach: [(job: string) => `For each item of ${job}`, (job: string) => `对 ${job} 输出的每一项`],
+  shards: [(n: number) => plural(n, 'shard'), (n: number) => `${formatCount(n)} 个分片`],
+  skipHolidays: [
+    (name: string) => `working days of ${name} only`,
+    (name: string) => `仅限 ${name} 的工作日`,
+  ],
+  nextWorkday: [
+    (name: string) => `or the next working day of ${name}`,
+    (name: string) => `遇 ${name} 的休息日则顺延`,
+  ],
+  previousWorkday: [
+    (name: string) => `or the previous working day of ${name}`,
+    (name: string) => `遇 ${name} 的休息日则提前`,
+  ],
+  dueDate: ['Due date', '计划日期'],
+  ended: [
+    (n: number, of: number) => `${formatCount(n)} of ${formatCount(of)} ended`,
+    (n: number, of: number) => `已结束 ${formatCount(n)} / ${formatCount(of)}`,
+  ],
+  join: ['Waits for', '等待条件'],
+  maxParallel: ['Most runs at once', '最大并行数'],
+  flowTimeout: ['Flow timeout', '工作流超时'],
+  flowConcurrency: ['Flows at once', '工作流并发数'],
+  lateAfter: ['Late after', '多久未完成算迟到'],
+  shareNoFlow: [
+    (first: string, second: string) =>
+      `${first} and ${second} never share a flow, so this job runs after each of them alone, even if the other has failed.`,
+    (first: string, second: string) =>
+      `${first} 和 ${second} 不会出现在同一工作流中，因此本任务会在其中任何一个之后单独运行，即使另一个已经失败。`,
+  ],
+  inMaintenance: [
+    (group: string) => `The group ${group} is in maintenance`,
+    (group: string) => `分组 ${group} 正在维护`,
+  ],
+  nothingUntil: [
+    (time: string) => `Nothing starts until ${time}.`,
+    (time: string) => `${time} 之前不会启动任何运行。`,
+  ],
+  nothingUntilEnded: ['Nothing starts until it is ended.', '结束维护之前不会启动任何运行。'],
+  startMaintenance: ['Start maintenance', '开始维护'],
+  endMaintenance: ['End maintenance', '结束维护'],
+  maintenanceOf: [(group: string) => `Maintenance of ${group}`, (group: string) => `维护 ${group}`],
+  maintenanceText: [
+    'Nothing of the group starts, and runs that have started go on. Scheduled fires count as missed, and requested ones wait. Paused jobs stay paused afterwards.',
+    '分组内不再启动新的运行，已开始的运行不受影响。定时触发按“错过触发”处理，手动请求的触发会等待。已暂停的任务在维护结束后仍保持暂停。',
+  ],
+  until: ['Until', '结束时间'],
+  untilHint: [
+    'In your own time zone. If empty, until it is ended.',
+    '按本地时区。留空则持续到手动结束。',
+  ],
+  maintenanceEnded: [
+    (group: string) => `The maintenance of ${group} has ended`,
+    (group: string) => `${group} 的维护已结束`,
+  ],
+  runningOut: [
+    (name: string) => `The calendar ${name} is running out of dates`,
+    (name: string) => `日历 ${name} 的日期即将用尽`,
+  ],
+  coversUntil: [
+    (date: string) =>
+      `It knows no holidays after ${date}, so only its weekdays count from then on.`,
+    (date: string) => `${date} 之后没有节假日数据，届时只按星期判断工作日。`,
+  ],
+  addDates: ['Add dates', '添加日期'],
   noFires: ['It will not fire again.', '不会再触发。'],
   due: ['Due', '计划时间'],
   rerun: ['Rerun', '重跑'],
+  rerunInFlow: ['Rerun in its flow', '在原工作流中重跑'],
+  repairing: [
+    (id: number) => `Flow #${id} runs this step again, and then those after it`,
+    (id: number) => `工作流 #${id} 将重跑此步骤及其下游`,
+  ],
   cancelRuns: ['Cancel runs', '取消运行'],
   startedRun: [(id: number) => `Run #${id} is on its way`, (id: number) => `已触发运行 #${id}`],
   delayedRun: [
@@ -25,8 +97,8 @@ export const t = messages({
   ],
   rerunFailures: ['Rerun failures…', '重跑失败的触发…'],
   rerunText: [
-    'Reruns the fires that were due in this range and had these outcomes, except those rerun already. Times are in your own zone.',
-    '重跑计划时间在此范围内、且以下列结果结束的每次触发，已重跑过的除外。时间按本地时区。',
+    'Reruns the fires that were due in this range and had these outcomes, except those rerun already. A step is rerun in its own flow. Times are in your own zone.',
+    '重跑计划时间在此范围内、且以下列结果结束的每次触发，已重跑过的除外。工作流中的步骤会在原工作流中重跑。时间按本地时区。',
   ],
   outcomes: ['Outcomes', '结果'],
   countFires: ['Count', '统计数量'],
@@ -57,6 +129,11 @@ export const t = messages({
   shard: [
     (n: number, of: number) => `shard ${n}/${of}`,
     (n: number, of: number) => `分片 ${n}/${of}`,
+  ],
+  item: ['Item', '数据项'],
+  itemOf: [
+    (n: number, of: number) => `item ${formatCount(n)}/${formatCount(of)}`,
+    (n: number, of: number) => `第 ${formatCount(n)}/${formatCount(of)} 项`,
   ],
   newGroup: ['New group', '新建分组'],
   editGroup: [(name: string) => `Edit ${name}`, (name: string) => `编辑 ${name}`],

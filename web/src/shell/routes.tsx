@@ -24,6 +24,15 @@ const ROUTES: [RegExp, Load][] = [
   [/^\/runs\/(\d+)$/, async () => (await import('../pages/run/page')).RunPage],
   [/^\/flows$/, async () => (await import('../pages/flows/list')).FlowsPage],
   [/^\/flows\/(\d+)$/, async () => (await import('../pages/flows/page')).FlowPage],
+  [/^\/backfills$/, async () => (await import('../pages/backfills/list')).BackfillsPage],
+  [/^\/backfills\/(\d+)$/, async () => (await import('../pages/backfills/page')).BackfillPage],
+  [/^\/calendars$/, async () => (await import('../pages/calendars/list')).CalendarsPage],
+  [/^\/calendars\/([^/]+)$/, async () => (await import('../pages/calendars/page')).CalendarPage],
+  // Without a name it makes a new one. "/calendars/new" could be a calendar's own address.
+  [
+    /^\/calendars\/edit\/([^/]*)$/,
+    async () => (await import('../pages/calendars/editor')).EditCalendarPage,
+  ],
   [/^\/executors$/, async () => (await import('../pages/executors/page')).ExecutorsPage],
   [/^\/pools$/, async () => (await import('../pages/pools/list')).PoolsPage],
   [/^\/pools\/([^/]+)$/, async () => (await import('../pages/pools/page')).PoolPage],

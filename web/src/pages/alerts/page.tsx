@@ -3,6 +3,7 @@ import { post } from '../../api/client';
 import { usePaged } from '../../api/query';
 import { can } from '../../api/session';
 import type { Schemas } from '../../api/types';
+import { formatDay, formatTime } from '../../lib/format';
 import { messages } from '../../lib/i18n';
 import { href, useParams } from '../../lib/router';
 import { GroupFilter, SelectFilter, StateFilter } from '../../parts/filters';
@@ -17,7 +18,7 @@ import { Page } from '../../ui/page';
 import { Empty } from '../../ui/states';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
-import { When } from '../../ui/time';
+import { Dash, When } from '../../ui/time';
 import { toast } from '../../ui/toast';
 
 const t = messages({
@@ -79,6 +80,16 @@ const columns = (): Column<Alert>[] => [
         <JobLink id={job} name={job_name} />
       ) : (
         <span class="name clip">{executor || group}</span>
+      ),
+  },
+  {
+    title: parts.dueDate,
+    class: 'minor',
+    cell: ({ scheduled_at: at, scheduled_date: date }) =>
+      at && date ? (
+        <time dateTime={at} title={formatTime(at)} children={formatDay(date)} />
+      ) : (
+        <Dash />
       ),
   },
   {

@@ -9,7 +9,6 @@ import {
 } from '../../forms/inputs';
 import { MapField } from '../../forms/rows';
 import { AlertFields } from '../../parts/alert-fields';
-import { upstreamsOf } from '../../parts/schedule';
 import { misfires, overlaps, routes } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { WaitingFields } from '../../parts/waiting-fields';
@@ -18,7 +17,7 @@ import { optionsOf, plainOptions } from '../../ui/choice';
 import { common } from '../../ui/text';
 import type { JobDraft } from './task';
 import { t } from './text';
-import { UpstreamField } from './upstream';
+import { FanOut, Workflow } from './workflow';
 
 const ENCODINGS = ['GBK', 'GB18030', 'Big5', 'Shift_JIS', 'EUC-KR', 'Latin1'];
 
@@ -110,7 +109,6 @@ function Resources({ bind }: JobDraft) {
 /** The settings that most jobs leave alone. */
 export function Advanced(draft: JobDraft) {
   const { bind, value } = draft;
-  const upstreams = upstreamsOf(value).map(({ job }) => job);
   return (
     <div class="stack tight">
       <Fold title={t.routing} summary={routes[value.route ?? 'consistent_hash']}>
@@ -128,9 +126,8 @@ export function Advanced(draft: JobDraft) {
       </Fold>
       <Policies {...draft} />
       <Waiting {...draft} />
-      <Fold title={t.workflow} summary={upstreams.join(', ') || t.workflowSummary}>
-        <UpstreamField {...draft} />
-      </Fold>
+      <Workflow {...draft} />
+      <FanOut {...draft} />
       <Fold title={t.environment} summary={t.environmentSummary}>
         <MapField {...bind('env')} label={t.env} />
         <MapField {...bind('secrets.env')} label={t.secretEnv} hint={t.secretHint} secret />

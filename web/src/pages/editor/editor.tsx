@@ -1,13 +1,12 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { ApiError, get, post, put } from '../../api/client';
 import type { Job, JobDefinition } from '../../api/types';
 import { useDraft, withValue } from '../../forms/draft';
 import { Form } from '../../forms/form';
 import { SelectField, TextField } from '../../forms/inputs';
-
+import { useLeaveWarning } from '../../forms/leave-warning';
 import { navigate } from '../../lib/router';
 import { definitionOf } from '../../parts/definition';
-
 import { Card } from '../../ui/card';
 import { plainOptions } from '../../ui/choice';
 import { Notice } from '../../ui/notice';
@@ -25,23 +24,6 @@ interface Props {
   job?: Job;
   initial: JobDefinition;
   groups: string[];
-}
-
-/** Asks before a link or the browser takes the user away from unsaved changes. */
-function useLeaveWarning(unsaved: boolean) {
-  useEffect(() => {
-    if (!unsaved) return;
-    const listeners = new AbortController();
-    const guardLink = (event: Event) => {
-      if ((event.target as Element).closest('a[href]') && !confirm(t.discard))
-        event.preventDefault();
-    };
-    addEventListener('beforeunload', (event) => event.preventDefault(), {
-      signal: listeners.signal,
-    });
-    addEventListener('click', guardLink, { signal: listeners.signal });
-    return () => listeners.abort();
-  }, [unsaved]);
 }
 
 export function Editor({ job, initial, groups }: Props) {

@@ -10,6 +10,8 @@ import { FireList, ScheduleWords, useNextFires, type Fires } from '../../parts/s
 import { Card, Fold } from '../../ui/card';
 import { Segments } from '../../ui/choice';
 import { common } from '../../ui/text';
+import { CalendarFields } from './calendar';
+import { CronFields, Presets } from './crons';
 import { useKind } from './kinds';
 import type { JobDraft } from './task';
 import { t } from './text';
@@ -74,19 +76,13 @@ function Preview({ job, fires: { data, error } }: { job: JobDefinition; fires: Q
 function Timing({ draft, kind }: { draft: JobDraft; kind: Exclude<Kind, 'manual'> }) {
   const { bind, value } = draft;
   const fires = useNextFires(useSettled(value.schedule));
+  const whole = { schedule: value.schedule ?? {}, onChange: bind('schedule').onChange };
   return (
     <Refusal.Provider value={useContext(Refusal) ?? fires.error}>
+      {kind === 'cron' && <Presets {...whole} />}
       <div class="halves">
         <div class="stack">
-          {kind === 'cron' && (
-            <TextField
-              {...bind('schedule.cron')}
-              label={t.expression}
-              hint={t.expressionHint}
-              required
-              mono
-            />
-          )}
+          {kind === 'cron' && <CronFields {...whole} />}
           {(kind === 'every' || kind === 'delay') && (
             <TextField
               {...bind(`schedule.${kind}`)}
@@ -99,7 +95,7 @@ function Timing({ draft, kind }: { draft: JobDraft; kind: Exclude<Kind, 'manual'
           {kind === 'at' && (
             <TimeField {...bind('schedule.at')} label={common.time} hint={t.localTime} required />
           )}
-          {kind !== 'at' && (
+          {(kind !== 'at' || whole.schedule.calendar) && (
             <TextField
               {...bind('schedule.timezone')}
               label={t.timezone}
@@ -107,6 +103,7 @@ function Timing({ draft, kind }: { draft: JobDraft; kind: Exclude<Kind, 'manual'
               suggestions={ZONES}
             />
           )}
+          <CalendarFields {...whole} />
         </div>
         <Preview job={value} fires={fires} />
       </div>

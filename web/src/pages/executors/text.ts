@@ -44,4 +44,5 @@ export const abilities = messages({
   process_limit: ['Process limit', '进程数上限'],
   log_encoding: ['Log encoding', '日志编码'],
   http_options: ['HTTP statuses and redirects', 'HTTP 状态码与重定向'],
+  for_each: ['Items of a list', '按列表逐项运行'],
 });

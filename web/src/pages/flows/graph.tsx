@@ -2,18 +2,19 @@ import { useMemo } from 'preact/hooks';
 import type { Schemas } from '../../api/types';
 import { classes } from '../../lib/classes';
 import { useModule } from '../../lib/hooks';
-import { href } from '../../lib/router';
 import { Status, toneOf } from '../../parts/status';
 import { conditions } from '../../parts/terms';
 import { Loading } from '../../ui/states';
+import { FanOutProgress, stepHref } from './fan-out';
 import { t } from './text';
 
 const loadLayout = () => import('./layout');
 
 export function FlowGraph({ flow }: { flow: Schemas['FlowGraph'] }) {
   const module = useModule(loadLayout);
-  // A flow keeps the graph that it started with. Only the states change.
-  const layout = useMemo(() => module?.layOut(flow.steps), [module, flow.id]);
+  // A flow keeps the graph that it started with. Only a step that fans out grows.
+  const fanOuts = flow.steps.flatMap((step) => (step.fan_out ? step.position : [])).join();
+  const layout = useMemo(() => module?.layOut(flow.steps), [module, flow.id, fanOuts]);
   if (!layout) return <Loading />;
   const { width, height, edges, boxes } = layout;
   return (
@@ -44,9 +45,10 @@ export function FlowGraph({ flow }: { flow: Schemas['FlowGraph'] }) {
             children: [
               <span class="name clip">{step.job_name || t.hiddenJob}</span>,
               <Status state={step.state} />,
+              step.fan_out && <FanOutProgress {...step.fan_out} />,
             ],
           };
-          return step.fire ? <a href={href(`/runs/${step.fire}`)} {...box} /> : <div {...box} />;
+          return step.fire ? <a href={stepHref(step)} {...box} /> : <div {...box} />;
         })}
       </div>
     </div>

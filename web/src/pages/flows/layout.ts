@@ -2,6 +2,7 @@ import dagre from '@dagrejs/dagre';
 import type { Schemas } from '../../api/types';
 
 const STEP = { width: 170, height: 56 };
+const FAN_OUT = { width: 200, height: 78 };
 const LABEL = { width: 64, height: 14, labelpos: 'c' };
 
 interface Point {
@@ -28,25 +29,26 @@ export function layOut(steps: Schemas['FlowStep'][]) {
   const links = steps.flatMap(({ position, after }) =>
     after.map(({ from, on }) => ({ from: String(from), to: String(position), on })),
   );
-  for (const { position } of steps) graph.setNode(String(position), { ...STEP });
+  for (const { position, fan_out: fanOut } of steps)
+    graph.setNode(String(position), { ...(fanOut ? FAN_OUT : STEP) });
   for (const { from, to, on } of links)
     graph.setEdge(from, to, on === 'success' ? {} : { ...LABEL });
   dagre.layout(graph);
 
   const side = (name: string, direction: number) => {
-    const { x, y } = graph.node(name);
-    return { x: x + (direction * STEP.width) / 2, y };
+    const { x, y, width } = graph.node(name);
+    return { x: x + (direction * width) / 2, y };
   };
   return {
     width: graph.graph().width ?? 0,
     height: graph.graph().height ?? 0,
     boxes: steps.map(({ position }) => {
-      const { x, y } = side(String(position), -1);
+      const { x, y, width, height } = graph.node(String(position));
       return {
-        left: `${x}px`,
-        top: `${y - STEP.height / 2}px`,
-        width: `${STEP.width}px`,
-        height: `${STEP.height}px`,
+        left: `${x - width / 2}px`,
+        top: `${y - height / 2}px`,
+        width: `${width}px`,
+        height: `${height}px`,
       };
     }),
     edges: links.map(({ from, to, on }) => {

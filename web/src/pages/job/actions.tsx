@@ -20,9 +20,10 @@ import { Button } from '../../ui/button';
 import { confirmDelete, openDialog } from '../../ui/dialog';
 import { Menu } from '../../ui/menu';
 import { common } from '../../ui/text';
+import { BackfillDialog } from '../backfills/dialog';
 import { togglePaused } from '../jobs/actions';
 import { t as jobs } from '../jobs/text';
-import { BackfillDialog, TriggerDialog } from './dialogs';
+import { TriggerDialog } from './dialogs';
 import { t } from './text';
 
 export function JobActions({ job }: { job: Job }) {
@@ -60,7 +61,7 @@ export function JobActions({ job }: { job: Job }) {
             icon={History}
             onClick={() => openDialog(<BackfillDialog job={job} />)}
           >
-            {t.backfill}
+            {common.backfill}
           </Button>
         )}
         <Button kind="plain" icon={CopyPlus} href={href('/jobs/new', { copy: id })}>

@@ -4,13 +4,11 @@ import type { Body, Job } from '../../api/types';
 import { useDraft } from '../../forms/draft';
 import { ListField, TextField, TimeField } from '../../forms/inputs';
 import { showNewRun } from '../../parts/rerun';
-import { t as parts } from '../../parts/text';
 import { WaitingFields } from '../../parts/waiting-fields';
 import { Fold } from '../../ui/card';
 import { Segments } from '../../ui/choice';
 import { FormDialog } from '../../ui/dialog';
 import { common } from '../../ui/text';
-import { toast } from '../../ui/toast';
 import { t as jobs } from '../jobs/text';
 import { t } from './text';
 
@@ -62,24 +60,6 @@ export function TriggerDialog({ job, initial }: { job: Job; initial: Timing }) {
         />
         <ListField {...bind('executors')} label={t.onlyExecutors} />
       </Fold>
-    </FormDialog>
-  );
-}
-
-export function BackfillDialog({ job }: { job: Job }) {
-  const { value, bind } = useDraft<{ from?: string; to?: string }>({});
-  async function backfill() {
-    const { from = '', to = '' } = value;
-    const { items } = await post('/jobs/{id}/backfill', { id: job.id }, { from, to });
-    toast(parts.queued(items.length));
-  }
-  return (
-    <FormDialog title={job.name} action={t.backfill} onSubmit={backfill}>
-      <p class="muted">{t.backfillText}</p>
-      <div class="fields">
-        <TimeField {...bind('from')} label={common.from} required />
-        <TimeField {...bind('to')} label={common.to} required />
-      </div>
     </FormDialog>
   );
 }

@@ -2,7 +2,9 @@ import { useQuery } from '../../api/query';
 import { can } from '../../api/session';
 import type { Job } from '../../api/types';
 import { href, useParams } from '../../lib/router';
+import { CalendarNotice } from '../../parts/calendar-notice';
 import { definitionOf } from '../../parts/definition';
+import { MaintenanceNotice } from '../../parts/maintenance';
 import { jobState, Status } from '../../parts/status';
 import { Card } from '../../ui/card';
 import { Notice } from '../../ui/notice';
@@ -21,6 +23,24 @@ const Definition = ({ job }: { job: Job }) => (
     <Snippet text={JSON.stringify(definitionOf(job), null, 2)} />
   </Card>
 );
+
+/** What keeps the job from running as its schedule says. */
+function Hindrances({ job }: { job: Job }) {
+  const name = job.schedule?.calendar;
+  const group = useQuery('/groups/{name}', { name: job.group }).data;
+  const calendar = useQuery('/calendars/{name}', name ? { name } : null, { every: 0 }).data;
+  return (
+    <>
+      {job.status.broken && (
+        <Notice tone="bad" title={t.broken}>
+          <p class="wrap">{job.status.broken.message}</p>
+        </Notice>
+      )}
+      <MaintenanceNotice group={group} />
+      <CalendarNotice calendar={calendar} />
+    </>
+  );
+}
 
 const VIEWS = { history: JobHistory, revisions: Revisions, definition: Definition };
 const TABS = Object.keys(VIEWS) as (keyof typeof VIEWS)[];
@@ -44,11 +64,7 @@ export function JobPage({ id }: { id: string }) {
           back={{ href: href('/jobs'), label: common.jobs }}
           actions={can('operator', job.group) && <JobActions job={job} />}
         >
-          {job.status.broken && (
-            <Notice tone="bad" title={t.broken}>
-              <p class="wrap">{job.status.broken.message}</p>
-            </Notice>
-          )}
+          <Hindrances job={job} />
           <Tabs label={common.job} current={tab} tabs={tabs} />
           <div class="main-aside">
             <div class="stack">

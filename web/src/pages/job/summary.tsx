@@ -1,10 +1,17 @@
 import { useQuery } from '../../api/query';
 import type { Job } from '../../api/types';
 import { href } from '../../lib/router';
-import { JobLink, poolLinks, tagsOf } from '../../parts/links';
-import { FireList, ScheduleWords, upstreamsOf, useNextFires } from '../../parts/schedule';
-import { nextFireOf } from '../../parts/status';
-import { conditions, misfires, overlaps, routes } from '../../parts/terms';
+import { BackfillLink, calendarHref, JobLink, poolLinks, tagsOf, ViewAll } from '../../parts/links';
+import {
+  cronsOf,
+  fanOutWords,
+  FireList,
+  ScheduleWords,
+  upstreamsOf,
+  useNextFires,
+} from '../../parts/schedule';
+import { nextFireOf, Status } from '../../parts/status';
+import { conditions, joins, misfires, overlaps, routes } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Card, Facts } from '../../ui/card';
 import { Snippet } from '../../ui/snippet';
@@ -41,10 +48,26 @@ function Upstreams({ job }: { job: Job }) {
   ));
 }
 
+function useLastBackfill({ id: job }: Job) {
+  const last = useQuery('/backfills', { job, limit: 1 }, { every: 2 }).data?.items[0];
+  return (
+    last && (
+      <span class="row">
+        <BackfillLink id={last.id} />
+        <Status state={last.state} />
+        <ViewAll to={href('/backfills', { job })} />
+      </span>
+    )
+  );
+}
+
 export function JobSummary({ job }: { job: Job }) {
   const { group, limits, owner, task } = job;
   const executor = useOwner(job);
   const nextFire = nextFireOf(job);
+  const backfill = useLastBackfill(job);
+  const crons = cronsOf(job.schedule).map((cron) => <div children={<code>{cron}</code>} />);
+  const calendar = job.schedule?.calendar;
   const link = (to: string, text?: string | null) =>
     text && <a class="link" href={to} children={text} />;
   return (
@@ -54,8 +77,15 @@ export function JobSummary({ job }: { job: Job }) {
           items={[
             [common.group, link(href('/jobs', { group }), group)],
             [common.schedule, <ScheduleWords job={job} />],
-            ['Cron', job.schedule?.cron && <code>{job.schedule.cron}</code>],
+            ['Cron', crons.length > 0 && crons],
+            [common.calendar, calendar && link(calendarHref(calendar), calendar)],
             [t.after, Boolean(job.after?.length) && <Upstreams job={job} />],
+            [parts.join, (job.after?.length ?? 0) > 1 && joins[job.join ?? 'flow']],
+            [t.fanOut, fanOutWords(job)],
+            [parts.maxParallel, job.max_parallel],
+            [parts.flowTimeout, job.flow_timeout],
+            [parts.flowConcurrency, job.flow_concurrency],
+            [t.lastBackfill, backfill],
             [common.route, routes[job.route ?? 'consistent_hash']],
             [t.goesTo, link(href('/assignments', { group, q: job.name }), executor)],
             [t.executorLabels, tagsOf(job.executor_labels)],
@@ -65,6 +95,7 @@ export function JobSummary({ job }: { job: Job }) {
             [parts.expiresAfter, job.expires_after],
             [common.pools, poolLinks(job.pools)],
             [t.backlogAlert, job.alerts?.backlog_older_than],
+            [parts.lateAfter, job.alerts?.late_after],
             [t.misfire, job.schedule && misfires[job.misfire ?? 'run_once']],
             [t.timeout, job.timeout],
             [t.retries, job.retry?.max],
@@ -94,6 +125,11 @@ export function JobSummary({ job }: { job: Job }) {
         />
       </Card>
       {nextFire && <NextFires job={job} first={nextFire} />}
+      {job.status.finished && (
+        <Card title={t.nextFires}>
+          <p class="muted">{parts.noFires}</p>
+        </Card>
+      )}
     </div>
   );
 }

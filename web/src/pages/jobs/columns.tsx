@@ -4,7 +4,7 @@ import { can } from '../../api/session';
 import type { Backlog, Job } from '../../api/types';
 import { href } from '../../lib/router';
 import { JobLink, WaitingLink } from '../../parts/links';
-import { ScheduleWords } from '../../parts/schedule';
+import { cronsOf, fanOutWords, ScheduleWords } from '../../parts/schedule';
 import { FINISHED, jobState, nextFireOf, Outcomes, Status } from '../../parts/status';
 import { states } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
@@ -48,9 +48,13 @@ function RowActions({ job }: { job: Job }) {
 
 function ScheduleOrCause({ job }: { job: Job }) {
   const cause = job.status.broken?.message;
+  if (cause) return <span class="clip" title={cause} children={cause} />;
+  const fanOut = fanOutWords(job);
+  // "For each item of dump" already says that it runs after dump.
+  const saysAll = job.for_each && job.after?.length === 1 && !job.schedule;
   return (
-    <span class="clip" title={cause ?? job.schedule?.cron}>
-      {cause ?? <ScheduleWords job={job} />}
+    <span class="clip" title={cronsOf(job.schedule).join('\n')}>
+      {saysAll ? fanOut : [<ScheduleWords job={job} />, fanOut && ` · ${fanOut}`]}
     </span>
   );
 }

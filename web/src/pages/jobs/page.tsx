@@ -1,7 +1,7 @@
 import { CalendarClock, Download, Plus, Upload } from 'lucide-preact';
 import { usePaged, useQuery } from '../../api/query';
 import { canSomewhere } from '../../api/session';
-import type { Job, Schemas } from '../../api/types';
+import type { Args, Job, Schemas } from '../../api/types';
 import { formatCount } from '../../lib/format';
 import { href, setParams, useParams } from '../../lib/router';
 import {
@@ -11,8 +11,9 @@ import {
   NoMatch,
   SearchFilter,
   SelectFilter,
+  useGroups,
 } from '../../parts/filters';
-import { FAILURES } from '../../parts/status';
+import { MaintenanceNotice } from '../../parts/maintenance';
 import { routes, states } from '../../parts/terms';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
@@ -28,8 +29,8 @@ import { jobColumns } from './columns';
 import { t } from './text';
 import { exportJobs, ImportDialog } from './transfer';
 
-const STATE_FILTERS: Record<string, { last_outcome?: string; paused?: string; broken?: string }> = {
-  failing: { last_outcome: FAILURES },
+const STATE_FILTERS: Record<string, Args<'get', '/jobs'>> = {
+  failing: { failing: 'true' },
   active: { paused: 'false' },
   paused: { paused: 'true' },
   broken: { broken: 'true' },
@@ -71,6 +72,15 @@ function Filters({ state, counts }: { state: string; counts?: Schemas['JobCounts
   );
 }
 
+const MOST_NOTICES = 3;
+
+function Maintenance({ group }: { group?: string }) {
+  return useGroups()
+    .data?.filter(({ name, status }) => status.maintenance && (!group || name === group))
+    .slice(0, MOST_NOTICES)
+    .map((each) => <MaintenanceNotice key={each.name} group={each} />);
+}
+
 export function JobsPage() {
   const { q, group, route, label, state = '', sort = 'name' } = useParams();
   const scope = { q, group, route, label };
@@ -96,6 +106,7 @@ export function JobsPage() {
   ];
   return (
     <Page title={common.jobs} actions={actions}>
+      <Maintenance group={group} />
       <Filters state={state} counts={counts} />
       <Card flush>
         <PagedTable

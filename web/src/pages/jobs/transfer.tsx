@@ -10,8 +10,10 @@ import { definitionOf } from '../../parts/definition';
 import { upstreamsOf } from '../../parts/schedule';
 import { t as parts } from '../../parts/text';
 import { TokenDialog } from '../../parts/token-dialog';
+import { warningWords } from '../../parts/warnings';
 import { Facts } from '../../ui/card';
 import { closeDialog, Dialog, openDialog } from '../../ui/dialog';
+import { Notice } from '../../ui/notice';
 import { common } from '../../ui/text';
 import { messageOf, toast } from '../../ui/toast';
 import { t } from './text';
@@ -44,13 +46,21 @@ async function readExport(file?: File): Promise<Body<'post', '/jobs/apply'>> {
 }
 
 function PlanSummary({ plan }: { plan: Plan }) {
-  const changed = [...plan.groups, ...plan.pools, ...plan.jobs].filter(
+  const changed = [...plan.groups, ...plan.pools, ...plan.calendars, ...plan.jobs].filter(
     ({ action }) => action !== 'unchanged',
   );
+  const warned = plan.jobs.filter(({ warnings }) => warnings);
   const kinds = ['created', 'updated', 'deleted', 'unchanged'] as const;
   return (
     <>
       <Facts items={kinds.map((kind) => [t[kind], t.jobCount(plan[kind])])} />
+      {warned.slice(0, MOST_LISTED).map(({ name, warnings = [] }) => (
+        <Notice tone="warn" title={name}>
+          {warnings.map((warning) => (
+            <p>{warningWords(warning)}</p>
+          ))}
+        </Notice>
+      ))}
       {changed.slice(0, MOST_LISTED).map(({ name, action, changes = [] }) => (
         <div class="stack tight">
           <span class="inline">

@@ -1,11 +1,14 @@
 import { RotateCw, ScrollText } from 'lucide-preact';
+import type { ComponentChildren } from 'preact';
 import { usePaged, useQuery } from '../../api/query';
 import { can } from '../../api/session';
 import type { Job, Schemas } from '../../api/types';
+import { formatDay } from '../../lib/format';
 import { href } from '../../lib/router';
-import { JobLink } from '../../parts/links';
+import { calendarHref, JobLink } from '../../parts/links';
+import { EndMaintenance, maintenanceWords } from '../../parts/maintenance';
 import { rerun } from '../../parts/rerun';
-import { FAILURES, Status } from '../../parts/status';
+import { Status, type State } from '../../parts/status';
 import { t as parts } from '../../parts/text';
 import { Button } from '../../ui/button';
 import { Card } from '../../ui/card';
@@ -16,11 +19,10 @@ import { t } from './text';
 const SHOWN = 5;
 
 function FailingJob({ job }: { job: Job }) {
-  // The job's last run may be a newer one that is still going, or a shard that succeeded.
-  const run = usePaged('/runs', { job: job.id, state: FAILURES }, { size: 1 }).data?.items[0];
+  const run = job.status.last_failure;
   return (
     <li class="trouble">
-      <Status pill state={job.status.recent[0] ?? 'failed'} />
+      <Status pill state={run?.state ?? 'failed'} />
       <div class="grow">
         <div class="inline">
           <JobLink id={job.id} name={job.name} />
@@ -29,7 +31,7 @@ function FailingJob({ job }: { job: Job }) {
           </span>
         </div>
         <span class="muted small clip" title={run?.message}>
-          {run?.message ?? '…'}
+          {run?.message}
         </span>
       </div>
       {run && (
@@ -63,26 +65,62 @@ const BrokenJob = ({ job }: { job: Job }) => (
   </li>
 );
 
-function ExecutorTrouble({ text, note, to }: { text: string; note?: string; to: string }) {
+interface TroubleProps {
+  state: State;
+  text: string;
+  note?: string | null;
+  to: string;
+  children?: ComponentChildren;
+}
+
+function Trouble({ state, text, note, to, children }: TroubleProps) {
   return (
     <li class="trouble">
-      <Status pill state="offline" />
+      <Status pill state={state} />
       <div class="grow">
         <a class="name" href={to}>
           {text}
         </a>
         <span class="muted small clip">{note}</span>
       </div>
+      {children && <div class="row">{children}</div>}
     </li>
+  );
+}
+
+function GroupInMaintenance({ name }: { name: string }) {
+  const group = useQuery('/groups/{name}', { name }, { every: 5 }).data;
+  return (
+    <Trouble
+      state="maintenance"
+      text={parts.inMaintenance(name)}
+      note={group && maintenanceWords(group)}
+      to={href('/settings/groups')}
+    >
+      <EndMaintenance name={name} />
+    </Trouble>
+  );
+}
+
+function CalendarRunningOut({ name }: { name: string }) {
+  const end = useQuery('/calendars/{name}', { name }, { every: 0 }).data?.status.covers_until;
+  return (
+    <Trouble
+      state="running_out"
+      text={parts.runningOut(name)}
+      note={end && parts.coversUntil(formatDay(end))}
+      to={calendarHref(name)}
+    />
   );
 }
 
 export function Attention({ overview, group }: { overview: Schemas['Overview']; group?: string }) {
   const { jobs, executors, groups_without_executors: stranded } = overview;
+  const { groups_in_maintenance: held, calendars_running_out: calendars } = overview;
   // By name, so that rows stay under the pointer while jobs go on failing.
   const failing = usePaged(
     '/jobs',
-    { group, last_outcome: FAILURES, broken: 'false', sort: '-last_run' },
+    { group, failing: true, broken: 'false', sort: '-last_run' },
     { size: SHOWN },
   ).data?.items.toSorted((a, b) => a.name.localeCompare(b.name));
   const offline = useQuery(
@@ -91,7 +129,8 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
   ).data?.items;
   const broken = useQuery('/jobs', jobs.broken > 0 ? { group, broken: true, limit: SHOWN } : null)
     .data?.items;
-  if (jobs.broken + jobs.failing + executors.offline + stranded.length === 0) {
+  const named = stranded.length + held.length + calendars.length;
+  if (jobs.broken + jobs.failing + executors.offline + named === 0) {
     return <Notice tone="good">{t.allWell}</Notice>;
   }
   const linkToAll = (state: 'broken' | 'failing', words: (count: number) => string) =>
@@ -109,18 +148,29 @@ export function Attention({ overview, group }: { overview: Schemas['Overview']; 
   return (
     <Card flush title={t.attention} actions={links}>
       <ul class="list">
+        {held.slice(0, SHOWN).map((name) => (
+          <GroupInMaintenance key={name} name={name} />
+        ))}
         {stranded.slice(0, SHOWN).map((name) => (
-          <ExecutorTrouble text={t.noExecutor(name)} to={href('/executors', { group: name })} />
+          <Trouble
+            state="offline"
+            text={t.noExecutor(name)}
+            to={href('/executors', { group: name })}
+          />
         ))}
         {broken?.map((job) => <BrokenJob key={job.id} job={job} />)}
         {failing?.map((job) => <FailingJob key={job.id} job={job} />)}
         {executors.offline > 0 && (
-          <ExecutorTrouble
+          <Trouble
+            state="offline"
             text={t.offline(executors.offline)}
             note={offline?.map(({ id }) => id).join(', ')}
             to={href('/executors', { group, state: 'offline' })}
           />
         )}
+        {calendars.slice(0, SHOWN).map((name) => (
+          <CalendarRunningOut key={name} name={name} />
+        ))}
       </ul>
     </Card>
   );

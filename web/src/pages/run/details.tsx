@@ -1,8 +1,22 @@
+import { useQuery } from '../../api/query';
 import type { Run } from '../../api/types';
-import { formatDuration, formatMemory, formatTime, parseDuration } from '../../lib/format';
+import {
+  formatBytes,
+  formatDuration,
+  formatMemory,
+  formatTime,
+  parseDuration,
+} from '../../lib/format';
 import { href } from '../../lib/router';
-import { ExecutorLink, JobLink, poolLinks } from '../../parts/links';
-import { remarkOf } from '../../parts/run-table';
+import {
+  BackfillLink,
+  ExecutorLink,
+  FlowLink,
+  JobLink,
+  OutputLink,
+  poolLinks,
+} from '../../parts/links';
+import { placeInFire, remarkOf } from '../../parts/run-table';
 import { routes, triggers } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Card, Facts } from '../../ui/card';
@@ -11,10 +25,19 @@ import { common } from '../../ui/text';
 import { Elapsed } from '../../ui/time';
 import { t } from './text';
 
+/** It is kept with the run's step, where a fan-out's outputs are joined. */
+function LargeOutput({ run, size }: { run: Run; size: number }) {
+  const flow = useQuery('/flows/{id}', run.flow ? { id: run.flow } : null, { every: 0 }).data;
+  const step = flow?.steps.find(({ fire }) => fire === run.fire);
+  if (!flow || !step || run.shard_total > 1) return <>{formatBytes(size)}</>;
+  return <OutputLink flow={flow.id} position={step.position} size={size} />;
+}
+
 export function RunDetails({ run }: { run: Run }) {
   const time = (at?: string | null) => at && formatTime(at);
   const inputs = run.inputs && JSON.stringify(run.inputs, null, 2);
   const data = [
+    [parts.item, run.item],
     [common.params, run.params],
     [t.inputs, inputs],
     [t.output, run.output],
@@ -27,14 +50,9 @@ export function RunDetails({ run }: { run: Run }) {
             [common.job, <JobLink id={run.job} name={run.job_name} />],
             [common.group, run.group],
             [t.trigger, [triggers[run.trigger], run.actor].filter(Boolean).join(' · ')],
-            [
-              common.flow,
-              run.flow && (
-                <a class="link" href={href(`/flows/${run.flow}`)}>
-                  #{run.flow}
-                </a>
-              ),
-            ],
+            [common.flow, run.flow && <FlowLink id={run.flow} />],
+            [common.backfill, run.backfill && <BackfillLink id={run.backfill} />],
+            [t.place, placeInFire(run)],
             [
               common.key,
               run.key && (
@@ -58,6 +76,7 @@ export function RunDetails({ run }: { run: Run }) {
             [parts.cpuTime, run.usage && formatDuration(parseDuration(run.usage.cpu_time))],
             [parts.peakMemory, run.usage && formatMemory(run.usage.peak_memory)],
             [t.exitCode, run.exit_code],
+            [t.output, run.output_size && <LargeOutput run={run} size={run.output_size} />],
             [common.message, ['running', 'succeeded'].includes(run.state) && remarkOf(run)],
             [common.executor, run.executor && <ExecutorLink group={run.group} id={run.executor} />],
             [t.poolsHeld, poolLinks(run.pools)],

@@ -7,6 +7,7 @@ import { Card } from '../../ui/card';
 import { SearchBox } from '../../ui/choice';
 import { Notice } from '../../ui/notice';
 import { Loading } from '../../ui/states';
+import { common } from '../../ui/text';
 import { messageOf } from '../../ui/toast';
 import { LogRows } from './log-rows';
 import { MOST_MATCHES } from './log-text';
@@ -71,7 +72,7 @@ export function LogCard({ id }: { id: number }) {
       </Button>
       <Button
         icon={Download}
-        label={t.download}
+        label={common.download}
         href={urlOf('/runs/{id}/log', { id })}
         download={`run-${id}.log`}
       />

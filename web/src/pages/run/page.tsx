@@ -23,6 +23,9 @@ import { LogCard } from './log';
 import { t } from './text';
 import { Timeline } from './timeline';
 
+/** A fire with more runs than this is read less often. */
+const MANY_RUNS = 100;
+
 /** Why the run is in its state, unless all is well. */
 function Verdict({ run }: { run: Run }) {
   const { id, state, reason, executor, last_scheduled_at: last } = run;
@@ -61,6 +64,8 @@ function Actions({ run, fire }: { run: Run; fire: Run[] }) {
   const { id } = run;
   const isGoing = [run, ...fire].some(({ state }) => !isFinished(state));
   const mayBeGoing = run.state === 'lost' && run.held;
+  // A step is rerun as a whole, and one that its upstream jobs held back is rerun from those.
+  const canRerun = run.flow ? !isGoing && run.reason !== 'upstream' : isFinished(run.state);
   async function cancel() {
     await post('/runs/{id}/cancel', { id });
     // Its executor is out of reach, so nothing else shows that the click did anything.
@@ -70,12 +75,12 @@ function Actions({ run, fire }: { run: Run; fire: Run[] }) {
     <>
       {(isGoing || mayBeGoing) && (
         <Button icon={Ban} onClick={cancel}>
-          {t.cancel}
+          {run.item === undefined ? t.cancel : t.cancelItems}
         </Button>
       )}
-      {isFinished(run.state) && run.job_name !== null && (
+      {canRerun && run.job_name !== null && (
         <Button kind="primary" icon={RotateCw} onClick={() => rerun(id)}>
-          {parts.rerun}
+          {run.flow ? parts.rerunInFlow : parts.rerun}
         </Button>
       )}
     </>
@@ -83,8 +88,16 @@ function Actions({ run, fire }: { run: Run; fire: Run[] }) {
 }
 
 function RunView({ run }: { run: Run }) {
-  const others = usePaged('/runs', { fire: run.fire }, { size: 1000 }).data?.items ?? [];
+  const others =
+    usePaged(
+      '/runs',
+      { fire: run.fire },
+      { size: 1000, every: run.shard_total > MANY_RUNS ? 5 : 1 },
+    ).data?.items ?? [];
   const fire = [run, ...others.filter(({ id }) => id !== run.id)];
+  const related = fire.filter(
+    (each) => run.item === undefined || each.shard_index === run.shard_index,
+  );
   const back =
     run.job_name === null
       ? { href: href('/runs'), label: common.runs }
@@ -99,7 +112,7 @@ function RunView({ run }: { run: Run }) {
       <Verdict run={run} />
       {run.state === 'running' && run.progress !== null && (
         <div class="row busy">
-          <Meter label={t.progress} fraction={run.progress / 100} />
+          <Meter label={common.progress} fraction={run.progress / 100} />
           <strong>{run.progress}%</strong>
         </div>
       )}
@@ -107,7 +120,7 @@ function RunView({ run }: { run: Run }) {
         <div class="stack">
           {run.state !== 'skipped' && [
             <LogCard id={run.id} />,
-            <Timeline current={run} runs={fire} />,
+            <Timeline current={run} runs={related} />,
           ]}
         </div>
         <RunDetails run={run} />

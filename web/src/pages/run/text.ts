@@ -3,6 +3,7 @@ import { messages, plural } from '../../lib/i18n';
 
 export const t = messages({
   cancel: ['Cancel run', '取消运行'],
+  cancelItems: ['Cancel all items', '取消全部数据项'],
   stopAsked: ['Its executor will be asked to stop it', '将请求其执行器停止该运行'],
   release: ['Release', '释放'],
   held: [
@@ -21,7 +22,7 @@ export const t = messages({
   seePool: ['See the pool', '查看资源池'],
   expires: ['Expires', '过期时间'],
   poolsHeld: ['Pools held', '占用的资源池'],
-  progress: ['Progress', '进度'],
+  place: ['Which', '序号'],
   timeline: ['Timeline', '时间线'],
   waited: ['Waited', '等待'],
   finished: ['Finished', '结束时间'],
@@ -36,7 +37,6 @@ export const t = messages({
   previousMatch: ['Previous match', '上一个匹配'],
   nextMatch: ['Next match', '下一个匹配'],
   follow: ['Follow', '跟随'],
-  download: ['Download', '下载'],
   noOutput: ['No output.', '没有输出。'],
   noOutputYet: ['No output yet.', '暂无输出。'],
   tailOnly: [

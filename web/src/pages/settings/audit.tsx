@@ -2,18 +2,20 @@ import { usePaged } from '../../api/query';
 import type { Schemas } from '../../api/types';
 import { href, useParams } from '../../lib/router';
 import { FilterChip, GroupFilter, SearchFilter } from '../../parts/filters';
-import { JobLink, poolHref } from '../../parts/links';
+import { calendarHref, JobLink, poolHref } from '../../parts/links';
 import { ListCard } from '../../parts/list-card';
 import { Empty } from '../../ui/states';
 import type { Column } from '../../ui/table';
 import { common } from '../../ui/text';
 import { When } from '../../ui/time';
-import { t } from './text';
+import { auditActions, t } from './text';
 
 function Target({ action, job, target }: Schemas['AuditEntry']) {
   if (job) return <JobLink id={job} name={target} />;
   if (action.startsWith('pool.') && action !== 'pool.delete')
     return <a class="name clip" href={poolHref(target)} children={target} />;
+  if (action.startsWith('calendar.') && action !== 'calendar.delete')
+    return <a class="name clip" href={calendarHref(target)} children={target} />;
   return <span class="name clip">{target}</span>;
 }
 
@@ -30,8 +32,8 @@ const columns = (): Column<Schemas['AuditEntry']>[] => [
   {
     title: t.action,
     cell: ({ action }) => (
-      <a class="tag" href={href('/settings/audit', { action })}>
-        {action}
+      <a class="tag" href={href('/settings/audit', { action })} title={action}>
+        {auditActions[action] ?? action}
       </a>
     ),
   },
@@ -57,7 +59,7 @@ export function Audit() {
       <div class="row">
         <SearchFilter param="actor" label={t.byActor} />
         <GroupFilter />
-        <FilterChip param="action" label={t.action} />
+        <FilterChip param="action" label={t.action} text={action && auditActions[action]} />
       </div>
       <ListCard label={t.audit} list={list} columns={columns()}>
         <Empty title={common.none} />

@@ -1,14 +1,16 @@
-import { KeyRound } from 'lucide-preact';
+import { KeyRound, Wrench } from 'lucide-preact';
 import { post, remove } from '../../api/client';
 import { usePaged } from '../../api/query';
 import { can } from '../../api/session';
 import type { Body, Group } from '../../api/types';
 import { useDraft } from '../../forms/draft';
-import { TextField } from '../../forms/inputs';
+import { TextField, TimeField } from '../../forms/inputs';
 import { formatCount } from '../../lib/format';
 import { href } from '../../lib/router';
 import { GroupDialog } from '../../parts/group-dialog';
 import { WaitingLink } from '../../parts/links';
+import { MaintenanceNotice } from '../../parts/maintenance';
+import { Status } from '../../parts/status';
 import { t as parts } from '../../parts/text';
 import { TokenDialog } from '../../parts/token-dialog';
 import { Button } from '../../ui/button';
@@ -38,6 +40,45 @@ function RotateDialog({ name }: { name: string }) {
   );
 }
 
+/** Starts a group's maintenance, or changes its end. */
+function MaintenanceDialog({ group: { name, status } }: { group: Group }) {
+  const { value, bind } = useDraft({ until: status.maintenance?.until ?? undefined });
+  return (
+    <FormDialog
+      title={parts.maintenanceOf(name)}
+      action={status.maintenance ? common.save : parts.startMaintenance}
+      onSubmit={() => post('/groups/{name}/maintenance', { name }, value)}
+    >
+      <p class="muted">{parts.maintenanceText}</p>
+      <TimeField {...bind('until')} label={parts.until} hint={parts.untilHint} />
+    </FormDialog>
+  );
+}
+
+function Actions({ group }: { group: Group }) {
+  const { name } = group;
+  return (
+    <>
+      {can('operator', name) && (
+        <Button
+          kind="plain"
+          icon={Wrench}
+          label={parts.maintenanceOf(name)}
+          onClick={() => openDialog(<MaintenanceDialog group={group} />)}
+        />
+      )}
+      {can('administrator', name) && (
+        <Button
+          kind="plain"
+          icon={KeyRound}
+          label={t.rotateTitle(name)}
+          onClick={() => openDialog(<RotateDialog name={name} />)}
+        />
+      )}
+    </>
+  );
+}
+
 const link = (to: string, { name }: Group, text: string) => (
   <a class="link" href={href(to, { group: name })}>
     {text}
@@ -48,7 +89,12 @@ const columns = (): Column<Group>[] => [
   {
     title: common.description,
     class: 'minor fill',
-    cell: (group) => <span class="muted clip">{group.description}</span>,
+    cell: (group) =>
+      group.status.maintenance ? (
+        <Status pill state="maintenance" />
+      ) : (
+        <span class="muted clip">{group.description}</span>
+      ),
   },
   { title: common.jobs, cell: (group) => link('/jobs', group, formatCount(group.status.jobs)) },
   {
@@ -73,24 +119,19 @@ const columns = (): Column<Group>[] => [
 ];
 
 export function Groups() {
+  const list = usePaged('/groups', {});
   return (
-    <Collection
-      title={t.groups}
-      list={usePaged('/groups', {})}
-      columns={columns()}
-      create={can('administrator') && { label: parts.newGroup, dialog: <GroupDialog /> }}
-      edit={(group) => can('administrator', group.name) && <GroupDialog group={group} />}
-      remove={can('administrator') && { run: (name) => remove('/groups/{name}', { name }) }}
-      more={({ name }) =>
-        can('administrator', name) && (
-          <Button
-            kind="plain"
-            icon={KeyRound}
-            label={t.rotateTitle(name)}
-            onClick={() => openDialog(<RotateDialog name={name} />)}
-          />
-        )
-      }
-    />
+    <>
+      {list.data?.items.map((group) => <MaintenanceNotice key={group.name} group={group} />)}
+      <Collection
+        title={t.groups}
+        list={list}
+        columns={columns()}
+        create={can('administrator') && { label: parts.newGroup, dialog: <GroupDialog /> }}
+        edit={(group) => can('administrator', group.name) && <GroupDialog group={group} />}
+        remove={can('administrator') && { run: (name) => remove('/groups/{name}', { name }) }}
+        more={(group) => <Actions group={group} />}
+      />
+    </>
   );
 }
