@@ -56,8 +56,8 @@ test('a backlog is seen from the overview, searched by key and cancelled', async
     await ui.sees('Cancelled', ui.row('order-7'));
 
     await ui.open('/settings/audit');
-    await ui.row(/job\.trigger.*close-order/).waitFor();
-    await ui.row(/backlog\.cancel.*close-order/).waitFor();
+    await ui.row(/Trigger job.*close-order/).waitFor();
+    await ui.row(/Cancel backlog.*close-order/).waitFor();
   });
 });
 
@@ -193,8 +193,8 @@ test('a pool is created, used by a job, watched, widened and deleted', async () 
     await ui.sees('No pools yet');
 
     await ui.open('/settings/audit');
-    for (const action of ['create', 'update', 'delete'])
-      await ui.row(`pool.${action}warehouse`).waitFor();
+    for (const action of ['Create', 'Edit', 'Delete'])
+      await ui.row(`${action} poolwarehouse`).waitFor();
   });
 });
 

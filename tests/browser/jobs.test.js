@@ -209,7 +209,7 @@ test('a viewer sees their own group and can change nothing', async () => {
     await ui.heading('Overview');
 
     const changes =
-      /^(New|Import|Edit|Run now|Rerun|Cancel|Pause$|Delete|Drain|Rotate|Save|More|Users|Audit)/;
+      /^(New|Import|Edit|Run now|Rerun|Cancel|Pause$|Delete|Drain|Rotate|Save|More|Users|Audit|Maintenance|End m)/;
     const main = ui.page.getByRole('main');
     const pages = {
       '/jobs': 'visible',

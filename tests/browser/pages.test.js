@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { after, test } from 'node:test';
 
-import { Api, startCluster } from '../support/cluster.js';
+import { Api, startCluster, until } from '../support/cluster.js';
 import { launchChromium, visit } from './dashboard.js';
 
 const browser = await launchChromium();
@@ -24,6 +24,23 @@ const queued = await cluster.createJob('queued', { pools: ['closed'] });
 await api.post(`/jobs/${queued.id}/trigger`, { key: 'now', priority: 5 });
 const delayed = await api.post(`/jobs/${queued.id}/trigger`, { key: 'later', delay: '30d' });
 
+await api.post('/calendars', {
+  name: 'office',
+  holidays: ['2020-01-01'],
+  workdays: ['2020-01-04'],
+});
+const sharded = await cluster.createJob('sharded', {
+  schedule: { cron: ['0 4 * * *', '0 16 * * SAT'], calendar: 'office' },
+  shards: 2,
+  task: { command: 'test $ROTA_SHARD_INDEX = 0' },
+});
+const range = { from: '2020-01-01', to: '2020-01-03' };
+const backfill = await api.post(`/jobs/${sharded.id}/backfill`, range);
+await until(
+  'the backfill has ended',
+  async () => (await api.get(`/backfills/${backfill.id}`)).state === 'failed',
+);
+
 const PAGES = [
   '/assignments?add=charlie&remove=bravo',
   '/',
@@ -39,6 +56,13 @@ const PAGES = [
   '/pools/closed',
   '/flows',
   `/flows/${run.id}`,
+  `/flows/${backfill.items[0].id}`,
+  '/backfills',
+  `/backfills/${backfill.id}`,
+  '/calendars',
+  '/calendars/office',
+  '/calendars/edit/office',
+  `/jobs/${sharded.id}/edit`,
   '/executors',
   '/alerts',
   '/settings',
@@ -97,8 +121,8 @@ test('it works under the sub-path of a proxy', async (t) => {
   await visit(browser, `http://127.0.0.1:${proxy.address().port}/tools/rota`, {}, async (ui) => {
     await ui.open(`/runs/${run.id}`);
     await ui.page.reload();
-    await ui.button('Rerun').click();
-    await ui.sees('Rerun · token:admin');
+    await ui.button('Rerun in its flow').click();
+    await ui.link('extract Failed').click();
     await ui.sees('no such table', ui.card('Log'));
   });
 });

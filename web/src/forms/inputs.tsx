@@ -86,6 +86,9 @@ export const NumberListField = parsedField<number[]>(undefined, joined, (text) =
   wordsOf(text).map(Number),
 );
 
+/** For a text area, with one word on each line. */
+export const LinesField = parsedField<string[]>(undefined, (items) => items.join('\n'), wordsOf);
+
 const Words = parsedField<string[]>(undefined, joined, wordsOf);
 
 export const ListField = (props: ParsedProps<string[]>) => (

@@ -5,7 +5,7 @@ import { can } from '../../api/session';
 import type { Calendar } from '../../api/types';
 import { useDraft } from '../../forms/draft';
 import { Form } from '../../forms/form';
-import { CheckList, ListField, TextField } from '../../forms/inputs';
+import { CheckList, LinesField, TextField } from '../../forms/inputs';
 import { useLeaveWarning } from '../../forms/leave-warning';
 import { href, navigate } from '../../lib/router';
 import { calendarHref } from '../../parts/links';
@@ -51,7 +51,7 @@ function Editor({ calendar }: { calendar?: Calendar }) {
     navigate(`/calendars/${name}`);
   }
 
-  const list = { rows: 4, mono: true };
+  const list = { rows: 6, mono: true };
   return (
     <div class="editor">
       <Form
@@ -73,14 +73,14 @@ function Editor({ calendar }: { calendar?: Calendar }) {
         <Card title={t.dates}>
           <ImportField onRead={(dates) => setDates(withDates(latest.current.days, dates))} />
           <div class="halves" key={generation}>
-            <ListField
+            <LinesField
               {...bind('holidays')}
               {...list}
               label={t.holidays}
               hint={t.holidaysHint}
-              placeholder="2027-10-01, 2027-10-04"
+              placeholder="2027-10-01"
             />
-            <ListField
+            <LinesField
               {...bind('workdays')}
               {...list}
               label={t.workdays}

@@ -60,7 +60,7 @@ export function CronFields({ schedule, onChange }: ScheduleProps) {
 export function Presets({ schedule, onChange }: ScheduleProps) {
   const chosen = presetOf(schedule);
   return (
-    <>
+    <div class="row presets">
       <FieldGroup
         name="preset"
         label={t.presets}
@@ -78,16 +78,14 @@ export function Presets({ schedule, onChange }: ScheduleProps) {
         </div>
       </FieldGroup>
       {chosen && (
-        <div class="fields">
-          <TextField
-            name="time_of_day"
-            type="time"
-            label={t.timeOfDay}
-            value={timeOfDay(schedule)}
-            onChange={(time) => onChange(withPreset(schedule, chosen, time))}
-          />
-        </div>
+        <TextField
+          name="time_of_day"
+          type="time"
+          label={t.timeOfDay}
+          value={timeOfDay(schedule)}
+          onChange={(time) => onChange(withPreset(schedule, chosen, time))}
+        />
       )}
-    </>
+    </div>
   );
 }
