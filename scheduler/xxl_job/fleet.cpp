@@ -221,7 +221,8 @@ void Fleet::read_letters(Scheduler& core) {
     try {
       if (auto result = std::move(letter.news.result)) {
         // It holds even if the executor has left meanwhile.
-        core.report({letter.from.group, letter.from.id, {}, {}, {}, {std::move(*result)}});
+        core.report(
+            {.group = letter.from.group, .id = letter.from.id, .results = {std::move(*result)}});
       } else if (peer != peers_.end() && &peer->second.link() == letter.link.get()) {
         peer->second.on_news(core, letter.news);
       }
