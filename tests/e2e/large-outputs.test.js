@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
-import { Cluster, startCluster, until } from '../support/cluster.js';
+import { Api, Cluster, groupToken, startCluster, until } from '../support/cluster.js';
 import {
   finished,
   keeperOf,
@@ -289,6 +289,42 @@ describe('a flow', () => {
     try {
       const flow = await startFlow(cluster, { handler: 'dump' });
       assert.equal(digest(await flow.received()), digest(output));
+    } finally {
+      standIn.hangUp();
+    }
+  });
+
+  test('joins pieces that overlap, and fails a run whose pieces fall short', async (t) => {
+    const cluster = await startCluster(t, ['a']);
+    const standIn = new StandIn(cluster.scheduler.url, { id: 'b', perform: () => undefined });
+    await standIn.connect(assert.ifError);
+    const api = new Api(cluster.scheduler.url, groupToken('main'));
+    const text = Array.from({ length: 2000 }, (_, i) => `${i},`.padStart(5)).join('');
+    const send = async (...spans) => {
+      const flow = await startFlow(cluster, { handler: 'dump' });
+      await until('it has started', () => standIn.holding.has(flow.id));
+      for (const [offset, end] of spans) {
+        const outputs = [{ run: flow.id, offset, text: text.slice(offset, end) }];
+        await api.post('/executor/report', { group: 'main', id: 'b', outputs });
+      }
+      standIn.finish(flow.id, { output_size: text.length });
+      return flow;
+    };
+    try {
+      const whole = await send([0, 3000], [3000, 6000], [0, 1000], [1000, 7000], [7000, 10_000]);
+      assert.equal(await whole.received(), text);
+      for (const spans of [
+        [],
+        [[0, 9999]],
+        [
+          [0, 3000],
+          [4000, 10_000],
+        ],
+      ]) {
+        const run = await cluster.api.runIn((await send(...spans)).id);
+        assert.equal(run.state, 'failed');
+        assert.match(run.message, /output/);
+      }
     } finally {
       standIn.hangUp();
     }

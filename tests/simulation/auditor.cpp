@@ -22,6 +22,8 @@ auto stored_fields(const Run& run) {
 Answers Auditor::commit(const Batch& batch, Tick since) {
   ledger_.check(store_, batch);
   check_flow_changes(batch);
+  note_items(batch);
+  batch_edits_jobs_ = !batch.jobs.empty() || !batch.deleted_jobs.empty();
   for (const Run& run : batch.changed_runs) check_change(store_.runs.at(run.id), run);
   for (const Run& run : batch.new_runs) {
     require(store_.runs.empty() || run.id > store_.runs.rbegin()->first, Rule::history,
@@ -63,8 +65,11 @@ Answers Auditor::commit(const Batch& batch, Tick since) {
   Answers answers = store_.commit(batch);
   if (!batch.lane_cancellations.empty())
     std::erase_if(open_, [&](RunId id) { return !store_.runs.at(id).open; });
-  if (batch.jobs.empty() && batch.deleted_jobs.empty()) {
-    for (const RunId id : new_flows) check_graph(store_.flows.at(id));
+  if (!batch_edits_jobs_) {
+    for (const RunId id : new_flows) {
+      check_graph(store_.flows.at(id));
+      check_new_flow(store_.flows.at(id).flow);
+    }
   }
   for (const Run& run : batch.new_runs) check_new(run);
   for (const std::vector<Run>* runs : {&batch.new_runs, &batch.changed_runs}) {
@@ -86,6 +91,7 @@ Answers Auditor::commit(const Batch& batch, Tick since) {
   }
   check_backlog();
   check_pools(batch, newly_sent);
+  for (const RunId id : newly_sent) check_start(batch, store_.runs.at(id));
   return answers;
 }
 
@@ -127,7 +133,8 @@ void Auditor::check_new(const Run& run) {
 void Auditor::check_outcome(const Run& run) const {
   const auto task = outcomes_.find(run.id);
   const bool began = task != outcomes_.end();
-  require(run.state != RunState::succeeded || (began && task->second == Outcome::succeeded),
+  require(run.state != RunState::succeeded || (began && task->second == Outcome::succeeded) ||
+              run.details->message_code == "no_items",
           Rule::history, "run {} is said to have succeeded", run.id);
   require(run.state != RunState::skipped || !began, Rule::history,
           "run {} is said to be skipped, but it began", run.id);
@@ -170,8 +177,10 @@ void Auditor::compare(const Scheduler& core) const {
             "job {} changed unstored", id);
     const JobStatus& live = core.job_status(id);
     require(live.next_due == stored.next_due && live.counts == stored.counts &&
-                live.last_run == stored.last_run && live.trouble == stored.trouble,
+                live.last_run == stored.last_run && live.trouble == stored.trouble &&
+                live.marks == stored.marks,
             rule, "the status of job {} changed unstored", id);
+    check_calendar(job, core.now().wall);
   }
   check_waiting(core);
   const Metrics metrics = core.metrics();
@@ -189,7 +198,8 @@ void Auditor::check_waiting(const Scheduler& core) const {
   std::deque<Run> shown;
   for (const RunId id : open_) {
     const Run& run = shown.emplace_back(store_.shown(id, core.now().wall));
-    const bool is_idle = run.reason == Reason::delayed || run.reason == Reason::paused;
+    const bool is_idle = run.reason == Reason::delayed ||
+                         (run.reason == Reason::paused && !fan_out_of_fire_.contains(run.fire));
     if ((!is_finished(run.state) && !is_idle) || run.details->held) active[run.job].push_back(&run);
   }
   for (const auto& [job, runs] : active) {
@@ -215,6 +225,7 @@ void Auditor::check_waiting(const Scheduler& core) const {
 }
 
 void Auditor::check_history() const {
+  check_backfills();
   std::map<JobId, OutcomeCounts> counts;
   for (const auto& [id, run] : store_.runs) counts[run.job][run.state] += run.details->count;
   for (const auto& [id, status] : store_.statuses) {
@@ -240,6 +251,7 @@ void Auditor::task_began(const std::string& executor, const Start& start) {
   check_outcome(run);
   check_overlap(executor, run);
   check_inputs(run, start);
+  check_item(run, start);
   check_request(run, start);
   going_[start.run] = {executor, start.timeout > 0ms};
   if (start.job_name != canary || !calm_since(start.scheduled_at)) return;

@@ -72,6 +72,16 @@ class Auditor {
   void check_request(const Run& run, const Start& start) const;
   void check_pools(const Batch& batch, const std::vector<RunId>& newly_sent);
 
+  /// Before the batch is stored.
+  void note_items(const Batch& batch);
+  void check_item(const Run& run, const Start& start);
+  void check_fan_out(const FlowStep& step) const;
+  void check_join(const FlowGraph& graph, const FlowStep& step, const Run& first);
+  void check_new_flow(const Flow& flow) const;
+  void check_start(const Batch& batch, const Run& run) const;
+  void check_calendar(const Job& job, Time now) const;
+  void check_backfills() const;
+
   struct Request {
     std::int64_t number = 0;
     Time due;
@@ -104,6 +114,14 @@ class Auditor {
   std::set<std::string> edited_pools_;
   std::map<std::string, std::multiset<Time>> pool_starts_;
   std::map<RunId, int> reruns_;
+  std::map<RunId, RunId> fan_out_of_fire_;
+  std::map<RunId, std::set<std::int32_t>> succeeded_items_;
+  /// By fan-out and index: the first run id after it was known to have succeeded, and its text.
+  std::map<std::pair<RunId, std::int32_t>, RunId> done_items_;
+  std::map<std::pair<RunId, std::int32_t>, std::string> item_texts_;
+  /// For `join: all`, at least the upstream jobs that have ended as asked since each last fired.
+  std::map<JobId, std::set<JobId>> arrived_;
+  bool batch_edits_jobs_ = false;
   std::map<std::pair<RunId, JobId>, int> step_fires_;
 };
 

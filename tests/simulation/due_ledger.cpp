@@ -3,8 +3,10 @@
 namespace rota::simulation {
 namespace {
 
-// Its due times follow from when runs end, so only liveness holds it to account.
-bool is_delay(const JobSpec& spec) { return spec.schedule.kind() == Schedule::Kind::delay; }
+// Its due times follow from when runs end or from edits of a calendar, and have other checks.
+bool is_unaccounted(const JobSpec& spec) {
+  return spec.schedule.kind() == Schedule::Kind::delay || !spec.schedule.calendar_name().empty();
+}
 
 }  // namespace
 
@@ -36,7 +38,7 @@ void DueLedger::revised(const World& world, const Job& job, std::optional<Time> 
   first_due_[{job.id, job.revision}] = next_due;
   const Schedule& schedule = job.spec->schedule;
   const Time now = world.wall();
-  if (job.revision > 1 || is_delay(*job.spec)) return;
+  if (job.revision > 1 || is_unaccounted(*job.spec)) return;
   require(next_due == (job.spec->paused ? std::nullopt : schedule.next_after(now, now)),
           Rule::due_times_accounted, "job {} is not scheduled from its creation", job.id);
 }
@@ -44,15 +46,18 @@ void DueLedger::revised(const World& world, const Job& job, std::optional<Time> 
 void DueLedger::check(const test::MemoryStore& store, const Batch& batch) {
   for (const JobId id : batch.deleted_jobs) accounts_.erase(id);
   for (const auto& [job, actor, new_revision] : batch.jobs) {
-    if (!new_revision || is_delay(*job.spec)) continue;
+    if (!new_revision || is_unaccounted(*job.spec)) continue;
     Account& account = accounts_[job.id];
     account.schedules[job.revision] = job.spec->schedule;
     if (!account.spec || account.spec->paused != job.spec->paused ||
-        !(account.spec->schedule == job.spec->schedule)) {
+        !account.spec->schedule.has_due_times_of(job.spec->schedule)) {
       account.owe_through(job.id, job.updated_at);
       account.next = first_due_.at({job.id, job.revision});
-      require(!account.next || (!job.spec->paused && *account.next > job.updated_at),
-              Rule::due_times_accounted, "job {} is not scheduled from its edit", job.id);
+      // A one-off keeps its time through a pause.
+      const bool is_one_off = job.spec->schedule.kind() == Schedule::Kind::at;
+      require(
+          !account.next || (!job.spec->paused && (*account.next > job.updated_at || is_one_off)),
+          Rule::due_times_accounted, "job {} is not scheduled from its edit", job.id);
     }
     account.spec = job.spec;
   }

@@ -57,19 +57,44 @@ void Auditor::check_step_fire(const Run& first) {
   const int allowed = 1 + (reruns != reruns_.end() ? reruns->second : 0);
   require(++step_fires_[{first.flow, first.job}] <= allowed, Rule::flows,
           "job {} fired twice in flow {}", first.job, first.flow);
-  if (allowed > 1) return;  // A rerun may since have reset the steps that this one waited for.
+  const FlowGraph& graph = store_.flows.at(first.flow);
+  if (allowed > 1) {
+    // A rerun may since have reset the steps that this one waited for.
+    for (const FlowNode& node : graph.shape->nodes) arrived_[first.job].insert(node.job);
+    return;
+  }
 
-  const std::vector<FlowStep>& steps = store_.flows.at(first.flow).steps;
+  const std::vector<FlowStep>& steps = graph.steps;
   const auto step = std::ranges::find(steps, first.id, &FlowStep::fire);
   require(step != steps.end(), Rule::flows, "run {} is no step of its flow", first.id);
-  bool all_met = true;
-  for (const FlowEdge& edge : store_.flows.at(first.flow).shape->at(step->position).after) {
+  const FlowNode& node = graph.shape->at(step->position);
+  std::size_t met = 0;
+  for (const FlowEdge& edge : node.after) {
     require(is_finished(steps.at(edge.from).state), Rule::flows,
             "run {} did not wait for step {} of flow {}", first.id, edge.from, first.flow);
-    all_met = all_met && is_met(edge.on, steps.at(edge.from).state);
+    met += is_met(edge.on, steps.at(edge.from).state) ? 1 : 0;
   }
-  require(all_met == (first.reason != Reason::upstream), Rule::flows,
-          "run {} does not follow from how its upstream steps ended", first.id);
+  const bool is_called_for = met == node.after.size() || (node.join == Join::any && met > 0);
+  require(
+      (is_called_for && !step->details->left_to_other_flow) == (first.reason != Reason::upstream),
+      Rule::flows, "run {} does not follow from how its upstream steps ended", first.id);
+  if (node.join == Join::all && step->position > 0) check_join(graph, *step, first);
+}
+
+void Auditor::check_join(const FlowGraph& graph, const FlowStep& step, const Run& first) {
+  std::set<JobId>& arrived = arrived_[first.job];
+  for (const FlowEdge& edge : graph.shape->at(step.position).after) {
+    const JobId upstream = graph.shape->at(edge.from).job;
+    is_met(edge.on, graph.at(edge.from).state) ? void(arrived.insert(upstream))
+                                               : void(arrived.erase(upstream));
+  }
+  if (first.reason == Reason::upstream || first.reason == Reason::paused || batch_edits_jobs_)
+    return;
+  for (const Upstream& upstream : store_.jobs.at(first.job).spec->options->after) {
+    require(arrived.contains(upstream.job), Rule::flows, "run {} did not wait for job {}", first.id,
+            upstream.job);
+  }
+  arrived.clear();
 }
 
 void Auditor::check_step(const FlowStep& step) const {
@@ -86,8 +111,11 @@ void Auditor::check_step(const FlowStep& step) const {
     fire_ended = fire_ended && is_finished(run.state);
     if (run.state == RunState::succeeded) good_shards.insert(run.shard_index);
   }
-  require(fire_ended == is_finished(step.state), Rule::flows,
+  // Between two items, a fan-out may have no run.
+  const bool fans_out = step.details->fan_out.fire == step.fire;
+  require(fire_ended == is_finished(step.state) || (fire_ended && fans_out), Rule::flows,
           "step {} of flow {} did not end with its fire", step.position, step.flow);
+  if (fans_out) return check_fan_out(step);
   require(step.state != RunState::succeeded ||
               std::ssize(good_shards) == store_.runs.at(step.fire).shard_total,
           Rule::flows, "step {} of flow {} succeeded without all shards", step.position, step.flow);
@@ -95,7 +123,7 @@ void Auditor::check_step(const FlowStep& step) const {
 
 void Auditor::check_inputs(const Run& run, const Start& start) const {
   if (run.trigger != Trigger::flow) return;
-  for (const auto& [name, output] : start.inputs) {  // A task's output is its run's id.
+  for (const auto& [name, output] : start.inputs) {  // It begins with its run's id.
     require(store_.runs.at(std::stoll(output)).flow == run.flow, Rule::flows,
             "run {} got the output of another flow", run.id);
   }

@@ -23,6 +23,17 @@ void plant_in(Snapshot& snapshot, const World& world) {
     });
   }
   if (world.planted(Plant::load_drops_lanes)) snapshot.lanes.clear();
+  if (world.planted(Plant::load_drops_unmade_dates)) snapshot.unmade_backfills.clear();
+  for (Group& group : snapshot.groups) {
+    if (world.planted(Plant::load_ends_maintenance)) group.maintenance_until.reset();
+  }
+  for (FlowGraph& graph : snapshot.running_flows) {
+    for (FlowStep& step : graph.steps) {
+      const FanOut& fan_out = step.details->fan_out;
+      if (!world.planted(Plant::load_forgets_items) || fan_out.total <= fan_out.reached) continue;
+      step.details.edit().fan_out.total = fan_out.reached;
+    }
+  }
   for (Lane& lane : snapshot.lanes) {
     if (world.planted(Plant::load_writes_off_lanes))
       lane.restored = {world.wall(), snapshot.counters.next_run};

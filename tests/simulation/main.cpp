@@ -119,6 +119,9 @@ int run_plants() {
       {Plant::lookups_find_no_key, Rule::keys},
       {Plant::load_drops_pool_slots, Rule::pools},
       {Plant::load_drops_pool_starts, Rule::pools},
+      {Plant::load_forgets_items, Rule::items},
+      {Plant::load_ends_maintenance, Rule::maintenance},
+      {Plant::load_drops_unmade_dates, Rule::accepted_work_runs},
   };
   int missed = 0;
   for (const auto& [plant, rule] : plants) missed += is_caught(plant, rule) ? 0 : 1;

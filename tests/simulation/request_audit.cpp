@@ -7,10 +7,10 @@
 namespace rota::simulation {
 namespace {
 
-/// By what is stored: a fire that was recalled or split has started.
+/// By what is stored: a fire that was recalled or split, or that has a flow, has started.
 bool is_waiting(const Run& run) {
-  return run.state == RunState::pending && run.id == run.fire && run.choice != Choice::next &&
-         (run.route != Route::broadcast || run.executor.empty());
+  return run.state == RunState::pending && run.id == run.fire && run.flow == 0 &&
+         run.choice != Choice::next && (run.route != Route::broadcast || run.executor.empty());
 }
 
 }  // namespace

@@ -53,6 +53,7 @@ JobSpec Users::any_job() {
                .task = CommandTask{"work"}};
   choose_overlap(spec);
   choose_policies(spec);
+  choose_pipeline(spec);
   return spec;
 }
 
@@ -65,6 +66,7 @@ Group Users::any_group(std::string name) {
                     .running_longer_than = 3s,
                     .no_success_within = 20s,
                     .backlog_older_than = 5s,
+                    .late_after = 4s,
                     .summary_every = 10s};
   }
   return group;
@@ -75,6 +77,7 @@ void Users::set_up() {
   core().put_group(any_group("side"));
   core().put_pool(any_pool("p"));
   core().put_pool(any_pool("q"));
+  put_calendar();
   create({.name = std::string(canary),
           .group = "main",
           .schedule = parse_schedule(R"({"every": "2s"})"),
@@ -87,6 +90,7 @@ void Users::set_up() {
       const Condition on = world_.chance(60) ? Condition::success : world_.any<Condition>();
       spec.options.edit().after.push_back({.job = id, .on = on});
     }
+    choose_pipeline(spec);
     return create(std::move(spec));
   };
   if (world_.chance(70)) {
@@ -94,6 +98,10 @@ void Users::set_up() {
     downstream({downstream({downstream({top}), downstream({top})}), create(any_job())});
   }
   for (int left = 1 + world_.below(3); left > 0; --left) create(any_job());
+  JobSpec on_working_days = any_job();
+  on_working_days.schedule =
+      parse_schedule(R"({"cron": ["*/7 * * * * ?", "*/9 * * * * ?"], "calendar": "days"})");
+  if (world_.chance(30)) create(std::move(on_working_days));
 }
 
 void Users::saved(const Job& job) {
@@ -113,6 +121,7 @@ void Users::saved(const Job& job) {
 }
 
 JobId Users::create(JobSpec spec) {
+  keep_legal(spec);
   const Job& job = core().create_job({.spec = std::move(spec)}, "user");
   saved(job);
   return job.id;
@@ -124,16 +133,17 @@ void Users::pause(JobId job, bool paused) {
 
 void Users::retire(const Job& job) {
   JobSpec spec = *job.spec;
-  spec.schedule = spec.schedule.kind() == Schedule::Kind::delay
-                      ? parse_schedule(R"({"delay": "1000h"})")
-                      : Schedule();
+  spec.schedule =
+      spec.schedule.kind() == Schedule::Kind::delay || !spec.schedule.calendar_name().empty()
+          ? parse_schedule(R"({"delay": "1000h"})")
+          : Schedule();
   spec.paused = false;
   if (spec != *job.spec) saved(core().replace_job(job.id, {std::move(spec), true}, {}, "user"));
 }
 
 void Users::edit(const Job& job) {
   JobSpec spec = *job.spec;
-  if (world_.chance(40))
+  if (world_.chance(40) && spec.schedule.calendar_name().empty())
     spec.schedule = any_schedule(spec.schedule.kind() == Schedule::Kind::delay);
   if (world_.chance(40)) choose_policies(spec);
   if (world_.chance(15)) choose_overlap(spec);
@@ -144,6 +154,8 @@ void Users::edit(const Job& job) {
   if (world_.chance(15)) {
     spec.options.edit().after.push_back({.job = other, .on = world_.any<Condition>()});
   }
+  if (world_.chance(20)) choose_pipeline(spec);
+  keep_legal(spec);
   if (spec != *job.spec) saved(core().replace_job(job.id, {std::move(spec)}, job.revision, "user"));
 }
 
@@ -173,9 +185,7 @@ void Users::act_on_job() {
   if (roll < 17) return remove(job.id);
   if (roll < 18) return void(create(any_job()));
   if (roll < 19) return void(core().put_group(any_group(job.spec->group)));
-  for (const Run& run : core().backfill(job.id, world_.wall() - 6s, world_.wall(), "user")) {
-    fired(run.id);
-  }
+  backfill(job);
 }
 
 void Users::act_on_run() {
@@ -185,7 +195,14 @@ void Users::act_on_run() {
   const Run& run = store.runs.at(again ? world_.item_of(store.runs).first
                                        : world_.item_of(auditor_.open_runs()));
   if (core().job(run.job).spec->name == canary) return;
-  if (again) return fired(core().rerun(store.with_inputs(run.id), "user").id);
+  if (again) {
+    world_.trace("run {} is rerun", run.id);
+    const std::optional<Run> fresh =
+        core().rerun(store.to_rerun(run.id), "user", world_.chance(50));
+    if (run.flow != 0) auditor_.flow_rerun(run.flow);
+    if (fresh) fired(fresh->id);
+    return;
+  }
   if (run.details->held && world_.chance(50)) {
     world_.trace("run {} is released", run.id);
     return auditor_.released(core().release(run.id).id);
@@ -209,8 +226,7 @@ void Users::act_on_flow() {
   }
   if (world_.chance(60)) {
     world_.trace("flow {} is rerun", id);
-    const Run root = store.with_inputs(id);
-    core().rerun_flow(graph, "user", &root);
+    core().rerun_flow(graph, "user", &store.runs.at(id));
     return auditor_.flow_rerun(id);
   }
   world_.trace("flow {} is cancelled", id);
@@ -238,7 +254,8 @@ void Users::act_on_executor() {
 void Users::act() {
   try {
     if (auditor_.store().jobs.empty()) return;
-    const int roll = world_.below(14);
+    const int roll = world_.below(16);
+    if (roll >= 14) return act_on_pipeline();
     if (roll >= 10) return act_on_backlog();
     if (roll < 5) return act_on_job();
     if (roll < 8) return act_on_run();

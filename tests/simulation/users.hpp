@@ -30,6 +30,9 @@ class Users {
   Group any_group(std::string name);
   Pool any_pool(std::string name);
   void choose_admission(JobSpec& spec);
+  void choose_pipeline(JobSpec& spec);
+  /// Undoes what the reader of jobs would refuse.
+  static void keep_legal(JobSpec& spec);
   std::string any_key();
   TriggerRequest any_trigger(const Job& job);
 
@@ -41,6 +44,10 @@ class Users {
   void cancel_by_key(JobId job);
   void fired(RunId run);
   void act_on_backlog();
+  void put_calendar();
+  void backfill(const Job& job);
+  void act_on_backfill();
+  void act_on_pipeline();
   void act_on_job();
   void act_on_run();
   void act_on_flow();

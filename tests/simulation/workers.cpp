@@ -6,9 +6,24 @@
 
 namespace rota::simulation {
 
+namespace {
+
+/// Up to four lines that begin with the run's id. Some are long enough to be stored apart.
+std::string output_of(RunId run, bool may_be_large) {
+  std::string text;
+  for (int line = 0; line < run % 5; ++line) {
+    text += fmt::format("{}{} {}", line > 0 ? "\n" : "", run, line);
+    if (may_be_large && run % 3 == 0) text.append(2000, '.');
+  }
+  return text;
+}
+
+}  // namespace
+
 Worker::Worker(World& world, Leader& leader, Auditor& auditor, ExecutorKey key)
     : world_(world), leader_(leader), auditor_(auditor), key_(std::move(key)) {
   profile_ = {.inline_slots = 1000, .labels = {{"pool", "common"}}, .tasks = {TaskKind::command}};
+  profile_.abilities.push_back(Ability::for_each);
   resize();
   if (key_.id == canary) profile_.inline_handlers = {std::string(canary)};
   leader_.on_orders(key_, [this] { serve(); });
@@ -57,7 +72,8 @@ void Worker::begin(const Start& start) {
     return deliver({start.run, start.sequence, Outcome::refused});
   }
   auditor_.task_began(key_.id, start);
-  tasks_[start.run] = {start.job, start.sequence};
+  tasks_[start.run] = {start.job, start.sequence,
+                       start.max_output > small_output_bytes && !start.item};
   const bool ordinary = start.job_name != canary && world_.stormy;
   Duration takes = world_.up_to(ordinary ? 1500ms : 50ms);
   if (ordinary && world_.chance(6)) takes = world_.up_to(40s);
@@ -81,7 +97,7 @@ void Worker::end(RunId run, Outcome outcome) {
   deliver({.run = run,
            .sequence = task.mapped().sequence,
            .outcome = outcome,
-           .output = std::to_string(run)});
+           .output = output_of(run, task.mapped().may_publish_much)});
 }
 
 void Worker::deliver(const Result& result) {

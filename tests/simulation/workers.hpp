@@ -29,6 +29,7 @@ class Worker {
   struct Task {
     JobId job = 0;
     std::int64_t sequence = 0;
+    bool may_publish_much = false;
   };
 
   virtual void came_up() = 0;

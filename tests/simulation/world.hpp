@@ -30,6 +30,8 @@ enum class Rule : std::uint8_t {
   pools,
   overlap,
   flows,
+  items,
+  maintenance,
   history,
   liveness,
   phases,
@@ -38,7 +40,7 @@ constexpr auto names_of(Rule) {
   return std::to_array<std::string_view>(
       {"due_times_accounted", "starts_at_most_once", "acknowledged_is_stored",
        "finished_stays_finished", "no_job_delays_another", "accepted_work_runs", "keys", "pools",
-       "overlap", "flows", "history", "liveness", "phases"});
+       "overlap", "flows", "items", "maintenance", "history", "liveness", "phases"});
 }
 
 struct Violation : std::runtime_error {
@@ -69,6 +71,9 @@ enum class Plant : std::uint8_t {
   lookups_find_no_key,
   load_drops_pool_slots,
   load_drops_pool_starts,
+  load_forgets_items,
+  load_ends_maintenance,
+  load_drops_unmade_dates,
 };
 
 struct CrashPoint {

@@ -33,6 +33,11 @@ struct MemoryStore {
     }
     for (const FlowStep& step : batch.flow_steps) flows.at(step.flow).at(step.position) = step;
     for (const FlowReset& reset : batch.flow_resets) flows.at(reset.flow).apply(reset);
+    for (const ItemResult& each : batch.item_results) items[{each.fan_out, each.index}] = each;
+    for (const OutputPiece& piece : batch.outputs) outputs[piece.run] += piece.text;
+    for (const Backfill& backfill : batch.backfills) backfills[backfill.ref.id] = backfill;
+    for (const std::string& name : batch.deleted_calendars) calendars.erase(name);
+    for (const StoredCalendar& each : batch.calendars) calendars[each.calendar.name] = each;
     if (batch.staging.clears) staged = {};
     staged.changes.insert(staged.changes.end(), batch.staging.adds.begin(),
                           batch.staging.adds.end());
@@ -72,7 +77,7 @@ struct MemoryStore {
   Answers answer(const Questions& questions) {
     Answers answers;
     const auto give = [&](const Run& run) {
-      if (run.lane != 0) answers.runs.push_back(with_inputs(run.id));
+      if (run.lane != 0) answers.runs.push_back(run);
     };
     for (const LaneRead& read : questions.reads) {
       const std::set<Position>& order = orders[{read.lane, read.order}];
@@ -96,7 +101,37 @@ struct MemoryStore {
       if (idempotent_calls.contains(name))
         answers.idempotent_calls.push_back(idempotent_calls.at(name));
     }
+    for (const ItemRead& read : questions.items) answers.items.push_back(read_items(read));
     return answers;
+  }
+
+  std::string output_of(const StoredOutput& output) const {
+    if (!output.of_items) return outputs.at(output.source);
+    std::string text;
+    for (auto item = items.lower_bound({output.source, 0});
+         item != items.end() && item->first.first == output.source; ++item) {
+      const ItemResult& result = item->second;
+      const std::string& part = result.output_size > 0 ? outputs.at(result.run) : result.output;
+      if (!part.empty()) text.append(text.empty() ? "" : "\n").append(part);
+    }
+    return text;
+  }
+
+  ItemAnswer read_items(const ItemRead& read) const {
+    ItemAnswer answer{read.fire};
+    if (read.list) {
+      const std::string text = output_of(*read.list);
+      answer.part.text = text.substr(read.from.offset, std::min(read.most_bytes, bytes_in_answer));
+      const std::int64_t end = read.from.offset + std::ssize(answer.part.text);
+      if (end < std::ssize(text)) answer.part.next = {.offset = end};
+      return answer;
+    }
+    for (auto item = items.lower_bound({read.fan_out, read.from.item});
+         item != items.end() && item->first.first == read.fan_out && answer.unsuccessful.size() < 2;
+         ++item) {
+      if (item->second.state != RunState::succeeded) answer.unsuccessful.push_back(item->second);
+    }
+    return answer;
   }
 
   /// As a query would give it.
@@ -106,19 +141,9 @@ struct MemoryStore {
     return run;
   }
 
-  /// With the inputs that it refers to, as a rerun needs it.
-  Run with_inputs(RunId id) const {
-    Run run = runs.at(id);
-    const Inputs& inputs = run.details->inputs;
-    if (inputs.flow == 0) return run;
-    const FlowGraph& graph = flows.at(inputs.flow);
-    TextMap texts;
-    for (const FlowEdge& edge : graph.shape->at(inputs.step).after) {
-      const std::string& output = graph.at(edge.from).output;
-      if (!output.empty()) set_value(texts, graph.shape->input_name(inputs.step, edge), output);
-    }
-    run.details.edit().inputs.values = Inputs::of(texts).values;
-    return run;
+  Rerun to_rerun(RunId id) const {
+    const Run& run = runs.at(id);
+    return {run, run.flow != 0 ? std::make_shared<FlowGraph>(flows.at(run.flow)) : nullptr};
   }
 
   /// What the next leader starts from.
@@ -136,13 +161,17 @@ struct MemoryStore {
     for (const auto& [key, executor] : executors) snapshot.executors.push_back(executor);
     for (const auto& [id, run] : runs) {
       if (!run.open || run.lane != 0) continue;
-      snapshot.open_runs.push_back(run.trigger == Trigger::flow ? run : with_inputs(id));
+      snapshot.open_runs.push_back(run);
     }
     for (const auto& [id, graph] : flows) {
       if (graph.flow.state == RunState::running) snapshot.running_flows.push_back(graph);
     }
     for (const auto& [id, lane] : lanes) snapshot.lanes.push_back(lane);
     for (const auto& [name, stored] : pools) snapshot.pools.push_back(stored);
+    for (const auto& [name, stored] : calendars) snapshot.calendars.push_back(stored);
+    for (const auto& [id, backfill] : backfills) {
+      if (!backfill.unmade.empty()) snapshot.unmade_backfills.push_back(backfill);
+    }
     snapshot.staged = staged;
     return snapshot;
   }
@@ -166,6 +195,12 @@ struct MemoryStore {
   std::map<JobKey, RunId> newest_by_key;
   std::map<JobKey, IdempotentCall> idempotent_calls;
   std::vector<Alert> alerts;
+  std::map<std::pair<RunId, std::int32_t>, ItemResult> items;
+  std::map<RunId, std::string> outputs;
+  std::map<BackfillId, Backfill> backfills;
+  std::map<std::string, StoredCalendar> calendars;
+  /// Few, so that short lists take several reads.
+  std::size_t bytes_in_answer = 3000;
 };
 
 }  // namespace rota::test

@@ -92,7 +92,9 @@ bool would_only_wait(const LiveJob& job, const LiveRun& next) {
   const std::int32_t precedence = -priority_of(job, next.run);
   int ahead = 0;
   for (const LiveRun& other : job.backlog->in_line) {
-    if (other.rank.precedence > precedence) continue;
+    const bool waits_for_own_cause =
+        other.run.reason == Reason::paused || other.run.reason == Reason::items;
+    if (other.rank.precedence > precedence || waits_for_own_cause) continue;
     if (++ahead >= most_in_line || (!has_own_way(job, other) && !has_own_way(job, next)))
       return true;
   }

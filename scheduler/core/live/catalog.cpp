@@ -108,7 +108,8 @@ void revise_job(State& state, LiveJob& job, const Job& revised) {
   revise_fan_outs(state, job);
   const bool new_turns = spec.overlap != before->overlap ||
                          spec.overlap_scope != before->overlap_scope ||
-                         spec.concurrency != before->concurrency;
+                         spec.concurrency != before->concurrency ||
+                         spec.options->flow_concurrency != before->options->flow_concurrency;
   if (new_turns || (spec.paused && !before->paused))
     take_back_into_backlog(state, job, before->paused);
   skip_outdated_runs(state, job, *before);

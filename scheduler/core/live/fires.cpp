@@ -158,7 +158,7 @@ void send_to_back(State& state, Fire& fire) {
 }
 
 void requeue_waiting_fires(State& state, LiveJob& job) {
-  if (!takes_turns(job.spec())) return;
+  if (!takes_turns(job.spec()) && !job.spec().options->flow_concurrency) return;
   const auto queue_head = job.queued.begin();
   for (auto next = job.admitted.begin(); next != job.admitted.end();) {
     Fire& fire = *next++;

@@ -35,8 +35,8 @@ void replace_earlier_fires(State& state, Fire& newest);
 Reason reason_for_queueing(const Fire& fire);
 void explain_queueing(State& state, LiveRun& live);
 void send_to_back(State& state, Fire& fire);
-/// After a change of `overlap`: the scheduled fires that it let through, but that have not
-/// started, must pass the new one.
+/// After a change of `overlap` or a concurrency: the scheduled fires that were let through, but
+/// that have not started, must pass the new one.
 void requeue_waiting_fires(State& state, LiveJob& job);
 bool queue_is_full(const LiveJob& job);
 

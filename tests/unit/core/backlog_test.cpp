@@ -115,8 +115,7 @@ TEST_CASE_METHOD(Harness, "the rerun of a fire that was cancelled ahead of its t
   const JobId job = add(R"("overlap": "skip", "expires_after": "1m")");
   const RunId cancelled = trigger(job, {.key = "k", .delay = 1h});
   cancel(job, "k");
-  core().rerun(run(cancelled), "ann");
-  sync();
+  rerun(cancelled);
   restart();
   pass(1h - 1ms);
   REQUIRE(story(job) == "cancelled, pending:delayed");
@@ -212,7 +211,7 @@ TEST_CASE_METHOD(Harness,
                  "a backfill waits its turn under skip and replace, and the schedule goes on") {
   const std::string overlap = GENERATE("skip", "replace");
   const JobId job = add(R"("schedule": {"cron": "0 * * * *"}, "overlap": ")" + overlap + '"');
-  core().backfill(job, wall() - 20h, wall() - 1h, "ann");
+  backfill(job, wall() - 20h, wall() - 1h);
   pass(1h);
   CHECK(story(job) == "running, 20 pending:overlap");
   work_off(*this);
@@ -244,8 +243,7 @@ TEST_CASE("another job's schedule does not wait behind a whole backlog") {
 TEST_CASE_METHOD(Harness, "every step of a backfill runs, however slow it is") {
   const JobId extract = add(R"("schedule": {"cron": "0 0 * * *"})", "extract");
   const JobId load = add(R"("after": ["extract"], "max_queued": 1, "overlap": "skip")");
-  core().backfill(extract, wall() - 365 * 24h, wall() - 1h, "ann");
-  sync();
+  backfill(extract, wall() - 365 * 24h, wall() - 1h);
   pause(load);
   work_off(*this);
   restart();
@@ -381,7 +379,7 @@ TEST_CASE("a group with too many open runs stops no other") {
   JobDraft draft = Harness::draft("pile", R"("schedule": {"every": "1s"}, "misfire": "run_all")");
   draft.spec.group = "idle";
   const JobId pile = rota.core().create_job(draft, "ann").id;
-  rota.core().backfill(pile, rota.wall() - 100s, rota.wall(), "ann");
+  rota.backfill(pile, rota.wall() - 100s, rota.wall());
   rota.instant_outcome = Outcome::succeeded;
   const JobId other = rota.add(R"("schedule": {"every": "1s"})");
   rota.pass(1min);

@@ -42,7 +42,7 @@ TEST_CASE("the stored form of a job keeps every field") {
         std::vector<Upstream>{{0, "", "a"}, {7}, {9, "h", "b", Condition::failure}});
   CHECK(spec.options->alerts == AlertRules{std::vector<std::string>(),
                                            std::vector{AlertEvent::lost}, 1h, 24h, std::nullopt,
-                                           5min});
+                                           std::nullopt, 5min});
 }
 
 TEST_CASE("only the stored form shows secrets, and the others read back as unchanged") {

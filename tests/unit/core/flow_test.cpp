@@ -185,8 +185,7 @@ TEST_CASE_METHOD(Diamond, "a run refers to its inputs, and its retry and its rer
   restart();
   pass(2s);
   finish(last(bottom), Outcome::failed);
-  core().rerun(store.with_inputs(last(bottom)), "ann");
-  sync();
+  rerun(last(bottom));
   REQUIRE(starts.size() == 6);
   for (std::size_t i = 3; i < 6; ++i)
     CHECK(starts[i].inputs == TextMap{{"left", "L"}, {"right", "R"}});

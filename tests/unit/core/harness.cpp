@@ -152,6 +152,27 @@ void Harness::cancel(RunId run) {
   sync();
 }
 
+RunId Harness::rerun(RunId run) {
+  const RunId id = core().rerun(store.to_rerun(run), "ann").value().id;
+  sync();
+  return id;
+}
+
+void Harness::rerun_flow(RunId flow) {
+  core().rerun_flow(store.flows.at(flow), "ann", &store.runs.at(flow));
+  sync();
+}
+
+Backfill Harness::backfill(JobId job, Time from, Time to, std::int32_t concurrency) {
+  const BackfillId id =
+      core().backfill({.ref = {.concurrency = concurrency},
+                       .job = job,
+                       .actor = "ann",
+                       .unmade = past_due_times(core().due_time_rule(job), from, to, wall())});
+  sync();
+  return store.backfills.at(id);
+}
+
 bool Harness::cancel(JobId job, const std::string& key) {
   look_up({.keys = {{job, key}}});
   const RunId cancelled = core().cancel_waiting({{job, key}}, "ann").front();

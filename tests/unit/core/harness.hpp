@@ -51,11 +51,16 @@ class Harness {
   RunId trigger(JobId job, TriggerRequest request = {});
   Triggered trigger(TriggerCall call);
   void cancel(RunId run);
+  /// Returns the new run.
+  RunId rerun(RunId run);
+  void rerun_flow(RunId flow);
+  Backfill backfill(JobId job, Time from, Time to, std::int32_t concurrency = 0);
   /// Returns whether a fire with the key was waiting.
   bool cancel(JobId job, const std::string& key);
 
   void join(const std::string& id, int slots = 64, Protocol protocol = Protocol::rota,
-            std::vector<Ability> abilities = ExecutorProfile().abilities);
+            std::vector<Ability> abilities = {Ability::env, Ability::secrets, Ability::workdir,
+                                              Ability::user, Ability::for_each});
   /// With one executor, whose id is the group's name.
   void add_group(const std::string& name);
   JobId add_to(const std::string& group, std::string_view members);

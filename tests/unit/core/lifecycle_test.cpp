@@ -211,8 +211,7 @@ TEST_CASE_METHOD(Harness, "a rerun keeps the due time and the overrides") {
   const RunId first = trigger(add(R"("params": "usual")"), {.params = "special"});
   finish(first, Outcome::failed);
   pass(1min);
-  core().rerun(run(first), "ann");
-  sync();
+  rerun(first);
   CHECK(starts.back().run != first);
   CHECK(starts.back().params == "special");
   CHECK(starts.back().scheduled_at == run(first).scheduled_at);

@@ -191,17 +191,15 @@ TEST_CASE_METHOD(Harness, "after a restore, nothing that may have run runs again
 
 TEST_CASE_METHOD(Prompt, "a backfill fires each due time of a past range") {
   const JobId job = add(minutely_with(R"("overlap": "skip", "max_queued": 1)"));
-  core().backfill(job, wall() - 10min, wall() - 6min, "ann");
-  sync();
+  backfill(job, wall() - 10min, wall() - 6min);
   CHECK(story(job) == "5 succeeded");
   CHECK(starts.front().scheduled_at == wall() - 10min);
-  CHECK_THROWS_WITH(core().backfill(job, wall() - 1000h, wall(), "ann"), mentions("shorter range"));
+  CHECK_THROWS_WITH(backfill(job, wall() - 1000h, wall()), mentions("shorter range"));
 }
 
 TEST_CASE_METHOD(Prompt, "a long backfill goes through one executor in order") {
   const JobId job = add(minutely_with(R"("overlap_scope": "executor")"));
-  core().backfill(job, wall() - 9000min, wall() - 1min, "ann");
-  sync();
+  backfill(job, wall() - 9000min, wall() - 1min);
   CHECK(story(job) == "9000 succeeded");
   CHECK(std::ranges::is_sorted(starts, {}, &Start::scheduled_at));
 }

@@ -141,20 +141,16 @@ TEST_CASE("a run's inputs are read from its flow, and are not in its row") {
   it.batch.flows = {FlowGraph::of({.id = 1, .state = RunState::failed}, shape).flow};
   it.batch.flow_steps = {{.flow = 1, .position = 0, .fire = 1, .output = large},
                          {.flow = 1, .position = 1, .fire = 9, .output = "rerun since"}};
-  Inputs& inputs = it.add_run(job, RunState::pending).details.edit().inputs;
-  inputs = {1, 2, 4000, Inputs::of({{"a", large}}).values};
+  it.add_run(job, RunState::succeeded).details.edit().inputs = {1, 2, 4000};
   it.add_run(job, RunState::pending).details.edit().inputs = {8, 2, 1};
   it.commit();
   CHECK(it.count("runs WHERE length(details) > 100") == 0);
-  CHECK(it.count("flow_readers") == 2);
 
-  const std::vector<Run> loaded = it.restart().open_runs;
-  CHECK(loaded.at(0).details->inputs.texts() == TextMap{{"a", large}, {"h/b", "rerun since"}});
-  CHECK(loaded.at(1).details->unreadable);
-  it.store->read([](Connection& db) {
+  CHECK(it.restart().open_runs.at(0).details->unreadable);
+  it.store->read([&](Connection& db) {
     Run shown = find_run(db, 2)->run;
     FlowReader(db).show_inputs(shown);
-    CHECK(shown.details->inputs.texts().size() == 1);
+    CHECK(shown.details->inputs.texts() == TextMap{{"a", large}});
   });
 }
 

@@ -84,6 +84,7 @@ TEST_CASE("jobs are searched, sorted and counted") {
   it.status(1).next_due = it.status(4).next_due = from_millis(20);
   it.status(3).next_due = from_millis(10);
   it.status(1).recent = 0x23;
+  it.status(1).marks.edit().failures = {{from_millis(5), 2}};
   it.status(3).recent = 0x32;
   it.add_run(3, RunState::succeeded);
   it.add_run(1, RunState::failed);
@@ -102,11 +103,11 @@ TEST_CASE("jobs are searched, sorted and counted") {
   CHECK(job_names(it, {.labels = {{"team", "a"}}}) == "b");
   CHECK(job_names(it, {.labels = {{"team", ""}}}) == "db");
   CHECK(job_names(it, {.route = Route::random}) == "a");
+  CHECK(job_names(it, {.failing = true}) == "d");
   CHECK(job_names(it, {.last_outcomes = {RunState::failed, RunState::pending}}) == "dbce");
 
   const JobCounts counts = it.ask(count_jobs, JobFilter{});
-  CHECK(std::vector{counts.total, counts.paused, counts.never_run,
-                    counts.by_last_outcome[RunState::failed]} ==
+  CHECK(std::vector{counts.total, counts.paused, counts.never_run, counts.failing} ==
         std::vector<std::int64_t>{5, 1, 2, 1});
 }
 

@@ -280,7 +280,7 @@ TEST_CASE("edits in a loop lose old revisions, and not runs or another group's r
   CHECK(usage_in(it, "noisy").revision_bytes == 0);
 }
 
-TEST_CASE("a flow stays while a run may read its outputs, and its graph while a flow has it") {
+TEST_CASE("a flow stays with its outputs while it has a run, and its graph while a flow has it") {
   Installation it(EACH_DATABASE);
   it.options.retention.max_age = 24h;
   it.restart();
@@ -294,15 +294,19 @@ TEST_CASE("a flow stays while a run may read its outputs, and its graph while a 
     for (int i = 0; i < 1200; ++i) it.batch.flow_steps.push_back({.flow = id, .position = i});
   }
   it.add_run(job, RunState::running, now.wall - 48h).flow = 1;
-  Run& rerun = it.add_run(job, RunState::running, now.wall - 48h);
-  rerun.trigger = Trigger::rerun;
-  rerun.details.edit().inputs = {2, 0, 1};
+  it.add_run(job, RunState::running, now.wall - 48h).flow = 2;
+  it.batch.flows.at(1).details.edit().has_stored_parts = true;
+  for (int i = 0; i < 3000; ++i) {
+    it.batch.item_results.push_back({.flow = 2, .fan_out = 5, .index = i});
+    if (i < 100) it.batch.outputs.push_back({2, 5, i, "x"});
+  }
   std::vector<Run> readers(it.batch.new_runs.end() - 2, it.batch.new_runs.end());
   for (int i = 0; i < 30; ++i) it.add_run(job, RunState::succeeded, now.wall - 48h);
   it.commit();
   it.prune_fully(now);
   CHECK(it.count("flows WHERE id < 3") == 2);
   CHECK(it.count("flow_steps") == 2 * 1200);
+  CHECK(it.count("item_results") + it.count("outputs") == 3100);
   CHECK(it.count("flow_shapes") == 1);
 
   for (Run& run : readers) {
@@ -312,7 +316,8 @@ TEST_CASE("a flow stays while a run may read its outputs, and its graph while a 
   it.batch.changed_runs = readers;
   it.commit();
   it.prune_fully({now.wall + 2s, now.steady + 2s});
-  for (const char* table : {"flows", "flow_steps", "flow_shapes", "flow_readers", "leftover_flows"})
+  for (const char* table :
+       {"flows", "flow_steps", "flow_shapes", "item_results", "outputs", "leftover_flows"})
     CHECK(it.count(table) == 0);
 }
 
