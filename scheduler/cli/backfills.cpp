@@ -253,8 +253,8 @@ void add_backfill_rerun(flags::Command& backfill) {
 /// A bare date goes as it is, since only the scheduler knows the zone whose day it means.
 flags::Value date_or_past_time(std::string& target) {
   const auto store = [&target](const std::string& text) {
-    past_time(target).store(text);
-    if (text.size() == 10 && text.find('-') != std::string::npos) target = text;
+    const bool is_date = text.size() == 10 && text[4] == '-';
+    is_date ? void(target = text) : past_time(target).store(text);
   };
   return {store, "TIME"};
 }

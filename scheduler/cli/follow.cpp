@@ -191,8 +191,10 @@ class Follower {
     const std::string id = text_at(flow, "id");
     note(fmt::format("Flow {} of {}: {}", id, job_label(flow), state));
     if (state == "succeeded") return 0;
-    note(fmt::format("`rota flow view {0}` shows its steps, and `rota flow rerun {0}` repairs it.",
-                     id));
+    note(
+        fmt::format("`rota flow view {0}` shows its steps, and `rota flow rerun {0}` repeats what "
+                    "went wrong.",
+                    id));
     return code != 0 && state != "cancelled" ? code : outcome_exit_code(flow);
   }
 

@@ -189,7 +189,7 @@ constexpr auto fragments = std::to_array<Spelling>({
     // 10/8 and 1/2/27 as a whole cell, but not "9/11 Memorial"
     [](Cursor& c, WrittenDate& d) {
       if (!(c.number(d.month, 1, 4) && c.any_of({"-", "/"}) && c.small(d.day))) return false;
-      c.skip("0123456789-/");
+      if (Cursor third = c; third.any_of({"-", "/"}) && third.number(d.year, 1, 4)) c = third;
       Cursor after = c;
       return after.skip(" \"") && (after.rest.empty() || after.any_of({",", ";", "\t", "、"}));
     },
