@@ -63,7 +63,7 @@ test('a fan-out is one step whose failures are listed, and a rerun repairs its f
     await ui.button('Next', failures).click();
     await ui.row('part-30', failures).getByRole('link').click();
     await ui.sees('part-30', ui.card('Item'));
-    await ui.sees('item 30/30', ui.card('Details'));
+    await ui.sees('item 30/30', ui.card('Timeline'));
 
     writeFileSync(repaired, '');
     await ui.button('Rerun in its flow').click();
@@ -74,6 +74,74 @@ test('a fan-out is one step whose failures are listed, and a rerun repairs its f
   });
   assert.equal(lines(ledger).length, 30);
   assert.equal((await api.list('/flows')).length, 1);
+});
+
+test('an empty list and a malformed one each say what became of them', async (t) => {
+  const cluster = await startCluster(t, ['alpha']);
+  const { api } = cluster;
+  const dump = await cluster.createJob('dump', {
+    task: { command: 'printf %s "$ROTA_PARAMS" > "$ROTA_OUTPUT"' },
+  });
+  await cluster.createJob('transform', { after: ['dump'], for_each: 'dump' });
+  const empty = await api.post(`/jobs/${dump.id}/trigger?wait=20s`, { params: '[]' });
+  const malformed = await api.post(`/jobs/${dump.id}/trigger?wait=20s`, { params: '["a", ' });
+  const { message } = (await api.get(`/flows/${malformed.id}`)).steps[1];
+
+  await visit(browser, cluster.scheduler.url, {}, async (ui) => {
+    await ui.open(`/flows/${empty.id}`);
+    await ui.link('transform Succeeded The list is empty').waitFor();
+    await ui.open(`/flows/${malformed.id}`);
+    await ui.link('transform Failed').click();
+    await ui.sees(message, ui.page.getByRole('alert'));
+  });
+});
+
+test('Rerun on the overview repairs the flow, which queues behind another', async (t) => {
+  const cluster = await startCluster(t, ['alpha']);
+  const { api } = cluster;
+  const [repaired, released] = [cluster.path('repaired'), cluster.path('released')];
+  const dump = await cluster.createJob('dump', {
+    flow_concurrency: 1,
+    task: { command: `until [ -z "$ROTA_PARAMS" -o -e ${released} ]; do sleep 0.1; done` },
+  });
+  await cluster.createJob('load', { after: ['dump'], task: { command: `test -e ${repaired}` } });
+  const { id } = await api.post(`/jobs/${dump.id}/trigger?wait=20s`);
+  const other = await api.post(`/jobs/${dump.id}/trigger`, { params: 'slow' });
+  await api.runIn(other.id, 'running');
+  writeFileSync(repaired, '');
+
+  await visit(browser, cluster.scheduler.url, {}, async (ui) => {
+    await ui.button('Rerun').click();
+    await ui.heading(`dump #${id}`);
+    await ui.sees('This rerun waits for its turn');
+    await ui.open('/flows');
+    await ui.sees('Queued', ui.row(`#${id}`));
+    writeFileSync(released, '');
+    await ui.sees('Succeeded', ui.row(`#${id}`));
+  });
+  assert.equal((await api.list('/flows')).length, 2);
+});
+
+test('an import previews its calendars and its warnings', async (t) => {
+  const cluster = await startCluster(t);
+  const job = (name, fields) => ({ name, group: 'main', task: { handler: 'noop' }, ...fields });
+  const schedule = { cron: '0 1 * * *', calendar: 'office' };
+  const jobs = [job('a', { schedule }), job('b', { schedule }), job('c', { after: ['a', 'b'] })];
+  const buffer = Buffer.from(JSON.stringify({ calendars: [{ name: 'office' }], jobs }));
+
+  await visit(browser, cluster.scheduler.url, {}, async (ui) => {
+    await ui.open('/jobs');
+    await ui.button('Import').click();
+    await ui
+      .field('JSON file')
+      .setInputFiles({ name: 'jobs.json', mimeType: 'application/json', buffer });
+    await ui.button('Preview').click();
+    await ui.sees('office', ui.dialog);
+    await ui.sees('a and b never share a flow', ui.dialog);
+    await ui.button('Apply').click();
+    await ui.row('After a, b').waitFor();
+  });
+  assert.equal((await cluster.api.get('/calendars/office')).status.jobs, 2);
 });
 
 test('a backfill is previewed, shows its bad day in the grid, and is repaired', async (t) => {

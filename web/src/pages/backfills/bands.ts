@@ -28,7 +28,7 @@ export function scaleOf(dates: DueDate[], timezone: string): Scale {
     };
   }
   return {
-    column: 36,
+    column: 34,
     longest: 24,
     titleOf: (date) => formatDay(date.scheduled_date),
     headingOf: (date) => formatInZone(date.scheduled_at, timezone, { timeStyle: 'short' }),

@@ -23,6 +23,7 @@ const MOST_DATES = 366;
 const MOST_CELLS = 5000;
 
 const dateHref = ({ flow, fire }: DueDate) => href(flow ? `/flows/${flow}` : `/runs/${fire}`);
+const nameOf = (step: Page['steps'][number]) => step.job_name || t.hiddenJob;
 const wordsOf = (state?: RunState | null) => (state ? states[state] : t.noRecord);
 
 /** Success is a plain square, so that every other state stands out by its sign. */
@@ -59,13 +60,13 @@ function BandTable({ band: { title, dates }, steps, scale, timezone }: BandProps
           </tr>
         </thead>
         <tbody>
-          {steps.map(({ job, job_name: name }, row) => (
+          {steps.map((step, row) => (
             <tr>
               <th scope="row">
-                <JobLink id={job} name={name || t.hiddenJob} />
+                <JobLink id={step.job} name={nameOf(step)} />
               </th>
               {dates.map((date, column) => {
-                const label = `${times[column]} · ${name || t.hiddenJob} · ${wordsOf(date.steps[row])}`;
+                const label = `${times[column]} · ${nameOf(step)} · ${wordsOf(date.steps[row])}`;
                 // The keyboard reaches the same flow through the column's heading.
                 return (
                   <td>
@@ -88,6 +89,12 @@ function Bands({ page, timezone }: { page: Page; timezone: string }) {
   const scale = scaleOf(items, timezone);
   const bands = bandsOf(items, scale);
   const widest = Math.max(...bands.map(({ dates }) => dates.length));
+  const names = Math.min(160, 16 + 7 * Math.max(...steps.map((step) => nameOf(step).length), 4));
+  const sizes = {
+    '--names': `${names}px`,
+    '--column': `${scale.column}px`,
+    '--columns': `${widest}`,
+  };
   const shown = new Set(items.flatMap((date) => date.steps));
   return (
     <div class="card-body stack">
@@ -101,7 +108,7 @@ function Bands({ page, timezone }: { page: Page; timezone: string }) {
             </span>
           ))}
       </div>
-      <div class="bands" style={{ '--column': `${scale.column}px`, '--columns': String(widest) }}>
+      <div class="bands" style={sizes}>
         {bands.map((band) => (
           <BandTable band={band} steps={steps} scale={scale} timezone={timezone} />
         ))}

@@ -19,9 +19,8 @@ import { t } from './text';
 const columns = (): Column<Calendar>[] => [
   {
     title: t.coversUntil,
-    class: 'prose',
     cell: ({ status }) => (
-      <span class="row">
+      <span class="inline">
         {status.covers_until ? formatDay(status.covers_until) : <Dash />}
         {status.running_out && <Status pill state="running_out" />}
       </span>

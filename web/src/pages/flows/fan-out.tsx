@@ -4,7 +4,7 @@ import type { Schemas } from '../../api/types';
 import { formatCount } from '../../lib/format';
 import { href } from '../../lib/router';
 import { RunLink } from '../../parts/links';
-import { Status } from '../../parts/status';
+import { isFinished, Status } from '../../parts/status';
 import { endedOf, Progress } from '../../parts/tally';
 import { reasons } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
@@ -23,10 +23,12 @@ type Step = Schemas['FlowStep'];
 export const stepHref = ({ fire, fan_out: fanOut }: Step) =>
   fanOut?.total ? href('/runs', { fire }) : href(`/runs/${fire}`);
 
-export function FanOutProgress({ total, outcomes }: Schemas['FanOut']) {
-  if (!total)
-    return <span class="muted small clip">{total === 0 ? t.noItems : reasons.items}</span>;
-  return <Progress counts={outcomes} total={total} />;
+export function FanOutProgress({ step: { fan_out: fanOut, fire, state } }: { step: Step }) {
+  if (fanOut?.total) return <Progress counts={fanOut.outcomes} total={fanOut.total} />;
+  const isReading = fanOut?.total === null && fire !== null && !isFinished(state);
+  const isEmpty = fanOut?.total === 0 && state === 'succeeded';
+  if (!isReading && !isEmpty) return null;
+  return <span class="muted small clip">{isEmpty ? t.noItems : reasons.items}</span>;
 }
 
 const columns = (withItems: boolean): (Column<Schemas['ItemFailure']> | false)[] => [

@@ -45,7 +45,7 @@ export function FlowGraph({ flow }: { flow: Schemas['FlowGraph'] }) {
             children: [
               <span class="name clip">{step.job_name || t.hiddenJob}</span>,
               <Status state={step.state} />,
-              step.fan_out && <FanOutProgress {...step.fan_out} />,
+              <FanOutProgress step={step} />,
             ],
           };
           return step.fire ? <a href={stepHref(step)} {...box} /> : <div {...box} />;

@@ -45,11 +45,10 @@ const columns = ({ id, steps }: Flow): (Column<Step> | false)[] => [
   steps.some((step) => step.fan_out) && {
     title: common.progress,
     class: 'minor',
-    cell: ({ fan_out: fanOut }) =>
-      fanOut && [
-        <FanOutProgress {...fanOut} />,
-        <span class="muted small">{countsInWords(fanOut.outcomes)}</span>,
-      ],
+    cell: (step) => [
+      <FanOutProgress step={step} />,
+      step.fan_out && <span class="muted small">{countsInWords(step.fan_out.outcomes)}</span>,
+    ],
   },
   { title: common.run, cell: (step) => <Runs step={step} /> },
   steps.some(hasOutput) && {

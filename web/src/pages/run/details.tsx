@@ -1,5 +1,4 @@
-import { useQuery } from '../../api/query';
-import type { Run } from '../../api/types';
+import type { Run, Schemas } from '../../api/types';
 import {
   formatBytes,
   formatDuration,
@@ -16,7 +15,7 @@ import {
   OutputLink,
   poolLinks,
 } from '../../parts/links';
-import { placeInFire, remarkOf } from '../../parts/run-table';
+import { remarkOf } from '../../parts/run-table';
 import { routes, triggers } from '../../parts/terms';
 import { t as parts } from '../../parts/text';
 import { Card, Facts } from '../../ui/card';
@@ -25,15 +24,20 @@ import { common } from '../../ui/text';
 import { Elapsed } from '../../ui/time';
 import { t } from './text';
 
+interface Props {
+  run: Run;
+  flow?: Schemas['FlowGraph'];
+}
+
 /** It is kept with the run's step, where a fan-out's outputs are joined. */
-function LargeOutput({ run, size }: { run: Run; size: number }) {
-  const flow = useQuery('/flows/{id}', run.flow ? { id: run.flow } : null, { every: 0 }).data;
+function LargeOutput({ run, flow, size }: Props & { size: number }) {
   const step = flow?.steps.find(({ fire }) => fire === run.fire);
   if (!flow || !step || run.shard_total > 1) return <>{formatBytes(size)}</>;
   return <OutputLink flow={flow.id} position={step.position} size={size} />;
 }
 
-export function RunDetails({ run }: { run: Run }) {
+export function RunDetails({ run, flow }: Props) {
+  const backfill = run.backfill ?? flow?.backfill;
   const time = (at?: string | null) => at && formatTime(at);
   const inputs = run.inputs && JSON.stringify(run.inputs, null, 2);
   const data = [
@@ -51,8 +55,7 @@ export function RunDetails({ run }: { run: Run }) {
             [common.group, run.group],
             [t.trigger, [triggers[run.trigger], run.actor].filter(Boolean).join(' · ')],
             [common.flow, run.flow && <FlowLink id={run.flow} />],
-            [common.backfill, run.backfill && <BackfillLink id={run.backfill} />],
-            [t.place, placeInFire(run)],
+            [common.backfill, backfill && <BackfillLink id={backfill} />],
             [
               common.key,
               run.key && (
@@ -76,7 +79,10 @@ export function RunDetails({ run }: { run: Run }) {
             [parts.cpuTime, run.usage && formatDuration(parseDuration(run.usage.cpu_time))],
             [parts.peakMemory, run.usage && formatMemory(run.usage.peak_memory)],
             [t.exitCode, run.exit_code],
-            [t.output, run.output_size && <LargeOutput run={run} size={run.output_size} />],
+            [
+              t.output,
+              run.output_size && <LargeOutput run={run} flow={flow} size={run.output_size} />,
+            ],
             [common.message, ['running', 'succeeded'].includes(run.state) && remarkOf(run)],
             [common.executor, run.executor && <ExecutorLink group={run.group} id={run.executor} />],
             [t.poolsHeld, poolLinks(run.pools)],

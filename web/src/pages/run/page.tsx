@@ -98,6 +98,7 @@ function RunView({ run }: { run: Run }) {
   const related = fire.filter(
     (each) => run.item === undefined || each.shard_index === run.shard_index,
   );
+  const flow = useQuery('/flows/{id}', run.flow ? { id: run.flow } : null, { every: 0 }).data;
   const back =
     run.job_name === null
       ? { href: href('/runs'), label: common.runs }
@@ -120,10 +121,14 @@ function RunView({ run }: { run: Run }) {
         <div class="stack">
           {run.state !== 'skipped' && [
             <LogCard id={run.id} />,
-            <Timeline current={run} runs={related} />,
+            <Timeline
+              current={run}
+              runs={related}
+              flowStart={run.trigger === 'flow' ? flow?.started_at : undefined}
+            />,
           ]}
         </div>
-        <RunDetails run={run} />
+        <RunDetails run={run} flow={flow} />
       </div>
     </Page>
   );

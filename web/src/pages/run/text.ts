@@ -22,7 +22,6 @@ export const t = messages({
   seePool: ['See the pool', '查看资源池'],
   expires: ['Expires', '过期时间'],
   poolsHeld: ['Pools held', '占用的资源池'],
-  place: ['Which', '序号'],
   timeline: ['Timeline', '时间线'],
   waited: ['Waited', '等待'],
   finished: ['Finished', '结束时间'],

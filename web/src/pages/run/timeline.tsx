@@ -12,9 +12,9 @@ const DAY_MS = 86_400_000;
 
 /**
  * A run waits from its due time, or from the end of the attempt before it. A backfill or a rerun
- * waits from when it was asked for.
+ * waits from when it was asked for, and a step from the start of its flow.
  */
-function spansOf(runs: Run[], now: number) {
+function spansOf(runs: Run[], now: number, flowStart?: string) {
   const time = (at?: string | null) => (at ? Date.parse(at) : undefined);
   return runs
     .toSorted((a, b) => a.shard_index - b.shard_index || a.attempt - b.attempt)
@@ -22,14 +22,22 @@ function spansOf(runs: Run[], now: number) {
       const before = run.attempt > 1 ? sorted[index - 1] : undefined;
       const end = time(run.finished_at) ?? now;
       const start = time(run.started_at) ?? end;
-      const due = Date.parse(before?.finished_at ?? run.not_before ?? run.scheduled_at);
+      const due = Date.parse(
+        before?.finished_at ?? run.not_before ?? flowStart ?? run.scheduled_at,
+      );
       return { run, isEarly: !run.started_at && due > end, due: Math.min(start, due), start, end };
     });
 }
 
+interface Props {
+  current: Run;
+  runs: Run[];
+  flowStart?: string;
+}
+
 /** The attempts and shards of one fire, on one time axis. There is none before it is due. */
-export function Timeline({ current, runs }: { current: Run; runs: Run[] }) {
-  const spans = spansOf(runs, useNow());
+export function Timeline({ current, runs, flowStart }: Props) {
+  const spans = spansOf(runs, useNow(), flowStart);
   const pages = useLocalPages(spans, 20);
   if (spans.every(({ isEarly }) => isEarly)) return null;
   const first = Math.min(...spans.map(({ due }) => due));
