@@ -96,7 +96,7 @@ test('an empty list and a malformed one each say what became of them', async (t)
   });
 });
 
-test('Rerun on the overview repairs the flow, which queues behind another', async (t) => {
+test('Rerun on the overview leads to the flow, whose rerun queues behind another', async (t) => {
   const cluster = await startCluster(t, ['alpha']);
   const { api } = cluster;
   const [repaired, released] = [cluster.path('repaired'), cluster.path('released')];
@@ -110,9 +110,11 @@ test('Rerun on the overview repairs the flow, which queues behind another', asyn
   await api.runIn(other.id, 'running');
   writeFileSync(repaired, '');
 
-  await visit(browser, cluster.scheduler.url, {}, async (ui) => {
+  await visit(browser, cluster.scheduler.url, { expected: /status of 409.*retry$/ }, async (ui) => {
     await ui.button('Rerun').click();
     await ui.heading(`dump #${id}`);
+    await ui.sees('Too many flows are going');
+    await ui.button('Rerun from the failed jobs').click();
     await ui.sees('This rerun waits for its turn');
     await ui.open('/flows');
     await ui.sees('Queued', ui.row(`#${id}`));
@@ -236,7 +238,8 @@ test('a calendar is imported and edited, and gives the last working day of a mon
   ].join('\r\n');
   const sunday = [1, 2, 3, 4, 5, 6, 7].find((day) => new Date(year, 2, day).getDay() === 0);
 
-  const expected = /status of 400.*(import|preview)$|status of 409.*calendars\/china$/;
+  // A live update may ask for the calendar between its deletion and the change of page.
+  const expected = /status of 400.*(import|preview)$|status of 40[49].*calendars\/china$/;
   await visit(browser, cluster.scheduler.url, { expected }, async (ui) => {
     await ui.link('Calendars').click();
     await ui.link('New calendar').click();

@@ -129,7 +129,8 @@ paths:
         A run outside a flow becomes a new fire. A step runs again in its own flow, and then all that
         is downstream of it. A fan-out that failed repeats only its unsuccessful items. The answer is
         409 if the step is unfinished, was skipped for its upstream jobs, or has since been rerun with
-        success.
+        success. It is also 409, `flow_has_no_turn`, while a concurrency leaves the flow no room;
+        a rerun of the flow waits for its turn instead.
       responses:
         '202':
           description: The new run.

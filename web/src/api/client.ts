@@ -16,6 +16,7 @@ export class ApiError extends Error {
     readonly status: number,
     message: string,
     readonly field?: string,
+    readonly problem?: Schemas['Problem'],
   ) {
     super(message);
   }
@@ -45,7 +46,7 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
   if (!isProblem) throw new ApiError(response.status, `HTTP ${response.status}`);
   if (response.status === 401) identity.set(null);
   const problem = (await response.json()) as Schemas['Problem'];
-  throw new ApiError(response.status, problem.detail, problem.field);
+  throw new ApiError(response.status, problem.detail, problem.field, problem);
 }
 
 export const getJson = async <T>(url: string) => (await (await request(url)).json()) as T;

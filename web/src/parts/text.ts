@@ -81,6 +81,10 @@ export const t = messages({
   due: ['Due', '计划时间'],
   rerun: ['Rerun', '重跑'],
   rerunInFlow: ['Rerun in its flow', '在原工作流中重跑'],
+  noTurn: [
+    'Too many flows are going to rerun this step now. Rerun its flow, which waits for its turn.',
+    '进行中的工作流已达上限，暂时无法单独重跑此步骤。请重跑其工作流，它会排队等待。',
+  ],
   repairing: [
     (id: number) => `Flow #${id} runs this step again, and then those after it`,
     (id: number) => `工作流 #${id} 将重跑此步骤及其下游`,
