@@ -22,6 +22,10 @@ ALTER TABLE groups ADD COLUMN maintenance_until INTEGER;
 ALTER TABLE alerts ADD COLUMN scheduled_at INTEGER;
 ALTER TABLE alerts ADD COLUMN scheduled_date TEXT NOT NULL DEFAULT '';
 
+-- Compressing a run's parameters at each of its changes took longer than all else in a commit.
+-- postgres: ALTER TABLE runs SET (toast_tuple_target = 8160);
+-- postgres: ALTER TABLE runs ALTER COLUMN details SET STORAGE EXTERNAL;
+
 CREATE TABLE calendars (
   name TEXT PRIMARY KEY,
   definition TEXT NOT NULL,

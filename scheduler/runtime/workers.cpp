@@ -1,5 +1,7 @@
 #include "scheduler/runtime/workers.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -9,9 +11,15 @@
 
 namespace rota {
 
-Workers::Workers(std::size_t threads, std::size_t max_queued)
+Workers::Workers(std::size_t threads, std::size_t max_queued, Urgency urgency)
     : max_queued_(max_queued), max_running_(std::max<std::size_t>(threads, 2) - 1) {
-  for (std::size_t i = 0; i < threads; ++i) threads_.emplace_back([this] { serve(); });
+  for (std::size_t i = 0; i < threads; ++i) {
+    threads_.emplace_back([this, urgency] {
+      // On Linux this is the thread's own. It leaves them a third of a contested processor.
+      if (urgency == Urgency::low) std::ignore = ::nice(5);
+      serve();
+    });
+  }
 }
 
 Workers::~Workers() { stop(); }

@@ -17,8 +17,12 @@ namespace rota {
 /// turns, and of several threads no caller gets the last.
 class Workers {
  public:
+  /// With `low`, they give way to the threads that fire and commit when processors are short.
+  enum class Urgency : std::uint8_t { low, usual };
+
   /// `max_queued` is for each caller.
-  explicit Workers(std::size_t threads, std::size_t max_queued = 4096);
+  explicit Workers(std::size_t threads, std::size_t max_queued = 4096,
+                   Urgency urgency = Urgency::low);
   ~Workers();
 
   /// From any thread. Throws an `overloaded` Error when the caller's queue is full. An exception

@@ -15,6 +15,9 @@ constexpr std::size_t max_starts_per_answer = 8192;
 // A larger answer is not encoded on the core's thread, and a group has only so many at once.
 constexpr std::size_t quick_answer_bytes = 32 << 10;
 constexpr std::size_t most_bytes_being_encoded = 8 << 20;
+// A larger message is not read on the network thread. A byte of a heartbeat costs the most.
+constexpr std::size_t quick_heartbeat_bytes = 32 << 10;
+constexpr std::size_t quick_report_bytes = 256 << 10;
 
 void require_group_token(const Scheduler& core, const std::string& name, const std::string& token) {
   const Group* group = core.find_group(name);
@@ -72,7 +75,7 @@ bool ExecutorEndpoints::handles(const http::Request& head) {
   return head.path == heartbeat_path || head.path == report_path;
 }
 
-void ExecutorEndpoints::handle(const http::Request& request, const http::Responder& responder) {
+void ExecutorEndpoints::handle(http::Request request, const http::Responder& responder) {
   if (request.method != "POST") {
     http::Response refusal = http::problem_response(405, phrases::method_not_allowed("POST"));
     refusal.headers.emplace_back("Allow", "POST");
@@ -84,6 +87,22 @@ void ExecutorEndpoints::handle(const http::Request& request, const http::Respond
         Cause::unauthenticated,
         Phrase("group_token_required", "send the group's token as Authorization: Bearer TOKEN"));
   }
+  if (request.body.size() <=
+      (request.path == heartbeat_path ? quick_heartbeat_bytes : quick_report_bytes))
+    return read_message(request, std::move(token), responder);
+  readers_.post(
+      [this, request = std::move(request), token, responder] {
+        try {
+          read_message(request, token, responder);
+        } catch (const Error& error) {
+          refusal_to(responder)(error);
+        }
+      },
+      token, [responder] { return responder->abandoned(); });
+}
+
+void ExecutorEndpoints::read_message(const http::Request& request, std::string token,
+                                     const http::Responder& responder) {
   if (request.path == heartbeat_path) {
     Heartbeat heartbeat = decode_heartbeat(request.body);
     const std::size_t subject = subject_of(heartbeat.group, heartbeat.id);

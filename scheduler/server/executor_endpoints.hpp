@@ -21,7 +21,7 @@ class ExecutorEndpoints : public Listener {
 
   static bool handles(const http::Request& head);
   /// From any thread. Throws Error for a request that it cannot read.
-  void handle(const http::Request& request, const http::Responder& responder);
+  void handle(http::Request request, const http::Responder& responder);
 
  private:
   /// A heartbeat that waits for orders.
@@ -44,6 +44,8 @@ class ExecutorEndpoints : public Listener {
     std::size_t done = 0;
   };
 
+  void read_message(const http::Request& request, std::string token,
+                    const http::Responder& responder);
   void submit_report(const std::shared_ptr<Reporting>& reporting);
   void on_round(Scheduler& core) override;
   void on_follow() override;
@@ -77,6 +79,8 @@ class ExecutorEndpoints : public Listener {
   std::map<std::string, Encoding> encodings_;
   std::deque<Expiry> expiries_;
   std::uint64_t last_serial_ = 0;
+  /// Reads large messages, by turns. No query can hold it up, since silence would cost runs.
+  Workers readers_{1, 20'000, Workers::Urgency::usual};
 };
 
 }  // namespace rota

@@ -143,7 +143,8 @@ class Node {
   }
 
   void handle_here(http::Request request, http::Responder responder) {
-    if (ExecutorEndpoints::handles(request)) return executors_.handle(request, responder);
+    if (ExecutorEndpoints::handles(request))
+      return executors_.handle(std::move(request), responder);
     if (xxl_job::Adapter::handles(request)) return xxl_job_.handle(std::move(request), responder);
     api_.handle(std::move(request), std::move(responder));
   }

@@ -140,7 +140,7 @@ JobCounts count_jobs(Connection& db, const JobFilter& filter) {
                counts.broken += row.number();
                counts.paused += int{paused};
                counts.never_run += int{!paused && !has_run};
-               counts.failing += int{!paused && failing};
+               counts.failing += int{failing};
              });
   return counts;
 }

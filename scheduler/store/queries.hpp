@@ -73,9 +73,9 @@ struct JobCounts {
   std::int64_t total = 0;
   std::int64_t paused = 0;
   std::int64_t broken = 0;
-  /// These two count the jobs that are not paused.
-  std::int64_t never_run = 0;
   std::int64_t failing = 0;
+  /// Of those that are not paused.
+  std::int64_t never_run = 0;
 };
 
 struct Revision {

@@ -6,10 +6,11 @@ import * as backlog from './backlog.js';
 import * as calls from './calls.js';
 import { neighbours } from './neighbours.js';
 import { cases } from './neighbours/cases.js';
+import { fanOut } from './pipelines.js';
 import * as scale from './scale.js';
 import * as throughput from './throughput.js';
 
-const benchmarks = { ...throughput, ...scale, ...calls, ...backlog, neighbours };
+const benchmarks = { ...throughput, ...scale, ...calls, ...backlog, fanOut, neighbours };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -38,8 +39,8 @@ if (values.help || unknown.length > 0 || databases.length === 0) {
   --quick          Shorter runs and smaller inputs
   --seconds N      How long each load lasts (20, or 5 with --quick)
   --rates N,N      The triggers a second to try, highest first
-  --size N         How many fires a backlog has, or the size of the cases in --cases
-  --database NAME  Backlogs and neighbours only on sqlite, or only on postgres
+  --size N         How many fires a backlog or items a fan-out has, or the size of the cases in --cases
+  --database NAME  Backlogs, fan-outs and neighbours only on sqlite, or only on postgres
   --cases A,B      Only these cases of neighbours
 
 Names: ${Object.keys(benchmarks).join(' ')}

@@ -38,12 +38,16 @@ void Users::put_calendar() {
 
 void Users::backfill(const Job& job) {
   const Time now = world_.wall();
-  const BackfillId id =
-      core().backfill({.ref = {.concurrency = world_.one_of({0, 1, 2})},
-                       .job = job.id,
-                       .actor = "user",
-                       .unmade = past_due_times(core().due_time_rule(job.id), now - 6s, now, now)});
+  const BackfillId id = core().backfill(
+      {.ref = {.concurrency = world_.one_of({0, 1, 2})},
+       .job = job.id,
+       .actor = "user",
+       .unmade = past_due_times(core().due_time_rule(job.id),
+                                now - world_.one_of<Duration>({6s, 6s, 20s}), now, now)});
   world_.trace("backfill {} of job {} begins", id, job.id);
+  // Its fires may take several commits, and a crash between two is otherwise rare.
+  if (world_.mishap(15))
+    leader_.once_committed([this] { leader_.later(0ms, [this] { leader_.crash(); }); });
   leader_.once_committed([this, id] {
     require(auditor_.store().backfills.contains(id), Rule::acknowledged_is_stored,
             "backfill {} was acknowledged, but is not stored", id);

@@ -28,8 +28,10 @@ FireKind Auditor::kind_of(const Run& run) const {
 void Auditor::check_requested(const Run& run) const {
   const FireKind kind = kind_of(run);
   if (kind == FireKind::scheduled || run.attempt > 1) return;
+  // A batch that deletes a job does not show its last edits.
   const bool meets_overlap =
-      kind == FireKind::triggered && has_had_skip_or_replace_.contains(run.job);
+      kind == FireKind::triggered &&
+      (has_had_skip_or_replace_.contains(run.job) || !store_.jobs.contains(run.job));
   const std::string& code = run.details->message_code;
   bool asked = true;
   if (run.state == RunState::cancelled) {

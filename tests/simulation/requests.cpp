@@ -88,9 +88,11 @@ void Users::act_on_backlog() {
   if (roll < 17) return cancel_by_key(job.id);
   if (roll < 19) return void(core().put_pool(any_pool(world_.chance(50) ? "p" : "q")));
   world_.trace("the backlog of job {} is cancelled", job.id);
+  const std::int64_t runs_before = core().job_status(job.id).run_count;
   core().cancel_backlog(job.id, "user");
-  require(core().backlog(job.id).waiting == 0, Rule::keys, "job {} keeps a cancelled backlog",
-          job.id);
+  // A flow that ends by this may give a queued rerun its turn.
+  require(core().backlog(job.id).waiting <= core().job_status(job.id).run_count - runs_before,
+          Rule::keys, "job {} keeps a cancelled backlog", job.id);
 }
 
 }  // namespace rota::simulation

@@ -184,7 +184,7 @@ void Users::act_on_job() {
   if (roll < 16) return pause(job.id, !job.spec->paused && world_.chance(60));
   if (roll < 17) return remove(job.id);
   if (roll < 18) return void(create(any_job()));
-  if (roll < 19) return void(core().put_group(any_group(job.spec->group)));
+  if (roll < 19 && world_.chance(60)) return void(core().put_group(any_group(job.spec->group)));
   backfill(job);
 }
 

@@ -219,12 +219,20 @@ bool is_overloaded(const State& state, const LiveGroup& group) {
 void review_backlog(State& state, LiveJob& job) {
   Backlog& backlog = *job.backlog;
   narrow_windows(state, backlog);
+  // Other jobs' runs may have ended the group's overload since this job had its turn.
+  LiveLane* meeting_overlap = best_lane(state, job, true);
+  if (!job.set_aside && (next_fire(state, job) != nullptr ||
+                         (meeting_overlap != nullptr && first_in(*meeting_overlap) != nullptr))) {
+    mark_for_admission(state, job);
+  }
   for (const auto& lane : backlog.lanes) {
     const Reason reason = reason_to_wait(state, *lane);
     // Steps have rows of their own, which should not all be rewritten for every turn of a line.
-    const bool pause_changed = (reason == Reason::paused) != (lane->lane.reason == Reason::paused);
+    const auto is_lasting = [](Reason each) {
+      return each == Reason::paused || each == Reason::maintenance;
+    };
     if (lane->lane.count == 0 || reason == lane->lane.reason) continue;
-    if (lane->resident && pause_changed) {
+    if (lane->resident && (is_lasting(reason) || is_lasting(lane->lane.reason))) {
       for (LiveRun& live : lane->loaded) touch(state, live);
     }
     lane->lane.reason = reason;

@@ -250,7 +250,8 @@ void take_step(State& state, RunId flow_id, std::int32_t position) {
   const bool cancelled = flow.graph.flow.cancelled_by.has_value();
   if (cancelled ? is_finished(step.state) : !is_ready(flow, step)) return;
   if (LiveGroup* group = state.find_group(flow.graph.flow.group))
-    use_share(state, *group, Work::steps, 1 + flow.graph.shape->at(position).after.size() / 256);
+    use_share(state, *group, Work::steps,
+              rows_of_step + flow.graph.shape->at(position).after.size() / 256);
   if (cancelled) return cancel_step(state, flow, step);
   LiveJob* job = state.find_job(flow.graph.shape->at(position).job);
   if (job == nullptr)

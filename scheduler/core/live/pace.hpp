@@ -21,6 +21,9 @@ class Pace {
     taken_at_ = now;
     synced_ = synced;
     limited_ = limited;
+    // The next bulk work may be of a dearer kind than the last.
+    if (now - limited_at_ > forgotten_after) rows_ = std::min(rows_, first_rows);
+    if (limited) limited_at_ = now;
   }
 
   void batch_committed(Tick now) {
@@ -28,8 +31,11 @@ class Pace {
     const Duration took = now - taken_at_;
     quickest_ = std::min(quickest_, took);
     // On a slow disk the batches stay large enough for the sync to be the smaller part.
-    if (took > 3 * quickest_ + aim) {
-      rows_ = std::max(fewest_rows, rows_ - rows_ / 4);
+    const Duration allowed = 3 * quickest_ + aim;
+    if (took > allowed) {
+      const auto fitting =
+          static_cast<std::size_t>(static_cast<std::int64_t>(rows_) * allowed / took);
+      rows_ = std::max(fewest_rows, std::min(fitting, rows_ - rows_ / 8));
     } else if (limited_) {
       rows_ = std::min(most_rows, rows_ + rows_ / 8);
     }
@@ -38,9 +44,12 @@ class Pace {
  private:
   static constexpr Duration aim = 20ms;
   static constexpr std::size_t fewest_rows = 256;
+  static constexpr std::size_t first_rows = 512;
   static constexpr std::size_t most_rows = 4096;
+  static constexpr Duration forgotten_after = 500ms;
 
-  std::size_t rows_ = 1024;
+  std::size_t rows_ = first_rows;
+  Tick limited_at_;
   Duration quickest_ = 1h;
   Tick taken_at_;
   bool synced_ = false;

@@ -28,15 +28,17 @@
 namespace rota::core {
 namespace {
 
-/// Schema 4 kept no `held_due`. If the time was still to come at the last edit, it has not fired.
-void hold_time_of_paused_one_off(LiveJob& job) {
+/// Schema 4 kept no `held_due`. A time that was still to come at the last edit has been held.
+void hold_time_of_paused_one_off(State& state, LiveJob& job) {
   const JobSpec& spec = job.spec();
   if (!spec.paused || spec.schedule.kind() != Schedule::Kind::at || job.status.marks->held_due ||
-      job.calendar() != nullptr) {
+      job.calendar() != nullptr || job.status.run_count > 0) {
     return;
   }
-  if (const auto due = job.due_time_after(job.job.updated_at, {}))
-    job.status.marks.edit().held_due = due;
+  const std::optional<Time> due = job.due_time_after(job.job.updated_at, {});
+  if (!due) return;
+  job.status.marks.edit().held_due = due;
+  touch(state, job);
 }
 
 void load_jobs(State& state, Snapshot& snapshot) {
@@ -51,7 +53,7 @@ void load_jobs(State& state, Snapshot& snapshot) {
     link_upstream(state, *job);
     if (has_stale_names(state, *job)) refresh_names_later(state, job->job.id);
     plan_alert_check(state, *job);
-    hold_time_of_paused_one_off(*job);
+    hold_time_of_paused_one_off(state, *job);
   }
   for (LiveJob* job : jobs) {
     if (const auto& damage = job->spec().options->damage) {

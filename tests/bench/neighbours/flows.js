@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 
 import { applyJobs, startCounters } from '../load.js';
+import { applyFanOut, runFanOut } from '../pipelines.js';
 import { eventually, range } from './stage.js';
 
 const output = 'o'.repeat(4000);
@@ -21,6 +22,17 @@ function applyLayers(cluster, publishers, readers) {
 
 const wholeInputs = ({ inputs = {} }) =>
   Object.values(inputs).filter((input) => input === output).length;
+
+export const items = {
+  title: 'a fan-out over # items of 66 bytes, which all go to its join',
+  full: 1_000_000,
+  quick: 20_000,
+  async prepare({ cluster }, size) {
+    await applyFanOut(cluster);
+    await startCounters(cluster);
+    return { work: () => runFanOut(cluster, size, 66) };
+  },
+};
 
 export const outputs = {
   title: '# steps that each publish 4,000 bytes to # others',

@@ -191,9 +191,9 @@ TEST_CASE_METHOD(Diamond, "a run refers to its inputs, and its retry and its rer
     CHECK(starts[i].inputs == TextMap{{"left", "L"}, {"right", "R"}});
 }
 
-/// A root with twenty dependants, beside another group, in batches of four rows.
+/// A root with twenty dependants, beside another group, in batches of five steps.
 struct SharedFan : Harness {
-  SharedFan() : Harness({"a"}, {.rows_in_batch = 4}) {
+  SharedFan() : Harness({"a"}, {.rows_in_batch = 12}) {
     add_group("other");
     add_to("other", "");
     for (int i = 0; i < 20; ++i) add(R"("after": ["root"], "overlap": "allow")");
