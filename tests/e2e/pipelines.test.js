@@ -34,7 +34,7 @@ for (const [database, start] of Object.entries(clusterStarters)) {
     const { api } = cluster;
     const tasks = {};
     const perform = (order) => (tasks[order.task.handler] ?? (() => ({})))(order);
-    const executor = new StandIn(cluster.scheduler.url, { profile: { slots: 2000 }, perform });
+    let executor = new StandIn(cluster.scheduler.url, { profile: { slots: 2000 }, perform });
     t.after(() => executor.hangUp());
     await executor.connect(() => {});
 
@@ -155,7 +155,7 @@ for (const [database, start] of Object.entries(clusterStarters)) {
       const waiting = await api.post(`/jobs/${ids.b}/trigger`);
       executor.hangUp();
       await cluster.scheduler.restart();
-      await new StandIn(cluster.scheduler.url, { id: 'b' }).connect(() => {});
+      executor = await new StandIn(cluster.scheduler.url, { id: 'b' }).connect(() => {});
 
       assert.equal(await nextFire(), '2099-12-29T18:00:00Z');
       assert.equal(await refusal(api, 'DELETE', '/calendars/work'), '409 calendar_in_use');

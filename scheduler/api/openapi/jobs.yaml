@@ -774,7 +774,7 @@ components:
         total: { type: integer }
         active: { type: integer }
         paused: { type: integer }
-        failing: { type: integer, description: Active jobs that have `status.failing`. }
+        failing: { type: integer, description: Jobs that have `status.failing`. }
         never_run: { type: integer, description: Active jobs that have not fired yet. }
     Schedule:
       type: object

@@ -19,6 +19,9 @@ namespace {
 
 // Items that hash to different executors wait side by side, up to this many.
 constexpr std::int32_t most_items_in_line = 64;
+// For a group that shares with no other. Executors' slots alone could allow far more than is
+// useful.
+constexpr std::size_t most_items_in_batch = 8192;
 // If every item fails, the rest wait for these rather than all fail in turn.
 constexpr std::int32_t most_items_backing_off = 10'000;
 
@@ -237,7 +240,8 @@ std::optional<Rank> next_item_rank(State& state, LiveFanOut& fan_out) {
     // With none open, nothing would wake it, and none would say why it waits.
     const bool must_wait = is_held(fan_out) || is_overloaded(state, *job.group);
     if (is_full || (must_wait && fan_out.open > 0)) return std::nullopt;
-    if (!has_share(state, *job.group, Work::steps)) {
+    if (!has_share(state, *job.group, Work::steps) ||
+        (state.shares.items >= most_items_in_batch && has_all_jobs(state, *job.group))) {
       state.shares.held_fan_outs.insert(fan_out.id);
       return std::nullopt;
     }
@@ -268,6 +272,7 @@ void start_next_item(State& state, LiveFanOut& fan_out) {
   if (record.has_list) run.details.edit().item = std::move(item.text);
   touch(state, *live);
   use_share(state, *job.group, Work::steps, rows_to_store(run));
+  state.shares.items += rows_to_store(run);
   live->rank = rank_of(job, run);
   mark_for_items(state, fan_out);
   place(state, *live);

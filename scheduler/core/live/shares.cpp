@@ -17,9 +17,13 @@ std::size_t& used_of(const State& state, LiveGroup& group, Work work) {
 
 }  // namespace
 
+bool has_all_jobs(const State& state, const LiveGroup& group) {
+  return group.jobs_by_name.size() == state.jobs.size();
+}
+
 bool has_share(State& state, LiveGroup& group, Work work) {
   if (used_of(state, group, work) <= state.pace.rows() / state.shares.sharers ||
-      group.jobs_by_name.size() == state.jobs.size()) {
+      has_all_jobs(state, group)) {
     return true;
   }
   state.shares.exhausted.insert(group.group.name);
@@ -34,7 +38,7 @@ void use_share(State& state, LiveGroup& group, Work work, std::size_t rows) {
 bool renew_shares(State& state) {
   Shares& shares = state.shares;
   const std::set<std::string> exhausted = std::exchange(shares.exhausted, {});
-  shares.edit_rows = 0;
+  shares.edit_rows = shares.items = 0;
   shares.sharers = std::max<std::size_t>(exhausted.size(), 1);
   for (const std::string& name : exhausted) {
     if (LiveGroup* group = state.find_group(name)) list_timetable(state, *group);

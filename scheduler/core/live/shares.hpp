@@ -10,6 +10,7 @@ namespace rota::core {
 /// When a step's run begins or ends, its step's row and its job's status change with it.
 inline constexpr std::size_t rows_of_step = 3;
 
+bool has_all_jobs(const State& state, const LiveGroup& group);
 /// Whether the group may add more of this work to the batch being filled. If not, a batch is sure
 /// to be taken. A group that has all the jobs has nobody to share with.
 bool has_share(State& state, LiveGroup& group, Work work);

@@ -408,6 +408,8 @@ struct Shares {
   std::set<std::string> rerouting_groups;
   /// What checking small edits has cost in this batch, as if it were rows.
   std::size_t edit_rows = 0;
+  /// The items that fan-outs have opened in this batch.
+  std::size_t items = 0;
   bool renewed = false;
   /// Other bulk work has been cut short in this batch.
   bool limited = false;
