@@ -244,6 +244,8 @@ void add_backfill_rerun(flags::Command& backfill) {
   client_action(command, [&waits, path = id_argument(command, "/backfills")](Client& client) {
     const Answer answer = client.post(path() + "/rerun");
     const std::string news = "Rerunning " + counted(answer.at("rerun").integer(), "date");
+    if (answer.find("more_to_rerun"))
+      note("The group has no room for the other dates yet. Repeat this when some have ended.");
     if (!waits) return report(client, answer, news);
     note(news);
     return await_backfill(client, answer);
@@ -261,7 +263,11 @@ flags::Value date_or_past_time(std::string& target) {
 
 int show_due_times(const Client& client, JsonValue answer) {
   if (client.wants_json()) return show(client, answer);
-  answer.at("times").each_item([](JsonValue time) { print_line(time.view()); });
+  std::vector<std::string_view> dates;
+  answer.at("scheduled_dates").each_item([&](JsonValue date) { dates.push_back(date.view()); });
+  auto date = dates.begin();
+  answer.at("times").each_item(
+      [&](JsonValue time) { print_line(fmt::format("{}  {}", *date++, time.view())); });
   note(fmt::format("Would queue {}, from {} to {} (dry run: nothing was changed)",
                    counted(answer.at("total").integer(), "fire"), text_at(answer, "from"),
                    text_at(answer, "to")));
@@ -281,7 +287,7 @@ void add_job_backfill(flags::Command& job) {
   flags::Value bound = flags::between(concurrency, 1, 1000);
   bound.shown_default.clear();
   command.option("concurrency", std::move(bound), "How many dates go at once, each with its flow");
-  command.option("dry-run", dry_run, "Only print the due times");
+  command.option("dry-run", dry_run, "Only print the dates and their due times");
   auto& waits = wait_option(command);
   command.details("A date is a whole day in the schedule's zone, and both ends count.")
       .example("rota job backfill dump --from 2026-01-01 --to 2026-12-31 --concurrency 4 --wait");
@@ -290,6 +296,10 @@ void add_job_backfill(flags::Command& job) {
     json.begin_object().field("from", from).field("to", to).field_if_set("dry_run", dry_run);
     json.field_if_set("concurrency", concurrency).end_object();
     const Answer answer = client.post(job_path(find(client)) + "/backfill", json.take());
+    if (const auto warnings = answer.find("warnings")) {
+      warnings->each_item(
+          [](JsonValue warning) { note("Warning: " + printable(text_at(warning, "message"))); });
+    }
     if (dry_run) return show_due_times(client, answer);
     if (waits) return await_backfill(client, answer);
     return report(

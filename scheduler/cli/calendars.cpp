@@ -100,15 +100,29 @@ struct CalendarFlags {
                    "Whose calendar it is");
   }
 
-  std::string over(Client& client, CalendarDraft draft) const {
+  CalendarDraft over(Client& client, CalendarDraft draft) const {
     if (description) draft.description = *description;
     if (!weekdays.empty()) draft.weekdays = JsonWriter().value(weekdays).take();
     draft.remove(dates_of_flag(client, "the dates to remove", removed));
     draft.add(dates_of_flag(client, "the holidays", holidays),
               dates_of_flag(client, "the workdays", workdays));
-    return draft.body();
+    return draft;
   }
 };
+
+/// Saves what `edit` makes of the stored calendar, afresh if someone else's edit comes in between.
+Answer save_edited(Client& client, const std::string& path,
+                   const std::function<CalendarDraft(CalendarDraft)>& edit) {
+  for (int tries_left = 20;; --tries_left) {
+    const Answer stored = client.get(path);
+    try {
+      return client.send("PUT", path, edit(CalendarDraft::of(stored)).body(),
+                         {{"If-Match", '"' + text_at(stored, "status.digest") + '"'}});
+    } catch (const Error& error) {
+      if (error.cause() != Cause::stale || tries_left == 0) throw;
+    }
+  }
+}
 
 std::string describe_cover(JsonValue calendar) {
   const std::string until = text_at(calendar, "status.covers_until");
@@ -158,7 +172,7 @@ void add_calendar_create(flags::Command& calendar) {
   given.declare(command, "");
   command.example("rota calendar create office --holidays 2027-01-01,2027-12-24..2027-12-31");
   client_action(command, [&](Client& client) {
-    return report_calendar(client, client.post("/calendars", given.over(client, {name})),
+    return report_calendar(client, client.post("/calendars", given.over(client, {name}).body()),
                            "Created the calendar " + name);
   });
 }
@@ -171,8 +185,8 @@ void add_calendar_edit(flags::Command& calendar) {
       .value_name("DATE,...");
   command.example("rota calendar edit office --add-holidays 2027-05-07 --remove 2027-12-31");
   client_action(command, [&given, path = name_argument(command, "/calendars")](Client& client) {
-    const std::string body = given.over(client, CalendarDraft::of(client.get(path())));
-    const Answer saved = client.send("PUT", path(), body);
+    const Answer saved = save_edited(
+        client, path(), [&](CalendarDraft draft) { return given.over(client, std::move(draft)); });
     return report_calendar(client, saved, "Saved the calendar " + text_at(saved, "name"));
   });
 }
@@ -200,9 +214,12 @@ int import_into_calendar(Client& client, const HolidayImport& options) {
   const std::string path = "/calendars/" + http::url_encode(options.name);
   const std::optional<Answer> stored = client.find(path);
   const CalendarDraft before = stored ? CalendarDraft::of(*stored) : CalendarDraft{options.name};
-  CalendarDraft after = before;
-  if (options.replace) after.holidays = after.workdays = {};
-  after.add(dates_at(read, "holidays"), dates_at(read, "workdays"));
+  const auto with_file = [&](CalendarDraft draft) {
+    if (options.replace) draft.holidays = draft.workdays = {};
+    draft.add(dates_at(read, "holidays"), dates_at(read, "workdays"));
+    return draft;
+  };
+  const CalendarDraft after = with_file(before);
 
   const std::string summary = fmt::format(
       "the calendar {}: {} and {} from the file, {} and {} in all", options.name,
@@ -210,7 +227,7 @@ int import_into_calendar(Client& client, const HolidayImport& options) {
       counted(read.at("workdays").size(), "workday"), after.holidays.size(), after.workdays.size());
   if (!options.dry_run) {
     const Answer saved =
-        stored ? client.send("PUT", path, after.body()) : client.post("/calendars", after.body());
+        stored ? save_edited(client, path, with_file) : client.post("/calendars", after.body());
     return report_calendar(client, saved, (stored ? "Saved " : "Created ") + summary);
   }
   if (!client.wants_json()) {

@@ -210,7 +210,9 @@ std::function<Answer(Client&)> job_argument(flags::Command& command) {
 
 std::string job_label(JsonValue object) {
   const std::string name = text_at(object, "name") + text_at(object, "job_name");
-  return text_at(object, "group") + '/' + (name.empty() ? "(deleted)" : name);
+  const std::string group = text_at(object, "group");
+  return group.empty() && name.empty() ? "(hidden)"
+                                       : group + '/' + (name.empty() ? "(deleted)" : name);
 }
 
 std::string job_path(JsonValue job) { return "/jobs/" + text_at(job, "id"); }

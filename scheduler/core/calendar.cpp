@@ -37,6 +37,14 @@ std::optional<Date> Calendar::covers_until() const {
   return Date(std::chrono::year_month_day(last).year() / 12 / 31);
 }
 
+bool Calendar::covers(Date date) const {
+  const std::optional<Date> end = covers_until();
+  if (!end) return true;
+  const Date first = std::min(holidays.empty() ? Date::max() : holidays.front(),
+                              workdays.empty() ? Date::max() : workdays.front());
+  return date >= Date(std::chrono::year_month_day(first).year() / 1 / 1) && date <= *end;
+}
+
 std::optional<Time> Calendar::running_out_from() const {
   constexpr std::chrono::days notice{30};
   const std::optional<Date> end = covers_until();

@@ -30,6 +30,8 @@ struct Calendar {
 
   /// Holidays are published a year at a time, so this is the end of its last date's year.
   std::optional<Date> covers_until() const;
+  /// Whether the date's year is among those from its first date to its last, or it has no dates.
+  bool covers(Date date) const;
   /// From when people should be told to add dates.
   std::optional<Time> running_out_from() const;
 

@@ -12,11 +12,15 @@ std::string format_date(Date date) {
   return format_time(Time(date.time_since_epoch())).substr(0, 10);
 }
 
+Date parse_date(std::string_view text) {
+  const Time midnight = parse_time(fmt::format("{}T00:00:00Z", utf8_prefix(text, 32)));
+  return Date(std::chrono::floor<std::chrono::days>(midnight).time_since_epoch());
+}
+
 Date read_date(JsonValue json) {
   const std::string_view text = json.view();
   try {
-    const Time midnight = parse_time(fmt::format("{}T00:00:00Z", utf8_prefix(text, 32)));
-    return Date(std::chrono::floor<std::chrono::days>(midnight).time_since_epoch());
+    return parse_date(text);
   } catch (const Error&) {
     json.fail(Phrase("bad_date", "must be a date such as 2027-12-25"));
   }

@@ -7,7 +7,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "common/protocol.hpp"
 
 #include "scheduler/core/run.hpp"
 
@@ -82,6 +85,7 @@ struct FanOut {
   RunState worst_state = RunState::succeeded;
   std::string worst_message;
 
+  bool has_too_much_output() const { return std::cmp_greater(output_bytes - 1, max_output_bytes); }
   bool operator==(const FanOut&) const = default;
 };
 

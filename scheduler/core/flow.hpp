@@ -175,6 +175,7 @@ struct Rerun {
 struct BackfillRepair {
   Time scheduled_at;
   std::shared_ptr<const FlowGraph> flow;
+  RunId fire = 0;
 };
 
 }  // namespace rota

@@ -172,6 +172,16 @@ struct Failure {
   bool operator==(const Failure&) const = default;
 };
 
+/// For `join: all`: an upstream job has ended as asked in the flow of a backfill.
+struct BackfilledArrival {
+  /// The flow's due time, and its date in its schedule's zone.
+  Time scheduled_at;
+  Date date;
+  JobId job = 0;
+
+  bool operator==(const BackfilledArrival&) const = default;
+};
+
 /// What only some jobs must remember.
 struct JobMarks {
   /// Those that no success has made good, oldest first.
@@ -182,8 +192,12 @@ struct JobMarks {
   std::optional<Time> resumed_at;
   /// For `join: all`: the upstream jobs that have ended as asked since it last started, in order.
   std::vector<JobId> arrived;
+  /// Backfills pair up by date, apart from those. Oldest first.
+  std::vector<BackfilledArrival> backfilled;
   /// For `late_after`: the due times that have neither succeeded nor been told of, oldest first.
   std::vector<Time> awaited;
+  /// The last due time that was told of as late, until a success makes it good.
+  std::optional<Time> late_due;
 
   bool operator==(const JobMarks&) const = default;
 };

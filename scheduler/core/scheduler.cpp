@@ -337,6 +337,14 @@ BackfillId Scheduler::backfill(Backfill backfill) {
   return id;
 }
 
+std::set<std::shared_ptr<const FlowShape>> Scheduler::shapes_in_backfill(BackfillId id) const {
+  std::set<std::shared_ptr<const FlowShape>> shapes;
+  for (const auto& [flow, live] : state_->flows) {
+    if (live.graph.flow.backfill.id == id) shapes.insert(live.graph.shape);
+  }
+  return shapes;
+}
+
 void Scheduler::cancel_backfill(const Backfill& backfill, const std::string& actor) {
   if (!core::cancel_backfill(*state_, backfill.job, backfill.ref.id, actor)) {
     throw Error(Cause::conflict,

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -210,6 +211,8 @@ class Scheduler {
   /// It has its job, range, concurrency and actor, and its past_due_times() in `unmade`. The fires
   /// of a long one are made over the next batches, which a Lookup can wait for.
   BackfillId backfill(Backfill backfill);
+  /// The graphs of its unfinished flows.
+  std::set<std::shared_ptr<const FlowShape>> shapes_in_backfill(BackfillId id) const;
   /// Refused if none of its dates is unfinished. Needs look_up() with the backfill.
   void cancel_backfill(const Backfill& backfill, const std::string& actor);
   /// Runs one date again, as far as it did not succeed, under the backfill's concurrency.

@@ -64,6 +64,11 @@ sql::Parameter encode_marks(Rows& rows, const Sparse<JobMarks>& marks) {
   std::vector<std::int64_t> failures;
   for (const auto& [due, run] : marks->failures)
     failures.insert(failures.end(), {to_millis(due), run});
+  if (marks->late_due) json.field("late_due", to_millis(*marks->late_due));
+  std::vector<std::int64_t> backfilled;
+  for (const auto& [due, date, job] : marks->backfilled)
+    backfilled.insert(backfilled.end(), {to_millis(due), date.time_since_epoch().count(), job});
+  json.field_if_set("backfilled", backfilled);
   std::vector<std::int64_t> awaited;
   std::ranges::transform(marks->awaited, std::back_inserter(awaited), to_millis);
   json.field_if_set("failures", failures).field_if_set("awaited", awaited);
@@ -86,6 +91,12 @@ JobMarks decode_marks(std::string_view text) try {
   const std::vector<std::int64_t> failures = numbers("failures");
   for (std::size_t i = 0; i + 1 < failures.size(); i += 2)
     marks.failures.push_back({from_millis(failures[i]), failures[i + 1]});
+  const std::vector<std::int64_t> backfilled = numbers("backfilled");
+  for (std::size_t i = 0; i + 2 < backfilled.size(); i += 3) {
+    marks.backfilled.push_back({from_millis(backfilled[i]),
+                                Date(std::chrono::days(backfilled[i + 1])), backfilled[i + 2]});
+  }
+  for (const std::int64_t at : numbers("late_due")) marks.late_due = from_millis(at);
   for (const std::int64_t at : numbers("held_due")) marks.held_due = from_millis(at);
   for (const std::int64_t at : numbers("resumed_at")) marks.resumed_at = from_millis(at);
   for (const std::int64_t at : numbers("awaited")) marks.awaited.push_back(from_millis(at));

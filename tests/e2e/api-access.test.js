@@ -72,6 +72,15 @@ async function accessTable(cluster) {
   const pool = { groups: ['main'], slots: 1 };
   const somePool = await created('/pools', pool);
   const past = { from: '2020-01-01T00:00:00Z', to: '2020-01-02T00:00:00Z' };
+  const stuckBackfill = async () => {
+    const daily = await job({ schedule: { cron: '@daily' }, ...stuck });
+    return (await api.post(`/jobs/${daily}/backfill`, past)).id;
+  };
+  const cancelledBackfill = async () =>
+    (await api.post(`/backfills/${await stuckBackfill()}/cancel`)).id;
+  const backfill = await stuckBackfill();
+  const calendar = await created('/calendars');
+  const calendarReaders = [...viewers, 'otherAdministrator'];
   const channelReaders = [...operators, 'viewer', 'otherAdministrator'];
 
   return {
@@ -148,6 +157,25 @@ async function accessTable(cluster) {
     getFlow: [viewers, () => ({ id: someFlow })],
     cancelFlow: [operators, async () => ({ id: await flow() })],
     rerunFlow: [operators, async () => ({ id: await cancelledFlow() })],
+
+    listStepFailures: [viewers, () => ({ id: someFlow, position: 0 })],
+    getStepOutput: [viewers, () => ({ id: someFlow, position: 0 })],
+
+    listBackfills: [list(viewers)],
+    getBackfill: [viewers, () => ({ id: backfill })],
+    listBackfillDates: [viewers, () => ({ id: backfill })],
+    cancelBackfill: [operators, async () => ({ id: await stuckBackfill() })],
+    rerunBackfill: [operators, async () => ({ id: await cancelledBackfill() })],
+
+    listCalendars: [calendarReaders],
+    getCalendar: [calendarReaders, () => ({ name: calendar })],
+    importCalendar: [signedIn, () => ({ body: { text: '2027-01-01' } })],
+    createCalendar: [root, () => ({ body: { name: fresh() } })],
+    replaceCalendar: [root, () => ({ name: calendar, body: { name: calendar } })],
+    deleteCalendar: [root, async () => ({ name: await created('/calendars') })],
+
+    startMaintenance: [operators, () => ({ ...main, body: {} })],
+    endMaintenance: [operators, () => main],
 
     getOverview: [list(viewers)],
     getSeries: [list(viewers)],

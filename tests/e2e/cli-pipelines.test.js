@@ -44,7 +44,7 @@ test('calendars', async (t) => {
     await rota.ok('job create daily -g main --handler noop --cron @daily --calendar china');
     assert.equal(
       await rota.ok('job backfill daily --from 2025-09-27 --to 2025-10-05 --dry-run'),
-      '2025-09-28T00:00:00Z\n2025-09-29T00:00:00Z\n2025-09-30T00:00:00Z\n',
+      ['28', '29', '30'].map((day) => `2025-09-${day}  2025-09-${day}T00:00:00Z\n`).join(''),
     );
     assert.match(await rota.ok('status'), /^Calendars running out +china$/m);
     await rota.fails('calendar delete china', 1, /job/);
@@ -85,6 +85,14 @@ test('calendars', async (t) => {
     assert.deepEqual(await datesOf('gulf'), ['2027-03-08', '2027-03-13']);
     assert.deepEqual((await rota.json('calendar view gulf')).weekdays.sort(), ['mon', 'sun']);
     assert.equal(await rota.ok('completion --for=:calendar --for=:import --for=:g'), 'gulf\n');
+  });
+
+  await t.test('edits at the same moment all count', async () => {
+    await rota.ok('calendar create busy');
+    const dates = [1, 2, 3, 4, 5, 6].map((day) => `2027-08-0${day}`);
+    await Promise.all(dates.map((date) => rota.ok(`calendar edit busy --add-holidays ${date}`)));
+    assert.deepEqual((await rota.json('calendar view busy')).holidays, dates);
+    await rota.ok('calendar delete busy');
   });
 
   await t.test('calendars and the new fields go through apply and export', async () => {

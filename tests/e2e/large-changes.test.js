@@ -33,8 +33,9 @@ describe('large changes', { concurrency: 2 }, () => {
       assert.ok(Number(size) > 30 * 4000);
 
       await cluster.executors[0].stop();
+      const readers = await Promise.all(jobs.slice(-8).map(({ id }) => finishedRuns(api, id, 1)));
       const reruns = [];
-      for (let i = 0; i < 8; i++) reruns.push(await api.post(`/runs/${run.id}/retry`));
+      for (const [{ id }] of readers) reruns.push(await api.post(`/runs/${id}/retry`));
       assert.deepEqual(reruns[0].inputs, run.inputs);
       await scheduler.restart('SIGTERM');
       cluster.executors[0].start();

@@ -139,6 +139,44 @@ for (const [database, start] of Object.entries(clusterStarters)) {
       }
     });
 
+    await t.test('a backfill warns, and needs rights on its steps to be cancelled', async () => {
+      const { feed } = await define(
+        api,
+        {
+          feed: { schedule: { cron: '@daily', calendar: 'recent' }, paused: true },
+          theirs: { group: 'other', after: [{ job: 'feed', group: 'main' }] },
+        },
+        { calendars: [{ name: 'recent', holidays: ['2021-05-03'] }] },
+      );
+      const range = { from: '2020-12-31', to: '2021-01-01' };
+      const { id, warnings } = await api.post(`/jobs/${feed}/backfill`, range);
+      const codes = (list) => list.map((warning) => warning.message_code);
+      assert.deepEqual(codes(warnings), ['backfill_outside_calendar']);
+      const again = { from: '2021-01-01', to: '2021-01-05', dry_run: true };
+      assert.deepEqual(codes((await api.post(`/jobs/${feed}/backfill`, again)).warnings), [
+        'backfill_overlaps',
+      ]);
+      await until('both wait', async () => (await api.list(`/flows?backfill=${id}`)).length === 2);
+      const { token } = await api.post('/tokens', { name: 'own', roles: { main: 'operator' } });
+      const own = new Api(cluster.scheduler.url, token);
+      assert.equal((await own.call('POST', `/backfills/${id}/cancel`)).status, 403);
+      await api.post(`/backfills/${id}/cancel`);
+      await ended(api, `/backfills/${id}`);
+      assert.equal((await own.call('POST', `/backfills/${id}/rerun`)).status, 403);
+    });
+
+    await t.test('dates that never started are repaired once, by whichever call', async () => {
+      const { held } = await define(api, { held: { schedule: { cron: '@daily' } } });
+      await api.post('/groups/main/maintenance', {});
+      const range = { from: '2021-01-01', to: '2021-01-03' };
+      const { id } = await api.post(`/jobs/${held}/backfill`, range);
+      await api.post(`/backfills/${id}/cancel`);
+      await api.call('DELETE', '/groups/main/maintenance');
+      assert.equal((await api.post(`/backfills/${id}/rerun`)).rerun, 3);
+      assert.equal((await ended(api, `/backfills/${id}`)).state, 'succeeded');
+      assert.equal((await api.post('/runs/rerun', { job: held, states: ['cancelled'] })).count, 0);
+    });
+
     await t.test('calendars, maintenance and a waiting join outlast a restart', async () => {
       const calendar = { name: 'work', holidays: ['2099-12-31'] };
       const schedule = { cron: '0 0 18 L 12 ? 2099', calendar: 'work', on_holiday: 'previous' };

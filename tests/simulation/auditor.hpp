@@ -120,7 +120,8 @@ class Auditor {
   std::map<std::pair<RunId, std::int32_t>, RunId> done_items_;
   std::map<std::pair<RunId, std::int32_t>, std::string> item_texts_;
   /// For `join: all`, at least the upstream jobs that have ended as asked since each last fired.
-  std::map<JobId, std::set<JobId>> arrived_;
+  /// By job, and for backfills by date.
+  std::map<std::pair<JobId, std::string>, std::set<JobId>> arrived_;
   bool batch_edits_jobs_ = false;
   std::map<std::pair<RunId, JobId>, int> step_fires_;
 };

@@ -52,6 +52,10 @@ void Auditor::check_flow_changes(const Batch& batch) const {
   }
 }
 
+static std::pair<JobId, std::string> round_of(const Run& first, const Flow& flow) {
+  return {first.job, flow.backfill.id != 0 ? flow.scheduled_date() : ""};
+}
+
 void Auditor::check_step_fire(const Run& first) {
   const auto reruns = reruns_.find(first.flow);
   const int allowed = 1 + (reruns != reruns_.end() ? reruns->second : 0);
@@ -60,7 +64,8 @@ void Auditor::check_step_fire(const Run& first) {
   const FlowGraph& graph = store_.flows.at(first.flow);
   if (allowed > 1) {
     // A rerun may since have reset the steps that this one waited for.
-    for (const FlowNode& node : graph.shape->nodes) arrived_[first.job].insert(node.job);
+    for (const FlowNode& node : graph.shape->nodes)
+      arrived_[round_of(first, graph.flow)].insert(node.job);
     return;
   }
 
@@ -82,11 +87,13 @@ void Auditor::check_step_fire(const Run& first) {
 }
 
 void Auditor::check_join(const FlowGraph& graph, const FlowStep& step, const Run& first) {
-  std::set<JobId>& arrived = arrived_[first.job];
+  std::set<JobId>& arrived = arrived_[round_of(first, graph.flow)];
+  // A date may have several due times, each with an arrival of its own.
+  const bool is_live = graph.flow.backfill.id == 0;
   for (const FlowEdge& edge : graph.shape->at(step.position).after) {
     const JobId upstream = graph.shape->at(edge.from).job;
     is_met(edge.on, graph.at(edge.from).state) ? void(arrived.insert(upstream))
-                                               : void(arrived.erase(upstream));
+                                               : void(is_live && arrived.erase(upstream) > 0);
   }
   if (first.reason == Reason::upstream || first.reason == Reason::paused || batch_edits_jobs_)
     return;
@@ -94,7 +101,7 @@ void Auditor::check_join(const FlowGraph& graph, const FlowStep& step, const Run
     require(arrived.contains(upstream.job), Rule::flows, "run {} did not wait for job {}", first.id,
             upstream.job);
   }
-  arrived.clear();
+  if (is_live) arrived.clear();
 }
 
 void Auditor::check_step(const FlowStep& step) const {

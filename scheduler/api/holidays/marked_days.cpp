@@ -55,7 +55,8 @@ bool names_a_workday(std::string_view name) {
     return std::ranges::any_of(parts, [&](auto part) { return words.find(part) != words.npos; });
   };
   if (has_any({"不上班", "不补班", "不補班", "停止上班", "非工作日", "NON-WORK", "NON WORK",
-               "NONWORK", "NON_WORK", "NOT A WORK"})) {
+               "NONWORK", "NON_WORK", "NOT A WORK", "OBSERVED", "NEXT WORK", "FOLLOWING WORK",
+               "PREVIOUS WORK", "PRECEDING WORK", "一个工作日"})) {
     return false;
   }
   return has_any({"补班", "補班", "上班", "（班）", "(班)", "「班」", "【班】", "[班]", "工作日",

@@ -126,13 +126,15 @@ components:
       type: [integer, 'null']
       minimum: 1
       maximum: 1000
-      description: How many dates go at once, each with its whole flow. The jobs' own bounds hold too.
+      description:
+        How many dates go at once, each with its whole flow. The jobs' own bounds hold too. By default
+        it is unbounded, or 1 for a job with `flow_timeout` and no `flow_concurrency`.
     DateState:
       type: string
       enum: [pending, running, succeeded, failed, cancelled]
     BackfillPlan:
       type: object
-      required: [dry_run, from, to, timezone, total, times]
+      required: [dry_run, from, to, timezone, total, times, scheduled_dates]
       additionalProperties: false
       properties:
         dry_run: { type: boolean }
@@ -144,6 +146,15 @@ components:
           type: array
           items: { $ref: '#/components/schemas/Time' }
           description: Every due time.
+        scheduled_dates:
+          type: array
+          items: { $ref: '#/components/schemas/Date' }
+          description: The date of each in the schedule's zone.
+        warnings: { $ref: '#/components/schemas/BackfillWarnings' }
+    BackfillWarnings:
+      type: array
+      items: { $ref: '#/components/schemas/Warning' }
+      description: Only in a dry run and on creation, and absent if there are none.
     Backfill:
       type: object
       required:
@@ -196,6 +207,9 @@ components:
         next_cursor: { type: 'null', description: Only on creation. }
         rerun:
           { type: integer, description: Only in the answer to a rerun. How many dates it repairs. }
+        more_to_rerun:
+          { type: boolean, description: With `rerun`. The group had no room for the other dates. }
+        warnings: { $ref: '#/components/schemas/BackfillWarnings' }
     BackfillGrid:
       type: object
       required: [steps, items, next_cursor]

@@ -78,6 +78,11 @@ paths:
     put:
       operationId: replaceCalendar
       summary: Replace a calendar, and reschedule its jobs
+      parameters:
+        - name: If-Match
+          in: header
+          schema: { type: string }
+          description: '`status.digest` in quotes. The answer is 412 if it has changed since.'
       requestBody:
         required: true
         content:
@@ -136,7 +141,7 @@ components:
         workdays: { $ref: '#/components/schemas/Workdays' }
         status:
           type: object
-          required: [jobs, covers_until, running_out]
+          required: [jobs, covers_until, running_out, digest]
           additionalProperties: false
           properties:
             jobs: { type: integer, description: 'Jobs that use it, in all groups.' }
@@ -145,3 +150,4 @@ components:
               format: date
               description: 31 December of the year of its last date. Null if it has no dates.
             running_out: { type: boolean, description: 'That is under 30 days away, or past.' }
+            digest: { type: integer, description: Changes with the calendar. For `If-Match`. }

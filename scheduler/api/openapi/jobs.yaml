@@ -754,7 +754,7 @@ components:
           oneOf:
             - { $ref: '#/components/schemas/LastRun' }
             - { type: 'null' }
-          description: Set while it is failing.
+          description: Set while it is failing, unless that is from `flow_timeout`.
         finished: { type: boolean, description: Its schedule has no due time left. }
         broken:
           type: object

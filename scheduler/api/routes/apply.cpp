@@ -9,6 +9,7 @@
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"
 #include "scheduler/api/views/changes.hpp"
+#include "scheduler/api/views/views.hpp"
 #include "scheduler/core/codec.hpp"
 #include "scheduler/core/members.hpp"
 
@@ -240,11 +241,7 @@ void write_application(JsonWriter& json, const Application& application) {
     json.field("group", job.spec->group).field("name", job.spec->name);
     json.field("action", effect_of(applied));
     if (effect_of(applied) == Effect::updated) write_changes(json, changes_to(applied));
-    if (applied.warnings->empty()) return;
-    write_objects(json, "warnings", *applied.warnings, [&](JsonWriter&, const Phrase& warning) {
-      json.field("message", warning.text).field("message_code", warning.code);
-      json.field("message_arguments", warning.arguments);
-    });
+    write_warnings(json, *applied.warnings);
   });
 }
 

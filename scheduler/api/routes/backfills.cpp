@@ -78,8 +78,9 @@ Call::Step answer_with_backfill(Call& call, BackfillId id, int status,
 }
 
 /// It has been accepted, so it is reported even if this scheduler cannot see it through.
-void report_backfill_when_made(Call& call, BackfillId id) {
-  const auto write_first_runs = [id](JsonWriter& json, store::Connection& db) {
+void report_backfill_when_made(Call& call, BackfillId id, const std::vector<Phrase>& warnings) {
+  const auto write_first_runs = [id, warnings](JsonWriter& json, store::Connection& db) {
+    write_warnings(json, warnings);
     std::vector<RunId> fires;
     for (const auto& date : store::list_backfill_dates(db, id, {}, {max_fires_of_a_backfill}).items)
       fires.push_back(date.fire);
@@ -90,18 +91,54 @@ void report_backfill_when_made(Call& call, BackfillId id) {
               [report](Change&) { return report; }, [report](const Error&) { report(); });
 }
 
-void start_backfill(Call& call, Backfill draft) {
+void start_backfill(Call& call, Backfill draft, std::vector<Phrase> warnings) {
   const std::size_t rows = draft.unmade.size();
   call.change([rows](const Scheduler&) { return Lookup{.rows = rows}; },
-              [&call, draft = std::move(draft)](Change& change) -> Call::Step {
+              [&call, draft = std::move(draft),
+               warnings = std::move(warnings)](Change& change) -> Call::Step {
                 const Job job = permitted_job(call, change.core, draft.job);
                 const BackfillId id = change.core.backfill(draft);
                 change.audit(job_action(
                     "job.backfill", job,
                     fmt::format("backfill {}: {} fires from {} to {}", id, draft.unmade.size(),
                                 format_time(draft.from), format_time(draft.to))));
-                return [&call, id] { report_backfill_when_made(call, id); };
+                return [&call, id, warnings] { report_backfill_when_made(call, id, warnings); };
               });
+}
+
+/// What someone about to start it would want to know.
+std::vector<Phrase> warnings_for(store::Connection& db, const Backfill& planned,
+                                 const DueTimeRule& rule) {
+  std::vector<Phrase> warnings;
+  constexpr std::size_t recent_backfills = 20;
+  for (const auto& listed : store::list_backfills(db, {}, planned.job, {recent_backfills}).items) {
+    const Backfill& other = listed.backfill;
+    if (listed.state() != RunState::running || other.to < planned.from || other.from > planned.to)
+      continue;
+    warnings.push_back(Phrase("backfill_overlaps",
+                              "Backfill {backfill} is still going in this range, so the dates that "
+                              "both have run twice",
+                              other.ref.id));
+  }
+  const auto is_covered = [&](Time due) {
+    return rule.calendar->covers(rule.schedule.zone().date_of(due));
+  };
+  if (rule.calendar && !planned.unmade.empty() &&
+      !(is_covered(planned.unmade.front()) && is_covered(planned.unmade.back()))) {
+    warnings.push_back(Phrase("backfill_outside_calendar",
+                              "The calendar {calendar} has no holidays for some of these years, so "
+                              "every weekday of them counts",
+                              rule.calendar->name));
+  }
+  return warnings;
+}
+
+void write_plan(JsonWriter& json, const Backfill& planned, const Zone& zone) {
+  json.field("dry_run", true).field("from", planned.from).field("to", planned.to);
+  json.field("timezone", zone.name()).field("total", planned.unmade.size());
+  json.field("times", planned.unmade).key("scheduled_dates").begin_array();
+  for (const Time due : planned.unmade) json.value(format_date(zone.date_of(due)));
+  json.end_array();
 }
 
 void post_backfill(Call& call) {
@@ -121,12 +158,14 @@ void post_backfill(Call& call) {
       planned.from = from.first(zone);
       planned.to = to.last(zone, now);
       planned.unmade = past_due_times(rule, planned.from, planned.to, now);
-      if (!dry_run) return start_backfill(call, std::move(planned));
-      call.send(object_response([&](JsonWriter& json) {
-        json.field("dry_run", true).field("from", planned.from).field("to", planned.to);
-        json.field("timezone", zone.name()).field("total", planned.unmade.size());
-        json.field("times", planned.unmade);
-      }));
+      call.read([=, &call, &zone](store::Connection& db) {
+        std::vector<Phrase> warnings = warnings_for(db, planned, rule);
+        if (!dry_run) return start_backfill(call, planned, std::move(warnings));
+        call.send(object_response([&](JsonWriter& json) {
+          write_plan(json, planned, zone);
+          write_warnings(json, warnings);
+        }));
+      });
     });
   });
 }
@@ -169,6 +208,8 @@ void cancel_backfill(Call& call) {
     const Backfill backfill = permitted_backfill(call, db, call.id()).backfill;
     call.change([&call](const Scheduler&) { return Lookup{.backfill = call.id()}; },
                 [&call, backfill](Change& change) {
+                  for (const auto& shape : change.core.shapes_in_backfill(backfill.ref.id))
+                    require_rights_on_steps(call, change.core, *shape);
                   change.core.cancel_backfill(backfill, call.caller().actor());
                   change.audit(backfill_action("backfill.cancel", backfill, ""));
                   return answer_with_backfill(call, call.id(), 200);
@@ -184,6 +225,7 @@ struct Repairing {
   store::Paging paging{dates_repaired_in_commit};
   std::vector<BackfillRepair> dates;
   std::int64_t repaired = 0;
+  bool ran_out_of_room = false;
 };
 
 void finish_repair(Call& call, Repairing& repairing) {
@@ -192,9 +234,11 @@ void finish_repair(Call& call, Repairing& repairing) {
     throw Error(Cause::conflict, Phrase("backfill_has_no_failure",
                                         "no date of the backfill has failed or been cancelled"));
   }
-  answer_with_backfill(call, call.id(), 202, [count = repairing.repaired](JsonWriter& json, auto&) {
-    json.field("rerun", count);
-  })();
+  answer_with_backfill(
+      call, call.id(), 202,
+      [count = repairing.repaired, is_cut = repairing.ran_out_of_room](JsonWriter& json, auto&) {
+        json.field("rerun", count).field_if_set("more_to_rerun", is_cut);
+      })();
 }
 
 void read_dates_to_repair(store::Connection& db, Repairing& repairing) {
@@ -206,22 +250,28 @@ void read_dates_to_repair(store::Connection& db, Repairing& repairing) {
   for (const store::BackfillDate& date : page.items) {
     if (flows.has_enough_to_rerun())
       return void(repairing.paging.cursor = std::to_string(to_millis(date.scheduled_at)));
-    repairing.dates.push_back({date.scheduled_at, flows.to_rerun(date.has_flow ? date.fire : 0)});
+    repairing.dates.push_back(
+        {date.scheduled_at, flows.to_rerun(date.has_flow ? date.fire : 0), date.fire});
   }
 }
 
 /// Stops for good where the group has no more room, so that a later call goes on there.
 void repair_dates(const Call& call, Change& change, Repairing& repairing) {
   permitted_job(call, change.core, repairing.backfill.job);
+  for (const BackfillRepair& date : repairing.dates) {
+    if (date.flow) require_rights_on_steps(call, change.core, *date.flow->shape);
+  }
   std::int64_t count = 0;
   for (const BackfillRepair& date : repairing.dates) {
     try {
       change.core.repair(repairing.backfill, date, call.caller().actor());
+      if (!date.flow) change.rerun_fires.push_back(date.fire);
       ++count;
     } catch (const Error& error) {
       if (error.cause() == Cause::conflict) continue;  // Someone else has just rerun it.
       if (error.cause() != Cause::overloaded || repairing.repaired + count == 0) throw;
       repairing.paging.cursor.clear();
+      repairing.ran_out_of_room = true;
       break;
     }
   }

@@ -1,3 +1,5 @@
+#include <boost/container_hash/hash.hpp>
+
 #include "scheduler/api/routes/routes.hpp"
 #include "scheduler/api/routes/shared.hpp"
 #include "scheduler/api/views/changes.hpp"
@@ -9,12 +11,25 @@ namespace {
 /// Their dates are copied on the core's thread.
 constexpr std::size_t most_dates_in_page = 200'000;
 
+/// What `If-Match` names. It follows from the content, since a calendar keeps no revisions.
+std::int32_t digest_of(const Calendar& calendar) {
+  std::size_t digest =
+      std::hash<std::string>()(calendar.description + calendar.weekdays.to_string());
+  for (const auto* dates : {&calendar.holidays, &calendar.workdays}) {
+    boost::hash_combine(digest, dates->size());
+    for (const Date date : *dates) boost::hash_combine(digest, date.time_since_epoch().count());
+  }
+  return static_cast<std::int32_t>(digest % std::numeric_limits<std::int32_t>::max());
+}
+
 void write_calendar(JsonWriter& json, const CalendarStatus& status) {
   write_calendar_members(json, status.calendar);
   const std::optional<Date> end = status.calendar.covers_until();
   json.key("status").begin_object().field("jobs", status.job_count);
   json.field("covers_until", end ? std::optional(format_date(*end)) : std::nullopt);
-  json.field("running_out", status.running_out).end_object();
+  json.field("running_out", status.running_out)
+      .field("digest", digest_of(status.calendar))
+      .end_object();
 }
 
 Call::Step answer_with_calendar(Call& call, CalendarStatus status, int code = 200) {
@@ -69,6 +84,12 @@ void put_calendar(Call& call) {
           Cause::invalid,
           Phrase("calendar_renamed", "must be the name in the path: a calendar cannot be renamed"),
           "name");
+    }
+    if (const auto expected = expected_revision(call); expected && *expected != digest_of(stored)) {
+      throw Error(Cause::stale,
+                  Phrase("calendar_changed_since_read",
+                         "the calendar has changed since you read it; read it again"),
+                  "If-Match");
     }
     if (calendar != stored) {
       change.core.put_calendar(calendar);

@@ -141,15 +141,6 @@ void get_step_output(Call& call) {
   });
 }
 
-void require_rights_on_steps(const Call& call, const Scheduler& core, const FlowGraph& graph) {
-  if (call.allowed_in(all_groups)) return;
-  for (const FlowNode& node : graph.shape->nodes) {
-    call.require(node.group);
-    // The job may have moved to another group since.
-    if (const Job* job = core.find_job(node.job)) call.require(job->spec->group);
-  }
-}
-
 template <bool rerun>
 void act_on_flow(Call& call) {
   call.body().allow_only({});
@@ -159,7 +150,7 @@ void act_on_flow(Call& call) {
     auto root = store::find_run(db, graph.flow.id);
 
     call.change([&call, graph = std::move(graph), root = std::move(root)](Change& change) {
-      require_rights_on_steps(call, change.core, graph);
+      require_rights_on_steps(call, change.core, *graph.shape);
       const Flow flow = graph.flow;
       if (rerun) {
         change.core.rerun_flow(graph, call.caller().actor(), root ? &root->run : nullptr);

@@ -80,6 +80,15 @@ void require_rights_for(const Call& call, const Scheduler& core, const JobSpec& 
   }
 }
 
+void require_rights_on_steps(const Call& call, const Scheduler& core, const FlowShape& shape) {
+  if (call.allowed_in(all_groups)) return;
+  for (const FlowNode& node : shape.nodes) {
+    call.require(node.group);
+    // The job may have moved to another group since.
+    if (const Job* job = core.find_job(node.job)) call.require(job->spec->group);
+  }
+}
+
 std::optional<std::int32_t> expected_revision(const Call& call) {
   std::string_view tag = call.request().header("If-Match");
   if (tag.empty() || tag == "*") return std::nullopt;

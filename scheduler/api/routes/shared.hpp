@@ -36,6 +36,9 @@ class JobPath {
 void require_rights_for(const Call& call, const Scheduler& core, const JobSpec& spec,
                         const Job* before);
 
+/// For acting on a flow as a whole.
+void require_rights_on_steps(const Call& call, const Scheduler& core, const FlowShape& shape);
+
 /// The revision in `If-Match`.
 std::optional<std::int32_t> expected_revision(const Call& call);
 /// The header `Idempotency-Key`, or empty.

@@ -55,8 +55,9 @@ JobView JobView::of(store::Connection& db, store::ListedJob listed) {
   if (view.status.last_run == 0) return view;
   if (auto last = store::find_run(db, view.status.last_run)) view.last_run = std::move(last->run);
   if (view.status.marks->failures.empty()) return view;
-  if (auto failure = store::find_run(db, view.status.marks->failures.back().run))
-    view.last_failure = std::move(failure->run);
+  // A flow that ran out of time is remembered by its first run, which did not fail.
+  auto failure = store::find_run(db, view.status.marks->failures.back().run);
+  if (failure && is_failure(failure->run.state)) view.last_failure = std::move(failure->run);
   return view;
 }
 
@@ -67,6 +68,14 @@ void write_job(JsonWriter& json, const JobView& view, JobForm form) {
   json.field("updated_at", view.job.updated_at);
   json.field("next_fire_at", view.status.trouble->broken ? std::nullopt : view.status.next_due);
   write_job_status(json, view);
+}
+
+void write_warnings(JsonWriter& json, const std::vector<Phrase>& warnings) {
+  if (warnings.empty()) return;
+  write_objects(json, "warnings", warnings, [&](JsonWriter&, const Phrase& warning) {
+    json.field("message", warning.text).field("message_code", warning.code);
+    json.field("message_arguments", warning.arguments);
+  });
 }
 
 http::Response job_response(const JobView& view, int status) {

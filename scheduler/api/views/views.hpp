@@ -26,6 +26,8 @@ struct JobView {
 };
 
 void write_job(JsonWriter& json, const JobView& view, JobForm form);
+/// The member `warnings`, unless there are none.
+void write_warnings(JsonWriter& json, const std::vector<Phrase>& warnings);
 /// With the revision as its `ETag`.
 http::Response job_response(const JobView& view, int status = 200);
 void write_job_counts(JsonWriter& json, const store::JobCounts& counts);

@@ -40,7 +40,7 @@ bool is_wanted(const LiveJob& job, AlertEvent event) {
 
 bool last_fire_succeeded(const LiveJob& job) {
   return static_cast<RunState>(job.status.recent & 15) == RunState::succeeded &&
-         job.status.marks->failures.empty();
+         job.status.marks->failures.empty() && !job.status.marks->late_due;
 }
 
 /// The run and the due time that an alert is about, as far as it has them.
@@ -131,7 +131,7 @@ void recover(State& state, LiveJob& job, Subject subject) {
 
 bool may_recover(const LiveJob& job) {
   return job.status.trouble->reported != 0 && job.status.marks->failures.empty() &&
-         !has_old_backlog(job);
+         !job.status.marks->late_due && !has_old_backlog(job);
 }
 
 void note_success(State& state, LiveJob& job, Subject subject) {
@@ -168,6 +168,7 @@ void report_late(State& state, LiveJob& job) {
   const Time due = job.status.marks->awaited.front();
   stop_awaiting(state, job, due);
   if (const std::optional<Duration> limit = longest_usual_lateness(job)) {
+    job.status.marks.edit().late_due = due;
     note_trouble(
         state, job, AlertEvent::late, subject_at(job, due),
         fmt::format("It has not succeeded within {} of its due time", format_duration(*limit)));

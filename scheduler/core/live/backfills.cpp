@@ -58,6 +58,10 @@ BackfillId start_backfill(State& state, LiveJob& job, Backfill backfill) {
   require_lane_for(job, 0);
 
   const BackfillId id = backfill.ref.id = state.counters.next_sequence++;
+  // Flows that start together would spend their time waiting for one another's steps.
+  const JobOptions& options = *job.spec().options;
+  if (backfill.ref.concurrency == 0 && options.flow_timeout && !options.flow_concurrency)
+    backfill.ref.concurrency = 1;
   backfill.group = job.spec().group;
   backfill.name = job.spec().name;
   backfill.timezone = job.spec().schedule.zone().name();

@@ -39,7 +39,7 @@ void start_fire(State& state, Fire& fire) {
   if (fire.started()) return;
   move_fire(state, fire, FirePhase::started);
   if (starts_flow(fire)) start_flow(state, fire);
-  forget_arrivals(state, *fire.job);
+  if (fire.step == 0 && fire.kind != FireKind::replayed) forget_arrivals(state, *fire.job);
   if (fire.is_requested()) count_backlog_start(state, *fire.job);
   if (!fire.first().stored) fire.first().run.accepted_at.reset();  // It has not had to wait.
   const Run& first = fire.first().run;

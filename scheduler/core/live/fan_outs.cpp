@@ -100,10 +100,6 @@ Run sum_up(const LiveFanOut& fan_out) {
     if (sum.state == RunState::succeeded) sum.state = RunState::lost;
     sum.message = fmt::format("{} of {} items did not succeed{}{}", unsuccessful, *record.total,
                               sum.message.empty() ? "" : ": ", sum.message);
-  } else if (std::cmp_greater(record.output_bytes - 1, max_output_bytes)) {
-    sum.state = RunState::failed;
-    sum.message =
-        fmt::format("The outputs of its items come to more than {} bytes", max_output_bytes);
   } else {
     sum.message = *record.total == 0 ? "Its list has no items" : "";
   }
@@ -116,7 +112,7 @@ void end_if_done(State& state, LiveFanOut& fan_out) {
   Fire& fire = *fan_out.fire;
   const Run sum = sum_up(fan_out);
   StepOutput output;
-  if (record.output_bytes > 0 && std::cmp_less_equal(record.output_bytes - 1, max_output_bytes))
+  if (record.output_bytes > 0 && !record.has_too_much_output())
     output.stored = {sum.flow, record.id, true, record.output_bytes - 1};
   fire.fan_out = nullptr;
   state.fan_outs.erase(RunId{fan_out.id});
@@ -139,7 +135,11 @@ void record_item(State& state, LiveFanOut& fan_out, const Run& run) {
   } else if (const std::int64_t bytes = run.details->output_size + std::ssize(run.details->output);
              bytes > 0 && !flow.graph.shape->at(fan_out.fire->step).dependants.empty()) {
     record.output_bytes += bytes + 1;
-    if (std::cmp_greater(record.output_bytes - 1, max_output_bytes)) return;
+    if (record.has_too_much_output()) {
+      return halt_fan_out(
+          state, fan_out, RunState::failed,
+          fmt::format("The outputs of its items come to more than {} bytes", max_output_bytes));
+    }
     result.output = run.details->output;
     result.output_size = run.details->output_size;
   } else if (record.fire == record.id) {
@@ -204,7 +204,10 @@ void prepare_items(State& state, LiveFanOut& fan_out) {
     try {
       find_next_item(state, fan_out, change(state, fan_out));
     } catch (const Error& error) {
-      const Phrase cause("list_malformed", "Its list cannot be used: {cause}", error.what());
+      const Phrase cause("list_malformed",
+                         "Its list cannot be used: {cause}. Correct the job that gives it, and "
+                         "rerun that job's run",
+                         error.what());
       if (!fan_out.first_has_item)
         return end_without_items(state, fan_out, RunState::failed, cause);
       halt_fan_out(state, fan_out, RunState::failed, cause.text);

@@ -1,7 +1,7 @@
 #include "scheduler/core/live/flow_turns.hpp"
 
 #include "scheduler/core/live/admission.hpp"
-#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/failures.hpp"
 #include "scheduler/core/live/flows.hpp"
 
 namespace rota::core {
@@ -100,7 +100,7 @@ void time_out_flows(State& state) {
     LiveFlow& flow = state.flows.at(deadlines.extract(deadlines.begin()).value().second);
     if (flow.graph.flow.cancelled_by) continue;
     if (LiveJob* root = state.find_job(state.job_in_hand = flow.graph.flow.job))
-      alert_flow_timeout(state, *root, flow.graph.flow);
+      note_flow_timeout(state, *root, flow.graph.flow);
     cancel_flow(state, flow, std::string(flow_timeout_actor));
   }
 }

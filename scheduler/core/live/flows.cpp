@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scheduler/core/live/alerting.hpp"
+#include "scheduler/core/live/failures.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flow_turns.hpp"
 #include "scheduler/core/live/joins.hpp"
@@ -63,7 +63,7 @@ void end_flow(State& state, LiveFlow& flow) {
   }
   LiveJob* root = state.find_job(summary.job);
   if (root != nullptr && summary.state == RunState::succeeded)
-    alert_flow_success(state, *root, summary);
+    note_flow_success(state, *root, summary);
   state.flows.erase(RunId{summary.id});
 }
 
@@ -113,8 +113,6 @@ void fire_step(State& state, LiveFlow& flow, FlowStep& step, LiveJob& job) {
     return skip_run(state, fire.first(), objection ? Reason::upstream : Reason::paused,
                     objection.value_or(Phrase()));
   }
-  // Another flow must not fire it for the same ends of its upstream jobs.
-  if (graph.shape->at(position).join == Join::all) forget_arrivals(state, job);
   RunDetails details{.inputs = refer_to_inputs(graph, position, job.spec())};
   if (graph.flow.kind == FireKind::scheduled)
     return fire_scheduled_step(state, job, std::move(details), flow, position);
@@ -270,8 +268,12 @@ void take_step_in_turn(State& state, RunId flow, std::int32_t position) {
 }
 
 void end_step(State& state, Fire& fire, const Run& worst, StepOutput output) {
-  finish_step(state, *fire.flow, fire.flow->graph.at(fire.step), worst.state, worst.message,
-              std::move(output));
+  FlowStep& step = fire.flow->graph.at(fire.step);
+  // Its job no longer fans out.
+  if (const FanOut& items = step.details->fan_out;
+      items.id != 0 && items.fire != step.fire && worst.state == RunState::succeeded)
+    step.details.edit().fan_out = {};
+  finish_step(state, *fire.flow, step, worst.state, worst.message, std::move(output));
 }
 
 void lose_step(State& state, LiveFlow& flow, std::int32_t position) {

@@ -16,7 +16,7 @@ bool was_passed_over(const FlowGraph& graph, const FlowStep& step);
 /// With `join: all`, the job remembers how they ended, for the flows of its other upstream jobs.
 std::optional<Phrase> reason_not_to_run(State& state, LiveJob& job, const FlowGraph& graph,
                                         FlowStep& step);
-/// The job is starting, so it waits for all its upstream jobs anew.
+/// The job has joined, or is starting by itself, so it waits for all its upstream jobs anew.
 void forget_arrivals(State& state, LiveJob& job);
 
 }  // namespace rota::core

@@ -5,6 +5,7 @@
 #include "scheduler/core/live/admission.hpp"
 #include "scheduler/core/live/alerting.hpp"
 #include "scheduler/core/live/dispatch.hpp"
+#include "scheduler/core/live/failures.hpp"
 #include "scheduler/core/live/fan_outs.hpp"
 #include "scheduler/core/live/fires.hpp"
 #include "scheduler/core/live/flows.hpp"
@@ -54,25 +55,6 @@ void end_fire(State& state, Fire& fire) {
                 fire.flow != nullptr
                     ? output_of_fire(state, fire, {deciding.data(), deciding.size()})
                     : StepOutput());
-}
-
-/// A rerun or a backfill works on one due time, so its success makes good no other's failure.
-void note_outcome(State& state, LiveJob& job, const Run& deciding, FireKind kind) {
-  constexpr std::size_t most_failures_kept = 256;
-  note_recent(state, job, deciding.state);
-  const bool succeeded = deciding.state == RunState::succeeded;
-  if (succeeded) job.status.last_success_at = state.now.wall;
-  if (is_failure(deciding.state) || (succeeded && job.status.marks.edited())) {
-    std::vector<Failure>& failures = job.status.marks.edit().failures;
-    std::erase_if(failures, [&](const Failure& earlier) {
-      return kind != FireKind::replayed || earlier.scheduled_at == deciding.scheduled_at;
-    });
-    if (failures.size() == most_failures_kept) failures.erase(failures.begin());
-    succeeded ? job.status.marks.edit().resumed_at.reset()
-              : failures.push_back({deciding.scheduled_at, deciding.id});
-    if (*job.status.marks == JobMarks()) job.status.marks = {};
-  }
-  alert_outcome(state, job, deciding);
 }
 
 bool wants_retry(const Fire& fire, const Run& run) {

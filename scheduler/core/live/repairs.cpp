@@ -24,11 +24,12 @@ const FlowGraph& present_graph(const State& state, const FlowGraph& stored) {
 
 bool has_items_left(const FlowStep& step) {
   const FanOut& fan_out = step.details->fan_out;
-  return fan_out.total > fan_out.counts[RunState::succeeded];
+  return fan_out.total > fan_out.counts[RunState::succeeded] && !fan_out.has_too_much_output();
 }
 
 /// Makes these steps pending, and the finished ones downstream of them. A fan-out keeps the items
-/// that succeeded, unless its upstream steps are to run again.
+/// that succeeded, unless its upstream steps are to run again. Refused while a step downstream is
+/// going, since that would end on inputs that have been replaced.
 FlowReset reset_from(const FlowGraph& graph, std::vector<std::int32_t> frontier) {
   FlowReset reset{graph.flow.id, std::string(graph.steps.size(), FlowReset::kept)};
   const auto mark = [&](std::int32_t position) -> char& {
@@ -48,7 +49,13 @@ FlowReset reset_from(const FlowGraph& graph, std::vector<std::int32_t> frontier)
     if (seen[static_cast<std::size_t>(position)]) continue;
     seen[static_cast<std::size_t>(position)] = true;
     for (const std::int32_t next : graph.shape->at(position).dependants) {
-      if (graph.at(next).state == RunState::running) continue;
+      if (graph.at(next).state == RunState::running) {
+        throw Error(Cause::conflict,
+                    Phrase("dependant_running",
+                           "a later step is still going on the earlier result; let it end, or "
+                           "cancel flow {flow} and rerun that",
+                           graph.flow.id));
+      }
       mark(next) = FlowReset::afresh;
       if (is_finished(graph.at(next).state)) frontier.push_back(next);
     }
@@ -56,9 +63,11 @@ FlowReset reset_from(const FlowGraph& graph, std::vector<std::int32_t> frontier)
   return reset;
 }
 
-void require_room_for_flow(State& state, const Flow& flow) {
-  const LiveGroup* group = state.find_group(flow.group);
-  if (state.flows.contains(flow.id) || group == nullptr || !has_too_many_steps(state, *group))
+/// Reruns that only wait for their turn leave half of the group's room to flows that can go.
+void require_room_for_flow(State& state, const Flow& flow, bool queued) {
+  const auto steps = state.open_steps_by_group.find(flow.group);
+  if (state.flows.contains(flow.id) || steps == state.open_steps_by_group.end() ||
+      steps->second * (queued ? 2 : 1) < state.settings.max_open_runs)
     return;
   throw Error(Cause::overloaded,
               Phrase("too_many_open_steps",
@@ -77,8 +86,8 @@ LiveFlow& reopen(State& state, const FlowGraph& stored, FlowReset reset,
     FlowGraph graph = stored;
     queued ? void(graph.flow.details.edit().queued = true) : give_turn(state, graph.flow);
     flow = &adopt_flow(state, std::move(graph));
-  } else if (flow->graph.flow.cancelled_by) {
-    // Its time may have run out.
+  } else if (flow->graph.flow.cancelled_by || !flow->graph.flow.details->queued) {
+    // Its time starts again.
     count_open_flow(state, flow->graph.flow, -1);
     give_turn(state, flow->graph.flow);
     count_open_flow(state, flow->graph.flow, +1);
@@ -134,6 +143,12 @@ void rerun_flow(State& state, const FlowGraph& stored, std::optional<RunDetails>
     if (is_failure(step.state) || step.state == RunState::cancelled || was_passed_over(graph, step))
       went_wrong.push_back(step.position);
   }
+  if (went_wrong.empty() && graph.flow.state == RunState::running) {
+    throw Error(Cause::conflict,
+                Phrase("flow_has_no_failure_yet",
+                       "no step of the flow has failed yet; one with retries or items left fails "
+                       "only when they have ended"));
+  }
   if (went_wrong.empty()) {
     throw Error(Cause::conflict,
                 Phrase("flow_has_no_failure",
@@ -148,9 +163,9 @@ void rerun_flow(State& state, const FlowGraph& stored, std::optional<RunDetails>
                                         "the flow's first run has left the history, and its "
                                         "parameters with it; trigger the job again"));
   }
-  require_room_for_flow(state, graph.flow);
-  reopen(state, stored, reset_from(graph, std::move(went_wrong)), std::move(root),
-         must_queue(state, graph.flow));
+  const bool queued = must_queue(state, graph.flow);
+  require_room_for_flow(state, graph.flow, queued);
+  reopen(state, stored, reset_from(graph, std::move(went_wrong)), std::move(root), queued);
 }
 
 RunId rerun_step(State& state, const FlowGraph& stored, const Run& finished,
@@ -167,11 +182,11 @@ RunId rerun_step(State& state, const FlowGraph& stored, const Run& finished,
                        "as many flows as may are going; rerun flow {flow}, which waits its turn",
                        graph.flow.id));
   }
-  require_room_for_flow(state, graph.flow);
+  const bool queued = may_wait && must_queue(state, graph.flow);
+  require_room_for_flow(state, graph.flow, queued);
   std::optional<RunDetails> root;
   if (position == 0) (root = overrides_of(finished))->actor = actor;
-  LiveFlow& flow = reopen(state, stored, reset_from(graph, {position}), std::move(root),
-                          may_wait && must_queue(state, graph.flow));
+  LiveFlow& flow = reopen(state, stored, reset_from(graph, {position}), std::move(root), queued);
   if (flow.graph.flow.details->queued) return 0;
   return fire_step_again(state, flow, position, state.jobs.at(finished.job), actor);
 }

@@ -36,7 +36,8 @@ TEST_CASE("a list has its dates however they are spelled") {
       "\uFEFF# ours, not 2027-05-05\r\n\r\n2027-01-31 # not 2027-05-06\r\n",
       "Holidays 2027\n\ndate,name\n\"2027-01-31\",\"Founders' day, observed\"\n,\n",
       "name;date\r9/11 Memorial;2027-01-31\r", "1\tHoliday #1\t2027-01-31", "2027-01-31 - 1st day",
-      "2027-01-31,\"Founders'\nday\"", "2027-01-31,non-working day", "[\"2027-01-31\"]");
+      "2027-01-31,\"Founders'\nday\"", "2027-01-31,non-working day",
+      "2027-01-31,Christmas (observed on next working day)", "[\"2027-01-31\"]");
   CAPTURE(text);
   CHECK(imported(text) == "2027-01-31");
 }

@@ -40,6 +40,16 @@ TEST_CASE_METHOD(Rhombus, "the rerun of a step repairs its own flow, whose join 
   CHECK(store.flows.at(flow).flow.state == RunState::succeeded);
 }
 
+TEST_CASE_METHOD(Rhombus, "a step is not rerun under a later one that is going") {
+  CHECK_THROWS_WITH(rerun(flow), mentions("later step is still going"));
+  finish(last(left));
+  finish(last(right));
+  CHECK_THROWS_WITH(rerun(last(left)), mentions("later step is still going"));
+  finish(last(bottom));
+  finish(rerun(last(left)));
+  CHECK(story(bottom) == "succeeded, running");
+}
+
 TEST_CASE_METHOD(Rhombus, "a flow that was read before its repair is not repaired again") {
   finish(last(left), Outcome::failed);
   finish(last(right));
@@ -79,6 +89,42 @@ TEST_CASE_METHOD(Harness, "join: all waits for the latest end of each parent, in
   finish(rerun(last(child)));
   finish(trigger(a));
   CHECK(story(child) == "3 skipped:upstream, failed, succeeded, skipped:upstream");
+}
+
+TEST_CASE_METHOD(Harness, "repairing a join leaves the next round's arrivals alone") {
+  const JobId a = add("", "a");
+  const JobId b = add("", "b");
+  const JobId child = add(R"("after": ["a", "b"], "join": "all")");
+  finish(trigger(a));
+  finish(trigger(b));
+  const RunId failed = last(child);
+  finish(failed, Outcome::failed);
+  finish(trigger(a));
+  finish(rerun(failed));
+  finish(trigger(b));
+  CHECK(run(last(child)).state == RunState::running);
+}
+
+TEST_CASE_METHOD(Harness, "backfills join by date, and apart from other fires") {
+  const JobId a = add(nightly, "a");
+  const JobId b = add(R"("schedule": {"cron": "0 4 * * *", "timezone": "Europe/Berlin"})", "b");
+  const JobId child = add(R"("after": ["a", "b"], "join": "all")");
+  const auto days = [&](JobId job, const char* from, const char* to) {
+    backfill(job, parse_time(from), parse_time(to));
+  };
+  instant_outcome = Outcome::succeeded;
+  days(a, "2026-11-30T23:00:00Z", "2026-12-03T22:00:00Z");
+  trigger(b);
+  restart();
+  days(b, "2026-12-01T23:00:00Z", "2026-12-04T22:00:00Z");
+  days(b, "2026-12-01T23:00:00Z", "2026-12-02T22:00:00Z");
+  trigger(a);
+  std::vector<Time> joined;
+  for (const auto& start : starts) {
+    if (start.job == child) joined.push_back(start.scheduled_at);
+  }
+  CHECK(joined == std::vector{parse_time("2026-12-02T03:00:00Z"),
+                              parse_time("2026-12-03T03:00:00Z"), wall()});
 }
 
 TEST_CASE_METHOD(Harness, "an apply points out parents that never share a flow") {
@@ -130,6 +176,60 @@ TEST_CASE_METHOD(Harness, "flow_timeout cancels a flow, and starts again with it
   finish(last(next));
   CHECK(store.flows.at(flow).flow.state == RunState::succeeded);
   CHECK(alerts() == "timed_out recovered");
+}
+
+TEST_CASE_METHOD(Harness, "a flow that is rerun while it goes has its whole time again") {
+  const JobId top = add(R"("flow_timeout": "1m")", "top");
+  const JobId left = add(R"("after": ["top"])");
+  const JobId right = add(R"("after": ["top"])");
+  const RunId flow = trigger(top);
+  finish(flow);
+  finish(last(left), Outcome::failed);
+  pass(50s);
+  rerun_flow(flow);
+  pass(59s);
+  CHECK(story(right) == "running");
+  pass(1s);
+  CHECK(story(right) == "cancelled");
+}
+
+TEST_CASE_METHOD(Harness, "under flow_timeout dates go one by one, and each answers for itself") {
+  const JobId top = add(std::string(nightly) + R"(, "flow_timeout": "1m")", "top");
+  const JobId next = add(R"("after": ["top"])");
+  backfill(top, wall() - 3 * 24h, wall());
+  const RunId bad = starts.back().run;
+  finish(bad);
+  CHECK(story(top) == "succeeded, 2 pending:backfill");
+  const RunId slow = last(next);
+  instant_outcome = Outcome::succeeded;
+  pass(1min);
+  finish(slow, Outcome::cancelled);
+  pass(5min);
+  CHECK(story(next) == "cancelled, 2 succeeded");
+  CHECK(alerts() == "timed_out");
+  CHECK(store.statuses.at(top).marks->failures.size() == 1);
+  rerun_flow(bad);
+  CHECK(alerts() == "timed_out recovered");
+  CHECK(store.statuses.at(top).marks->failures.empty());
+}
+
+TEST_CASE("reruns that wait for their turn leave room for other flows") {
+  Harness rota({"a"}, {.max_open_runs = 40});
+  const JobId top = rota.add(nightly, "top");
+  rota.add(R"("after": ["top"])");
+  rota.instant_outcome = Outcome::failed;
+  const Backfill month = rota.backfill(top, rota.wall() - 30 * 24h, rota.wall(), 1);
+  rota.instant_outcome.reset();
+  int repaired = 0;
+  const auto repair_all = [&] {
+    for (const auto& [id, graph] : rota.store.flows) {
+      rota.core().repair(month, {graph.flow.scheduled_at, std::make_shared<FlowGraph>(graph)},
+                         "ann");
+      ++repaired;
+    }
+  };
+  CHECK_THROWS_WITH(repair_all(), mentions("too many unfinished steps"));
+  CHECK(repaired == 10);
 }
 
 TEST_CASE_METHOD(Harness, "a backfill's dates go a few at a time, each with its whole flow") {
@@ -220,7 +320,14 @@ TEST_CASE_METHOD(Harness, "late_after tells of a flow that has not succeeded, fo
   night(10min);
   CHECK(alerts() == "late");
   CHECK(store.alerts.back().scheduled_at == wall() - 10min);
+  const RunId late = last(next);
+  restart();
+  edit(next, R"("after": ["top"], "overlap": "allow")");
+  backfill(top, wall() - 5h, wall() - 4h);
+  finish(last(top));
   finish(last(next));
+  CHECK(alerts() == "late");
+  finish(late);
   CHECK(alerts() == "late recovered");
   restart(1h);
   CHECK(alerts() == "late recovered late");

@@ -55,7 +55,7 @@ export const get = <P extends Path<'get'>>(path: P, args?: Args<'get', P>) =>
   getJson<Answer<'get', P>>(urlOf(path, args));
 
 interface Options {
-  /** The call is refused with 412 unless this is still the job's revision. */
+  /** The call is refused with 412 unless this is still the job's revision or the calendar's digest. */
   revision?: number;
   /** The call changes nothing, so nothing needs loading again. */
   readOnly?: boolean;

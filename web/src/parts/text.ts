@@ -42,6 +42,16 @@ export const t = messages({
     (first: string, second: string) =>
       `${first} 和 ${second} 不会出现在同一工作流中，因此本任务会在其中任何一个之后单独运行，即使另一个已经失败。`,
   ],
+  backfillOverlaps: [
+    (id: string) =>
+      `Backfill ${id} is still going in this range, so the dates that both have run twice.`,
+    (id: string) => `补跑 ${id} 仍在此范围内进行，两者重叠的日期会运行两次。`,
+  ],
+  outsideCalendar: [
+    (name: string) =>
+      `The calendar ${name} has no holidays for some of these years, so every weekday of them counts.`,
+    (name: string) => `日历 ${name} 没有其中某些年份的节假日，这些年份只按每周的工作日计算。`,
+  ],
   inMaintenance: [
     (group: string) => `The group ${group} is in maintenance`,
     (group: string) => `分组 ${group} 正在维护`,

@@ -1,10 +1,13 @@
 import type { Schemas } from '../api/types';
 import { t } from './text';
 
-/** What an apply says of a job, in the user's language if the dashboard knows the warning. */
+/** What an apply or a backfill points out, in the user's language if the dashboard knows the warning. */
 export function warningWords(warning: Schemas['Warning']): string {
-  const { first = '', second = '' } = warning.message_arguments;
-  return warning.message_code === 'parents_share_no_flow'
-    ? t.shareNoFlow(first, second)
-    : warning.message;
+  const { first = '', second = '', backfill = '', calendar = '' } = warning.message_arguments;
+  const known: Record<string, string> = {
+    parents_share_no_flow: t.shareNoFlow(first, second),
+    backfill_overlaps: t.backfillOverlaps(backfill),
+    backfill_outside_calendar: t.outsideCalendar(calendar),
+  };
+  return known[warning.message_code ?? ''] ?? warning.message;
 }

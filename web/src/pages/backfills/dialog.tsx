@@ -7,6 +7,7 @@ import { NumberField, TextField, TimeField } from '../../forms/inputs';
 import { useSettled } from '../../lib/hooks';
 import { navigate } from '../../lib/router';
 import { formatFire } from '../../parts/schedule';
+import { warningWords } from '../../parts/warnings';
 import { Facts } from '../../ui/card';
 import { Segments } from '../../ui/choice';
 import { FormDialog } from '../../ui/dialog';
@@ -90,10 +91,11 @@ export function BackfillDialog({ job }: { job: Job }) {
         {...bind('concurrency')}
         label={t.concurrency}
         hint={t.concurrencyHint}
-        placeholder={t.noLimit}
+        placeholder={job.flow_timeout && !job.flow_concurrency ? '1' : t.noLimit}
       />
-      <div role="status">
+      <div role="status" class="stack tight">
         {plan && <Plan {...plan} />}
+        {plan?.warnings?.map((warning) => <Notice tone="warn">{warningWords(warning)}</Notice>)}
         {error && <Notice tone="warn">{error.message}</Notice>}
       </div>
     </FormDialog>

@@ -45,7 +45,9 @@ function Editor({ calendar }: { calendar?: Calendar }) {
 
   async function save() {
     const { name } = calendar
-      ? await put('/calendars/{name}', { name: calendar.name }, value)
+      ? await put('/calendars/{name}', { name: calendar.name }, value, {
+          revision: initial.status?.digest,
+        })
       : await post('/calendars', {}, value);
     toast(common.saved);
     navigate(`/calendars/${name}`);
