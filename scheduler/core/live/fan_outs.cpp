@@ -274,7 +274,7 @@ void start_next_item(State& state, LiveFanOut& fan_out) {
   run.shard_total = *record.total;
   if (record.has_list) run.details.edit().item = std::move(item.text);
   touch(state, *live);
-  use_share(state, *job.group, Work::steps, rows_to_store(run));
+  use_share(state, *job.group, Work::steps, rows_to_store(run) + rows_of_item - 1);
   state.shares.items += rows_to_store(run);
   live->rank = rank_of(job, run);
   mark_for_items(state, fan_out);

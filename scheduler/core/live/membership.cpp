@@ -278,7 +278,7 @@ bool take_report(State& state, Report& report, std::size_t& done, bool in_parts)
       }
       const std::size_t cost = rows_to_store(live->run) + bytes / bytes_like_a_row +
                                (live->run.flow == 0         ? 0
-                                : live->run.shard_total > 1 ? 1
+                                : live->run.shard_total > 1 ? rows_of_item - 1
                                                             : rows_of_step - 1);
       use_share(state, *group, Work::reports, cost);
       rows += cost;

@@ -10,8 +10,16 @@ namespace rota::core {
 namespace {
 
 std::size_t& used_of(const State& state, LiveGroup& group, Work work) {
-  if (std::exchange(group.share_of_batch, state.batch.number) != state.batch.number)
+  const auto last_batch = std::exchange(group.share_of_batch, state.batch.number);
+  if (last_batch != state.batch.number) {
+    // One wide start cannot be divided. After a large one the group sits out a batch, so that no
+    // other start both waits for such a commit and rides in one.
+    constexpr auto wide = static_cast<std::size_t>(Work::wide_starts);
+    const std::size_t rows = state.pace.rows();
+    const bool sits_out = last_batch + 1 == state.batch.number && group.share_used[wide] > 2 * rows;
     group.share_used = {};
+    if (sits_out) group.share_used[wide] = rows + 1;
+  }
   return group.share_used[static_cast<std::size_t>(work)];
 }
 

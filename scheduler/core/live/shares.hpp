@@ -9,6 +9,8 @@ namespace rota::core {
 
 /// When a step's run begins or ends, its step's row and its job's status change with it.
 inline constexpr std::size_t rows_of_step = 3;
+/// An item's start counts as much as its end, or else its runs would begin faster than they finish.
+inline constexpr std::size_t rows_of_item = 2;
 
 bool has_all_jobs(const State& state, const LiveGroup& group);
 /// Whether the group may add more of this work to the batch being filled. If not, a batch is sure

@@ -172,6 +172,18 @@ TEST_CASE_METHOD(Pipeline, "an output whose pieces do not add up fails its run")
   CHECK(story(each) == "skipped:upstream");
 }
 
+TEST_CASE("a fan-out stops once its outputs are too large, and its rerun begins afresh") {
+  Pipeline rota(R"(, "max_parallel": 1)");
+  const RunId flow = rota.begin("a\nb\nc");
+  for (int i = 0; i < 2; ++i)
+    rota.finish(rota.last(rota.each), Outcome::succeeded, std::string(max_output_bytes / 2, 'x'));
+  CHECK_THAT(rota.step(flow).message, mentions("come to more than"));
+  rota.rerun_flow(flow);
+  rota.work_off();
+  CHECK(rota.items_started() == "ababc");
+  CHECK(rota.gathered() == "a\nb\nc");
+}
+
 TEST_CASE("a pause holds a fan-out's items, and a restore ends it") {
   Pipeline rota(R"(, "max_parallel": 1)");
   const RunId flow = rota.begin("a\nb\nc");
