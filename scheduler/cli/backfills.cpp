@@ -92,7 +92,7 @@ class Grid {
     for (const auto& [group, name] : steps_) {
       table.front().push_back(group.empty()        ? "(hidden)"
                               : group == own_group ? name
-                                                   : group + '/' + name);
+                                                   : fmt::format("{}/{}", group, name));
     }
     for (const auto& [due, date] : rows_) {
       Row& row = table.emplace_back();

@@ -70,7 +70,7 @@ JobSpec salvage_job(const std::string& group, const std::string& name,
   const RawMembers members = members_of(definition);
   // Some members need others, which `for_each` and `max_parallel` find before them.
   std::vector<std::pair<std::string, std::string>> in_order(members.begin(), members.end());
-  std::ranges::stable_partition(in_order, [](const auto& member) {
+  std::stable_partition(in_order.begin(), in_order.end(), [](const auto& member) {
     return member.first != "for_each" && member.first != "max_parallel";
   });
   for (const auto& [key, value] : in_order) {

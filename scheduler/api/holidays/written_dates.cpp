@@ -184,7 +184,9 @@ constexpr auto range_ends = std::to_array<Spelling>({
 constexpr auto fragments = std::to_array<Spelling>({
     [](Cursor& c, WrittenDate& d) { return c.small(d.day) && c.day_sign(); },
     [](Cursor& c, WrittenDate& d) {
-      return c.small(d.month) && c.spaced({"月"}) && c.small(d.day) && (c.day_sign() || true);
+      const bool found = c.small(d.month) && c.spaced({"月"}) && c.small(d.day);
+      if (found) c.day_sign();
+      return found;
     },
     // 10/8 and 1/2/27 as a whole cell, but not "9/11 Memorial"
     [](Cursor& c, WrittenDate& d) {

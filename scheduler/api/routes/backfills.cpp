@@ -88,7 +88,8 @@ void report_backfill_when_made(Call& call, BackfillId id, const std::vector<Phra
   };
   const Call::Step report = answer_with_backfill(call, id, 202, write_first_runs);
   call.change([id](const Scheduler&) { return Lookup{.backfill = id}; },
-              [report](Change&) { return report; }, [report](const Error&) { report(); });
+              [report](Change&) { return Call::Step(report); },
+              [report](const Error&) { report(); });
 }
 
 void start_backfill(Call& call, Backfill draft, std::vector<Phrase> warnings) {
@@ -285,8 +286,8 @@ void repair_next_dates(Call& call, const std::shared_ptr<Repairing>& repairing) 
   call.read([&call, repairing](store::Connection& db) {
     read_dates_to_repair(db, *repairing);
     constexpr std::size_t rows_of_date = 4;
-    const Lookup lookup{.rows = rows_of_date * repairing->dates.size()};
-    call.change([lookup](const Scheduler&) { return lookup; },
+    const std::size_t rows = rows_of_date * repairing->dates.size();
+    call.change([rows](const Scheduler&) { return Lookup{.rows = rows}; },
                 [&call, repairing](Change& change) -> Call::Step {
                   repair_dates(call, change, *repairing);
                   return [&call, repairing] {

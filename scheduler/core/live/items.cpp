@@ -79,7 +79,7 @@ void move_item_reads_to_batch(State& state) {
       const std::int64_t at_most =
           read.list ? read.list->bytes : bytes_of_item_row * record.reached;
       left -= std::min<std::size_t>(left, at_most + bytes_like_a_row);
-      state.batch.questions.items.push_back(std::move(read));
+      state.batch.questions.items.push_back(read);
     }
     group = wanted.empty() ? state.wanted_items.erase(group) : std::next(group);
   }

@@ -49,7 +49,7 @@ std::size_t max_output_of(const LiveRun& live) {
                                                                  : small_output_bytes;
 }
 
-void append_output(State& state, LiveRun& live, OutputChunk chunk) {
+void append_output(State& state, LiveRun& live, const OutputChunk& chunk) {
   const std::int64_t received = live.run.details->output_received;
   const std::int64_t end = chunk.offset + std::ssize(chunk.text);
   const bool may_yet_end = live.run.state == RunState::running || live.run.state == RunState::lost;

@@ -11,7 +11,7 @@ namespace rota::core {
 
 std::size_t max_output_of(const LiveRun& live);
 /// Ignores a piece that leaves a gap, or that the run may not send.
-void append_output(State& state, LiveRun& live, OutputChunk chunk);
+void append_output(State& state, LiveRun& live, const OutputChunk& chunk);
 /// Moves a result's output to its run. A result whose output is not whole becomes a failure.
 void take_output(State& state, LiveRun& live, Result& result);
 /// Of a step's fire, from the runs that decide its shards.
