@@ -289,7 +289,10 @@ void repair_next_dates(Call& call, const std::shared_ptr<Repairing>& repairing) 
     const std::size_t rows = rows_of_date * repairing->dates.size();
     call.change([rows](const Scheduler&) { return Lookup{.rows = rows}; },
                 [&call, repairing](Change& change) -> Call::Step {
+                  // A refusal gives it up before the answer goes out.
+                  JobClaims::Claim claim = std::move(repairing->claim);
                   repair_dates(call, change, *repairing);
+                  repairing->claim = std::move(claim);
                   return [&call, repairing] {
                     repairing->paging.cursor.empty() ? finish_repair(call, *repairing)
                                                      : repair_next_dates(call, repairing);

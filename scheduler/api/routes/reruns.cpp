@@ -86,8 +86,11 @@ void commit_reruns(Call& call, const std::shared_ptr<Rerunning>& rerunning) {
   call.change(
       [rows = rerunning->fires.items.size()](const Scheduler&) { return Lookup{.rows = rows}; },
       [&call, rerunning](Change& change) -> Call::Step {
+        // A refusal gives it up before the answer goes out, so that the caller may try again.
+        JobClaims::Claim claim = std::move(rerunning->claim);
         const Job job = permitted_job(call, change.core, *rerunning->filter.job);
         rerun_page(call, change, job, rerunning->fires);
+        rerunning->claim = std::move(claim);
         return [&call, rerunning] {
           rerunning->claim.reset();
           call.send(reruns_response(rerunning->fires, 202));
