@@ -9,6 +9,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
+const patienceMs = Number(process.env.ROTA_TEST_PATIENCE_SECONDS ?? 30) * 1000;
 export const bin = (name) => resolve(process.env.ROTA_TEST_BIN ?? join(root, 'build/bin'), name);
 export const adminToken = 'admin-token-of-the-tests';
 
@@ -18,7 +19,7 @@ export const cleanEnv = Object.fromEntries(
 );
 
 /** Polls until `probe` returns something truthy, and returns that. */
-export async function until(what, probe, timeoutMs = 30_000) {
+export async function until(what, probe, timeoutMs = patienceMs) {
   const deadline = Date.now() + timeoutMs;
   for (let pause = 5; ; pause = Math.min(pause * 2, 100)) {
     const value = await probe();

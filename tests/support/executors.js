@@ -120,8 +120,7 @@ export class ScriptedScheduler {
     this.orders.push(orders);
     await until('the orders are taken', () => this.orders.length === 0);
     const next = this.heartbeats.length;
-    // Under a sanitizer the largest orders take most of a minute to read.
-    return until('the next heartbeat', () => this.heartbeats[next], 120_000);
+    return until('the next heartbeat', () => this.heartbeats[next]);
   }
 
   resultOf(run) {
